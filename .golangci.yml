@@ -1,0 +1,16 @@
+version: "2"
+run:
+  build-tags: [e2e]
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, misspell, modernize, nolintlint, revive, sloglint, unconvert]
+  settings:
+    sloglint: {static-msg: true, key-naming-case: snake}
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/inference-exporter/inference_exporter]
