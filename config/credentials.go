@@ -1,0 +1,63 @@
+package config
+
+import (
+	"bytes"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/inference-exporter/inference_exporter/internal/tokenfile"
+	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+)
+
+// checkHTTPClient opens every file that the client names. The library would not until its first request.
+func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) error {
+	if client == nil {
+		return nil
+	}
+	type secretFile struct {
+		at   yamlfile.Node
+		path string
+	}
+	files := []secretFile{{at.Key("bearer_token_file"), client.BearerTokenFile}}
+	if auth := client.Authorization; auth != nil {
+		files = append(files, secretFile{at.Key("authorization").Key("credentials_file"), auth.CredentialsFile})
+	}
+	if auth := client.BasicAuth; auth != nil {
+		files = append(files,
+			secretFile{at.Key("basic_auth").Key("username_file"), auth.UsernameFile},
+			secretFile{at.Key("basic_auth").Key("password_file"), auth.PasswordFile})
+	}
+	if auth := client.OAuth2; auth != nil {
+		files = append(files, secretFile{at.Key("oauth2").Key("client_secret_file"), auth.ClientSecretFile})
+	}
+	if client.HTTPHeaders != nil {
+		for name, header := range client.HTTPHeaders.Headers {
+			for _, path := range header.Files {
+				files = append(files, secretFile{at.Key("http_headers").Key(name).Key("files"), path})
+			}
+		}
+	}
+	for _, file := range files {
+		if file.path == "" {
+			continue
+		}
+		content, err := yamlfile.Read(file.path)
+		if err != nil {
+			return file.at.Errorf("%w", err)
+		}
+		if bytes.HasPrefix(content, []byte("\uFEFF")) {
+			return file.at.Errorf("%s starts with a byte order mark, which would be sent as part of the secret; save it without one", file.path)
+		}
+	}
+	if _, err := promconfig.NewClientFromConfig(*client, "check"); err != nil {
+		return at.Errorf("%w", err)
+	}
+	return nil
+}
+
+func checkTokenFile(at yamlfile.Node, path string) error {
+	if _, err := tokenfile.Read(path); err != nil {
+		return at.Errorf("%w", err)
+	}
+	return nil
+}

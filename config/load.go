@@ -1,0 +1,165 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+)
+
+// DefaultGPUStackTokenFile is where a GPUStack worker keeps its token.
+const DefaultGPUStackTokenFile = "/var/lib/gpustack/worker_token"
+
+// Flags are the command-line settings. They win over the file, and Targets add to it.
+type Flags struct {
+	// Targets are written as [NAME=]URL.
+	Targets           []string
+	GPUStackURL       string
+	GPUStackTokenFile string
+}
+
+// Load reads the file at path, or none if path is empty, and applies the flags.
+func Load(path string, flags Flags) (*Config, error) {
+	if path == "" {
+		return Parse("flags", nil, flags)
+	}
+	data, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("config file: %w", err)
+	}
+	return Parse(path, data, flags)
+}
+
+// Parse is Load for a file that is already read. Relative paths in it start from path's directory.
+func Parse(path string, data []byte, flags Flags) (*Config, error) {
+	root, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	c := defaults(root, flags.GPUStackURL != "")
+	if err := root.Decode(c); err != nil {
+		return nil, err
+	}
+	for i, item := range root.Key("targets").Items() {
+		c.Targets[i].Place = fmt.Sprintf("%s: targets[%d]", item.Place(), i)
+	}
+	c.resolvePaths(filepath.Dir(path))
+	if err := c.apply(flags); err != nil {
+		return nil, err
+	}
+	if err := c.check(root); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// defaults has a section for each one that is on, even as a bare key.
+func defaults(root yamlfile.Node, gpustackByFlag bool) *Config {
+	c := &Config{Version: 1, Scrape: Scrape{Timeout: 5 * time.Second, MaxBodySize: 32 << 20, MaxSamples: 200_000}}
+	if root.Key("file_sd").Present() {
+		c.FileSD = &FileSD{}
+	}
+	if root.Key("kubernetes").Present() {
+		c.Kubernetes = &Kubernetes{}
+	}
+	if root.Key("registration").Present() {
+		c.Registration = &Registration{
+			ReapTimeout:     30 * time.Second,
+			GracePeriod:     5 * time.Minute,
+			AllowedNetworks: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")},
+		}
+	}
+	if root.Key("gpustack").Present() || gpustackByFlag {
+		c.GPUStack = &GPUStack{
+			TokenFile:      DefaultGPUStackTokenFile,
+			Mappings:       MappingsOverlay,
+			WriteVersion:   true,
+			ResyncInterval: 30 * time.Second,
+		}
+	}
+	if cleanup := root.Key("cleanup"); cleanup.Present() {
+		c.Cleanup = &Cleanup{
+			Mode:                 CleanupReport,
+			Interval:             2 * time.Minute,
+			GracePeriod:          5 * time.Minute,
+			BenchmarkGracePeriod: 5 * time.Minute,
+			MaxDeletions:         5,
+			LabelPrefix:          "runtime.gpustack.ai",
+		}
+		if cleanup.Key("kubernetes").Present() {
+			c.Cleanup.Kubernetes = &CleanupKubernetes{}
+		}
+		if cleanup.Key("docker").Present() || c.Cleanup.Kubernetes == nil {
+			c.Cleanup.Docker = &CleanupDocker{Host: "unix:///var/run/docker.sock"}
+		}
+	}
+	return c
+}
+
+func (c *Config) resolvePaths(dir string) {
+	resolve := func(path *string) {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(dir, *path)
+		}
+	}
+	for _, t := range c.Targets {
+		t.HTTPClient.SetDirectory(dir)
+	}
+	if c.FileSD != nil {
+		c.FileSD.EngineHTTPClient.SetDirectory(dir)
+		for i := range c.FileSD.Files {
+			resolve(&c.FileSD.Files[i])
+		}
+	}
+	if c.Kubernetes != nil {
+		c.Kubernetes.EngineHTTPClient.SetDirectory(dir)
+		resolve(&c.Kubernetes.Kubeconfig)
+	}
+	if c.Registration != nil {
+		resolve(&c.Registration.TokenFile)
+	}
+	if c.GPUStack != nil {
+		c.GPUStack.HTTPClient.SetDirectory(dir)
+		c.GPUStack.EngineHTTPClient.SetDirectory(dir)
+		resolve(&c.GPUStack.TokenFile)
+	}
+	if c.Cleanup != nil && c.Cleanup.Kubernetes != nil {
+		resolve(&c.Cleanup.Kubernetes.Kubeconfig)
+	}
+}
+
+func (c *Config) apply(flags Flags) error {
+	for i, text := range flags.Targets {
+		t := Target{Place: fmt.Sprintf("--target number %d", i+1)}
+		// An = after a ? belongs to the URL's query.
+		if name, rest, named := strings.Cut(text, "="); named && !strings.Contains(name, "?") && !strings.Contains(name, "://") {
+			t.Name, text = name, rest
+		}
+		if err := t.URL.UnmarshalText([]byte(text)); err != nil {
+			return fmt.Errorf("%s: %w", t.Place, err)
+		}
+		c.Targets = append(c.Targets, t)
+	}
+	for i, t := range c.Targets {
+		if t.URL.URL != nil {
+			c.Targets[i].Name = cmp.Or(strings.TrimSpace(t.Name), target.HostPort(t.URL.URL))
+		}
+	}
+	if flags.GPUStackURL != "" {
+		if err := c.GPUStack.URL.UnmarshalText([]byte(flags.GPUStackURL)); err != nil {
+			return fmt.Errorf("--gpustack.url: %w", err)
+		}
+	}
+	if flags.GPUStackTokenFile != "" {
+		if c.GPUStack == nil {
+			return fmt.Errorf("--gpustack.token-file needs --gpustack.url")
+		}
+		c.GPUStack.TokenFile = flags.GPUStackTokenFile
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/internal/target"
+)
+
+// URL is an http(s) URL or a bare host:port. It is nil inside when the key is absent.
+type URL struct{ *url.URL }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (u *URL) UnmarshalText(text []byte) (err error) {
+	u.URL, err = target.ParseURL(string(text))
+	return err
+}
+
+// Size is a number of bytes, written as 32MiB or 65536. As in Prometheus, MB means MiB.
+type Size int64
+
+var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) *(?:([kmg])i?)?b?$`)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Size) UnmarshalText(text []byte) error {
+	parts := sizePattern.FindStringSubmatch(strings.ToLower(string(text)))
+	if parts == nil {
+		return fmt.Errorf("%q is not a size such as 32MiB", text)
+	}
+	number, err := strconv.ParseFloat(parts[1], 64)
+	bytes := number * map[string]float64{"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}[parts[2]]
+	if err != nil || bytes < 1 || bytes > 1<<30 {
+		return fmt.Errorf("%q is not between 1B and the limit of 1GiB", text)
+	}
+	*s = Size(bytes)
+	return nil
+}
+
+// MappingsMode says how the GPUStack server's mappings are used.
+type MappingsMode string
+
+// The values of gpustack.mappings.
+const (
+	MappingsOverlay MappingsMode = "overlay"
+	MappingsReplace MappingsMode = "replace"
+	MappingsIgnore  MappingsMode = "ignore"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *MappingsMode) UnmarshalText(text []byte) error {
+	return choose(m, text, MappingsOverlay, MappingsReplace, MappingsIgnore)
+}
+
+// CleanupMode says whether orphans are deleted.
+type CleanupMode string
+
+// The values of cleanup.mode.
+const (
+	CleanupReport CleanupMode = "report"
+	CleanupDelete CleanupMode = "delete"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *CleanupMode) UnmarshalText(text []byte) error {
+	return choose(m, text, CleanupReport, CleanupDelete)
+}
+
+func choose[Word ~string](out *Word, text []byte, words ...Word) error {
+	word := Word(strings.ToLower(string(text)))
+	if !slices.Contains(words, word) {
+		return fmt.Errorf("%q is not one of %v", text, words)
+	}
+	*out = word
+	return nil
+}
