@@ -1,0 +1,114 @@
+// Package discovery merges the targets that each source finds into the one list that is scraped.
+package discovery
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/collector"
+)
+
+// Source is where targets come from, and the value of the discovery label.
+type Source string
+
+// The sources of targets.
+const (
+	Static       Source = "static"
+	GPUStack     Source = "gpustack"
+	Kubernetes   Source = "kubernetes"
+	File         Source = "file"
+	Registration Source = "registration"
+)
+
+var (
+	targetsDesc = prometheus.NewDesc("inference_exporter_discovery_targets",
+		"Targets that the source has found, before merging.", []string{"discovery"}, nil)
+	ageDesc = prometheus.NewDesc("inference_exporter_discovery_age_seconds",
+		"Time since the source last confirmed its targets, or since it was configured if it never has.", []string{"discovery"}, nil)
+	failuresDesc = prometheus.NewDesc("inference_exporter_discovery_failures_total",
+		"Failed attempts to refresh the source's targets.", []string{"discovery"}, nil)
+)
+
+// Set holds the latest targets of each configured source.
+type Set struct {
+	publish func([]collector.Target)
+
+	mu      sync.Mutex
+	labels  model.LabelSet
+	sources map[Source]*findings
+}
+
+type findings struct {
+	targets   []collector.Target
+	confirmed time.Time
+	failures  int
+}
+
+// NewSet returns an empty set, which calls publish with the merged list after each change.
+func NewSet(publish func([]collector.Target)) *Set {
+	return &Set{publish: publish, sources: map[Source]*findings{}}
+}
+
+// Configure sets the labels of every target, the static targets, and which other sources are on.
+// A source that stays on keeps its targets.
+func (s *Set) Configure(labels model.LabelSet, static []collector.Target, others []Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.labels = labels
+	for source := range s.sources {
+		if !slices.Contains(others, source) {
+			delete(s.sources, source)
+		}
+	}
+	for _, source := range others {
+		if s.sources[source] == nil {
+			s.sources[source] = &findings{confirmed: time.Now()}
+		}
+	}
+	s.sources[Static] = &findings{targets: static}
+	s.publish(s.merge())
+}
+
+// Update replaces a source's targets and confirms them.
+func (s *Set) Update(source Source, targets []collector.Target) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found := s.sources[source]; found != nil {
+		found.targets, found.confirmed = targets, time.Now()
+		s.publish(s.merge())
+	}
+}
+
+// Failed counts a failed refresh. The source keeps its targets, and their age goes on growing.
+func (s *Set) Failed(source Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found := s.sources[source]; found != nil {
+		found.failures++
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (s *Set) Describe(descs chan<- *prometheus.Desc) {
+	descs <- targetsDesc
+	descs <- ageDesc
+	descs <- failuresDesc
+}
+
+// Collect implements prometheus.Collector.
+func (s *Set) Collect(metrics chan<- prometheus.Metric) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for source, found := range s.sources {
+		metrics <- prometheus.MustNewConstMetric(targetsDesc, prometheus.GaugeValue, float64(len(found.targets)), string(source))
+		if source == Static || source == Registration {
+			continue // These are told of each change, so they cannot go stale.
+		}
+		metrics <- prometheus.MustNewConstMetric(ageDesc, prometheus.GaugeValue, time.Since(found.confirmed).Seconds(), string(source))
+		metrics <- prometheus.MustNewConstMetric(failuresDesc, prometheus.CounterValue, float64(found.failures), string(source))
+	}
+}
