@@ -1,0 +1,12 @@
+//go:build e2e
+
+// Package e2e runs the exporter's binary against real components. See docs/testing.md.
+package e2e
+
+import (
+	"testing"
+
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
