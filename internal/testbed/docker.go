@@ -1,0 +1,80 @@
+package testbed
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Docker is a real daemon with a socket and a folder of its own. It has no bridge and pulls nothing:
+// run containers with --network none, host or container:NAME.
+type Docker struct {
+	*Process
+	// Host is its address, as unix:///path.
+	Host string
+	dir  string
+}
+
+// StartDocker returns once the daemon answers. It needs root. Its containers end with the test.
+func StartDocker(t testing.TB) *Docker {
+	t.Helper()
+	// t.TempDir holds the test's name, which can make a socket's path too long.
+	dir, err := os.MkdirTemp("", "dockerd")
+	Must(t, err)
+	t.Cleanup(func() {
+		// The daemon leaves this mount behind once a container has used the host's network.
+		_ = exec.Command("umount", filepath.Join(dir, "exec", "netns", "default")).Run()
+		Must(t, os.RemoveAll(dir))
+	})
+	d := &Docker{Host: "unix://" + filepath.Join(dir, "docker.sock"), dir: dir}
+	d.Process = Start(t, exec.Command("dockerd", "--host", d.Host,
+		"--config-file", WriteFile(t, dir, "daemon.json", fmt.Sprintf(`{"deprecated-key-path": %q}`, filepath.Join(dir, "key.json"))),
+		"--data-root", filepath.Join(dir, "data"), "--exec-root", filepath.Join(dir, "exec"), "--pidfile", filepath.Join(dir, "docker.pid"),
+		"--containerd-namespace", filepath.Base(dir), "--containerd-plugins-namespace", filepath.Base(dir)+"-plugins",
+		"--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false"))
+	Eventually(t, time.Minute, func() error { return d.Command("version").Run() })
+	t.Cleanup(func() {
+		if ids := strings.Fields(d.Run(t, "ps", "--all", "--quiet")); len(ids) > 0 {
+			d.Run(t, append([]string{"rm", "--force"}, ids...)...)
+		}
+	})
+	return d
+}
+
+// Command is the docker client, aimed at this daemon and blind to the user's own settings.
+func (d *Docker) Command(args ...string) *exec.Cmd {
+	return exec.Command("docker", append([]string{"--host", d.Host, "--config", filepath.Join(d.dir, "client")}, args...)...)
+}
+
+// Run runs the docker client, which must succeed, and returns its trimmed standard output.
+func (d *Docker) Run(t testing.TB, args ...string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := d.Command(args...)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("docker %s: %v\n%s%s", strings.Join(args, " "), err, stdout, &stderr)
+	}
+	return strings.TrimSpace(string(stdout))
+}
+
+// Import makes an image of a folder. Changes are Dockerfile lines, such as ENTRYPOINT ["/app"].
+func (d *Docker) Import(t testing.TB, image, folder string, changes ...string) {
+	t.Helper()
+	archive := filepath.Join(d.dir, "import.tar")
+	if output, err := exec.Command("tar", "-cf", archive, "-C", folder, ".").CombinedOutput(); err != nil {
+		t.Fatalf("tar: %v\n%s", err, output)
+	}
+	defer os.Remove(archive)
+	args := []string{"import"}
+	for _, change := range changes {
+		args = append(args, "--change", change)
+	}
+	d.Run(t, append(args, archive, image)...)
+}
