@@ -1,0 +1,86 @@
+package gpustack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+)
+
+const (
+	workersRoute    = "/v2/workers"
+	instancesRoute  = "/v2/model-instances"
+	benchmarksRoute = "/v2/benchmarks"
+)
+
+// Me returns the worker whose token we hold.
+func (c *Client) Me(ctx context.Context) (Worker, error) {
+	// Any other credential makes the server ignore the filter, so only the field tells.
+	workers, err := list[Worker](ctx, c, workersRoute, url.Values{"me": {"true"}})
+	if err != nil {
+		return Worker{}, err
+	}
+	workers = slices.DeleteFunc(workers, func(w Worker) bool { return !w.Me })
+	if len(workers) != 1 {
+		return Worker{}, fmt.Errorf("the server knows no worker by the token in %s; "+
+			"give the worker's own worker_token file, not a registration token or an API key", c.tokenFile)
+	}
+	return workers[0], nil
+}
+
+// Workers returns every worker that the token may see.
+func (c *Client) Workers(ctx context.Context) ([]Worker, error) {
+	return list[Worker](ctx, c, workersRoute, url.Values{})
+}
+
+// Instances returns every model instance that the token may see, on any worker and in any state.
+func (c *Client) Instances(ctx context.Context) ([]Instance, error) {
+	return list[Instance](ctx, c, instancesRoute, url.Values{})
+}
+
+// Benchmarks returns every benchmark that the token may see. On GPUStack 2.0 the error matches ErrNotFound.
+func (c *Client) Benchmarks(ctx context.Context) ([]Benchmark, error) {
+	return list[Benchmark](ctx, c, benchmarksRoute, url.Values{})
+}
+
+type row interface{ identity() (id int, name string) }
+
+// list returns all of a list or an error. It asks for one unlimited page, because paging by offset can skip a row.
+func list[Row row](ctx context.Context, c *Client, route string, query url.Values) ([]Row, error) {
+	query.Set("page", "-1")
+	r := get(route, query)
+	reply, err := fetch[envelope[Row]](ctx, c, r)
+	if err != nil {
+		return nil, err
+	}
+	if err := reply.check(); err != nil {
+		return nil, r.failed(err)
+	}
+	return reply.Items, nil
+}
+
+type envelope[Row row] struct {
+	Items      []Row `json:"items"`
+	Pagination struct {
+		Total *int `json:"total"`
+	} `json:"pagination"`
+}
+
+func (e envelope[Row]) check() error {
+	if e.Items == nil || e.Pagination.Total == nil {
+		return errors.New("the reply is not a list")
+	}
+	if total := *e.Pagination.Total; len(e.Items) != total {
+		return fmt.Errorf("the list has %d items but says its total is %d", len(e.Items), total)
+	}
+	seen := make(map[int]bool, len(e.Items))
+	for i, item := range e.Items {
+		id, name := item.identity()
+		if id <= 0 || name == "" || seen[id] {
+			return fmt.Errorf("item %d of the list has no name, or no id of its own", i+1)
+		}
+		seen[id] = true
+	}
+	return nil
+}
