@@ -71,11 +71,16 @@ func (e envelope[Row]) check() error {
 	if e.Items == nil || e.Pagination.Total == nil {
 		return errors.New("the reply is not a list")
 	}
-	if total := *e.Pagination.Total; len(e.Items) != total {
-		return fmt.Errorf("the list has %d items but says its total is %d", len(e.Items), total)
+	return CheckWhole(e.Items, *e.Pagination.Total)
+}
+
+// CheckWhole returns an error unless items are all of a list that claims this total.
+func CheckWhole[Row row](items []Row, total int) error {
+	if len(items) != total {
+		return fmt.Errorf("the list has %d items but says its total is %d", len(items), total)
 	}
-	seen := make(map[int]bool, len(e.Items))
-	for i, item := range e.Items {
+	seen := make(map[int]bool, len(items))
+	for i, item := range items {
 		id, name := item.identity()
 		if id <= 0 || name == "" || seen[id] {
 			return fmt.Errorf("item %d of the list has no name, or no id of its own", i+1)

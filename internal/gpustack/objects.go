@@ -3,7 +3,7 @@ package gpustack
 import "encoding/json"
 
 // These types hold only the fields we use; a null is the zero value.
-// Timestamps are left out, because the server writes some without a zone.
+// Timestamps are not parsed, because the server writes some without a zone.
 
 // Worker is a machine that runs models.
 type Worker struct {
@@ -16,6 +16,8 @@ type Worker struct {
 	AdvertiseAddress string `json:"advertise_address"`
 	// Port is that of the worker's API.
 	Port int `json:"port"`
+	// CreatedAt is only compared, to tell a worker from a later one with its id.
+	CreatedAt string `json:"created_at"`
 }
 
 // Instance is one replica of a model. WorkerID and WorkerIP are its main worker's.
