@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -28,6 +29,12 @@ const (
 // ErrNotFound matches a 404, whether the object or the whole route is missing.
 var ErrNotFound error = statusError(http.StatusNotFound)
 
+var (
+	errNoToken      = errors.New("no token")
+	errTimeout      = fmt.Errorf("no reply within the limit of %s", requestTimeout)
+	errForeignReply = errors.New("the reply is not what GPUStack sends")
+)
+
 // statusError leaves out the reply's body, which may echo the request or hold SQL.
 type statusError int
 
@@ -40,6 +47,12 @@ func (s statusError) Error() string {
 		return text + "; redirects are not followed, so give the final URL"
 	}
 	return text
+}
+
+// statusOf is the status that err was refused with, or 0.
+func statusOf(err error) int {
+	status, _ := errors.AsType[statusError](err)
+	return int(status)
 }
 
 // Client asks a GPUStack server. It caches nothing, and reads the token file for each request, so it follows a new token.
@@ -86,9 +99,17 @@ func get(route string, query url.Values) request {
 
 func (r request) failed(err error) error { return fmt.Errorf("%s %s: %w", r.method, r.route, err) }
 
+func (c *Client) token() (string, error) {
+	token, err := tokenfile.Read(c.tokenFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: %w", errNoToken, err)
+	}
+	return token, err
+}
+
 // open returns the body of a 200.
 func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
-	token, err := tokenfile.Read(c.tokenFile)
+	token, err := c.token()
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +145,7 @@ func withoutURL(err error) error {
 
 // read returns the whole body of a 200.
 func (c *Client) read(ctx context.Context, r request) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, fmt.Errorf("no reply within the limit of %s", requestTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errTimeout)
 	defer cancel()
 	body, err := c.open(ctx, r)
 	if err != nil {
@@ -152,5 +173,3 @@ func fetch[Reply any](ctx context.Context, c *Client, r request) (reply Reply, e
 	}
 	return reply, nil
 }
-
-var errForeignReply = errors.New("the reply is not what GPUStack sends")

@@ -1,6 +1,7 @@
 package gpustack
 
 import (
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -14,6 +15,8 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var releases = []gpustacktest.Release{gpustacktest.V20, gpustacktest.V21, gpustacktest.V22}
+
+var discard = slog.New(slog.DiscardHandler)
 
 func newClient(t *testing.T, settings *config.GPUStack) *Client {
 	t.Helper()

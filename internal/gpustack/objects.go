@@ -33,6 +33,7 @@ type Instance struct {
 	PID                int                `json:"pid"`
 	RestartCount       int                `json:"restart_count"`
 	DistributedServers DistributedServers `json:"distributed_servers"`
+	Backend            string             `json:"backend"`
 	BackendVersion     string             `json:"backend_version"`
 	DetectedVersion    detectedVersion    `json:"api_detected_backend_version"`
 	modelSource

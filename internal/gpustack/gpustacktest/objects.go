@@ -13,12 +13,14 @@ type Worker struct {
 	ID                         int
 	Name, IP, AdvertiseAddress string
 	Port, MetricsPort          int
+	// ClusterID is 1 unless given.
+	ClusterID int
 }
 
 // PutWorker creates or replaces a worker.
 func (s *Server) PutWorker(w Worker) {
 	s.put(Workers, row{
-		"id": w.ID, "name": w.Name, "cluster_id": 1, "state": "ready", "me": nil,
+		"id": w.ID, "name": w.Name, "cluster_id": cmp.Or(w.ClusterID, 1), "state": "ready", "me": nil,
 		"ip": w.IP, "advertise_address": orNull(w.AdvertiseAddress), "port": w.Port, "metrics_port": orNull(w.MetricsPort),
 	})
 }
@@ -34,6 +36,7 @@ type Instance struct {
 	Port            int
 	RestartCount    int
 	Subordinates    []Subordinate
+	Backend         string
 	BackendVersion  string
 	DetectedVersion string
 	// Source is local_path, the default, huggingface or model_scope.
@@ -57,7 +60,7 @@ func (s *Server) PutInstance(i Instance) {
 		"id": i.ID, "name": i.Name, "state": cmp.Or(i.State, "running"), "model_id": i.ModelID, "model_name": i.ModelName,
 		"worker_id": orNull(i.WorkerID), "worker_ip": orNull(i.WorkerIP), "port": orNull(i.Port), "ports": []int{},
 		"pid": nil, "restart_count": i.RestartCount, "backend_version": orNull(i.BackendVersion), "distributed_servers": nil,
-		"source": source, "local_path": nil, "huggingface_repo_id": nil, "model_scope_model_id": nil,
+		"backend": orNull(i.Backend), "source": source, "local_path": nil, "huggingface_repo_id": nil, "model_scope_model_id": nil,
 	}
 	r[requiredBySource[source]] = "models/" + i.ModelName
 	if i.Port != 0 {

@@ -92,7 +92,7 @@ func (s *Server) Delete(route string, id int) {
 	s.publish(t, deleted, last)
 }
 
-// Mute makes the open watches miss every later event.
+// Mute makes watches miss every later event.
 func (s *Server) Mute() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
