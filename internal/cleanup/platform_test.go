@@ -1,0 +1,129 @@
+package cleanup
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+// These tests give the adapters the replies that a real daemon or API server cannot be made to give on cue.
+
+type cannedReply struct {
+	status int
+	body   string
+}
+
+// startCanned answers by "METHOD /path", with {} by default, and logs each request that would change something.
+func startCanned(t *testing.T, replies map[string]cannedReply) (address string, changes *testbed.Log) {
+	changes = &testbed.Log{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		path := strings.TrimPrefix(strings.TrimPrefix(r.URL.Path, "/v1.41"), "/api/v1/namespaces/ns")
+		if body, _ := io.ReadAll(r.Body); r.Method == http.MethodDelete || r.Method == http.MethodPost {
+			fmt.Fprintln(changes, strings.Join(strings.Fields(r.Method+" "+path+" "+r.URL.RawQuery+" "+string(body)), " "))
+		} else if r.URL.Query().Has("resourceVersion") {
+			t.Errorf("%s may be answered from a cache", r.URL)
+		}
+		reply, ok := replies[r.Method+" "+path]
+		if !ok {
+			reply = cannedReply{http.StatusOK, "{}"}
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Api-Version", "1.41")
+		w.WriteHeader(reply.status)
+		_, _ = io.WriteString(w, reply.body)
+	}))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String(), changes
+}
+
+func removeAll(t *testing.T, p platform) error {
+	t.Cleanup(p.close)
+	parts, err := p.list(t.Context())
+	if err != nil {
+		return err
+	}
+	return p.remove(t.Context(), group(parts)[0].own(false))
+}
+
+func TestDockerDeletesInOrder(t *testing.T) {
+	all := []string{
+		"DELETE /containers/id-unhealthy-restart force=1",
+		"POST /containers/id-run/stop t=7",
+		"POST /containers/id-init/stop t=30",
+		"DELETE /containers/id-run force=1",
+		"DELETE /containers/id-init force=1",
+		"DELETE /containers/id-pause force=1",
+		"DELETE /volumes/w-scratch",
+	}
+	var containers []string
+	for component, seconds := range map[string]string{"pause": "", "run": "7", "init": "-1", "unhealthy-restart": ""} {
+		containers = append(containers, fmt.Sprintf(`{"Id":"id-%[1]s","Names":["/w-%[1]s"],"State":"running",
+			"Labels":{"p/workload":"w","p/component":%[1]q,"p/termination-grace-period-seconds":%[2]q}}`, component, seconds))
+	}
+	for _, c := range []struct {
+		request string
+		reply   cannedReply
+		calls   int
+	}{
+		{"POST /containers/id-run/stop", cannedReply{http.StatusNotModified, ""}, len(all)},
+		{"POST /containers/id-run/stop", cannedReply{http.StatusNotFound, `{"message":"No such container"}`}, len(all)},
+		{"DELETE /containers/id-run", cannedReply{http.StatusConflict, `{"message":"removal of container id-run is already in progress"}`}, len(all)},
+		{"DELETE /volumes/w-scratch", cannedReply{http.StatusNotFound, `{"message":"no such volume"}`}, len(all)},
+		{"POST /containers/id-run/stop", cannedReply{http.StatusInternalServerError, `{"message":"cannot kill"}`}, 2},
+		{"DELETE /containers/id-run", cannedReply{http.StatusConflict, `{"message":"busy"}`}, 4},
+	} {
+		t.Run(fmt.Sprint(c.request, c.reply.status), func(t *testing.T) {
+			address, changes := startCanned(t, map[string]cannedReply{
+				"GET /containers/json": {http.StatusOK, "[" + strings.Join(containers, ",") + "]"},
+				"GET /volumes":         {http.StatusOK, `{"Volumes":[{"Name":"w-scratch","Labels":{"p/workload":"w"}},{"Name":"unlabelled"}]}`},
+				c.request:              c.reply,
+			})
+			d, err := newDocker("tcp://"+address, "p/")
+			testbed.Must(t, err)
+			err = removeAll(t, d)
+			if want := strings.Join(all[:c.calls], "\n") + "\n"; changes.String() != want || (err == nil) != (c.calls == len(all)) {
+				t.Errorf("got error %v and\n%swant\n%s", err, changes, want)
+			}
+		})
+	}
+}
+
+func TestKubernetesDeletesByUIDAndSparesWhatASuccessorNeeds(t *testing.T) {
+	list := func(kind, items string) cannedReply {
+		return cannedReply{http.StatusOK, fmt.Sprintf(`{"kind":"%sList","apiVersion":"v1","metadata":{"resourceVersion":"1"},"items":[%s]}`, kind, items)}
+	}
+	const object = `{"metadata":{"name":"w","uid":"u1","labels":{"p/workload":"w"}},"spec":{"nodeName":"n"}}`
+	const byUID = ` {"kind":"DeleteOptions","apiVersion":"v1","preconditions":{"uid":"u1"}}` + "\n"
+	for _, c := range []struct {
+		name    string
+		pods    cannedReply
+		deleted cannedReply
+		want    string
+		fails   bool
+	}{
+		{"replaced", list("Pod", object), cannedReply{http.StatusConflict, ""}, "DELETE /pods/w" + byUID, false},
+		{"forbidden", list("Pod", object), cannedReply{http.StatusForbidden, ""}, "DELETE /pods/w" + byUID, true},
+		{"no pod, and the service is already gone", list("Pod", ""), cannedReply{}, "DELETE /services/w" + byUID + "DELETE /configmaps/w" + byUID, false},
+		{"pods are not a list", cannedReply{http.StatusOK, "{}"}, cannedReply{}, "", true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			address, changes := startCanned(t, map[string]cannedReply{
+				"GET /pods": c.pods, "GET /services": list("Service", object), "GET /configmaps": list("ConfigMap", object),
+				"DELETE /pods/w": c.deleted, "DELETE /services/w": {http.StatusNotFound, ""},
+			})
+			kubeconfig := testbed.WriteFile(t, t.TempDir(), "kubeconfig",
+				"current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: 'http://"+address+"'}}]")
+			k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "n", Kubeconfig: kubeconfig}, "p/")
+			testbed.Must(t, err)
+			if err := removeAll(t, k); changes.String() != c.want || (err != nil) != c.fails {
+				t.Errorf("got error %v and\n%swant\n%s", err, changes, c.want)
+			}
+		})
+	}
+}
