@@ -2,7 +2,10 @@
 package discovery
 
 import (
+	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,6 +13,8 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/target"
 )
 
 // Source is where targets come from, and the value of the discovery label.
@@ -23,6 +28,9 @@ const (
 	File         Source = "file"
 	Registration Source = "registration"
 )
+
+// maxSkipped keeps the status page readable under a selector that is far too wide.
+const maxSkipped = 100
 
 var (
 	targetsDesc = prometheus.NewDesc("inference_exporter_discovery_targets",
@@ -40,6 +48,7 @@ type Set struct {
 	mu      sync.Mutex
 	labels  model.LabelSet
 	sources map[Source]*findings
+	merged  merger
 }
 
 type findings struct {
@@ -70,16 +79,32 @@ func (s *Set) Configure(labels model.LabelSet, static []collector.Target, others
 		}
 	}
 	s.sources[Static] = &findings{targets: static}
-	s.publish(s.merge())
+	s.republish()
 }
 
 // Update replaces a source's targets and confirms them.
 func (s *Set) Update(source Source, targets []collector.Target) {
+	s.Replace(source, targets)
+	s.Confirm(source, time.Now())
+}
+
+// Replace sets a source's targets, in their order of precedence, and leaves their age alone.
+// It takes time in proportion to all targets, so a source gathers a burst of changes into one call.
+func (s *Set) Replace(source Source, targets []collector.Target) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if found := s.sources[source]; found != nil {
-		found.targets, found.confirmed = targets, time.Now()
-		s.publish(s.merge())
+		found.targets = targets
+		s.republish()
+	}
+}
+
+// Confirm records that all of a source's targets were right at a time.
+func (s *Set) Confirm(source Source, at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found := s.sources[source]; found != nil && at.After(found.confirmed) {
+		found.confirmed = at
 	}
 }
 
@@ -90,6 +115,32 @@ func (s *Set) Failed(source Source) {
 	if found := s.sources[source]; found != nil {
 		found.failures++
 	}
+}
+
+// Rival returns the source, other than the one asking, whose target has this name or this URL's endpoint.
+func (s *Set) Rival(asking Source, name string, u *url.URL) (Source, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, holder := range []Source{s.merged.names[name], s.merged.endpoints[target.Endpoint(u)].source} {
+		if holder != "" && holder != asking {
+			return holder, true
+		}
+	}
+	return "", false
+}
+
+// Skipped is the list for a source's status: what it skipped itself, and its targets that lost in merging.
+func (s *Set) Skipped(source Source, own []module.Skipped) []module.Skipped {
+	s.mu.Lock()
+	skipped := slices.Concat(own, s.merged.duplicates[source])
+	s.mu.Unlock()
+	slices.SortStableFunc(skipped, func(a, b module.Skipped) int { return strings.Compare(a.Name, b.Name) })
+	if more := len(skipped) - maxSkipped; more > 0 {
+		return append(skipped[:maxSkipped], module.Skipped{
+			Name: fmt.Sprintf("%d more", more), Reason: fmt.Sprintf("only the first %d are listed", maxSkipped),
+		})
+	}
+	return skipped
 }
 
 // Describe implements prometheus.Collector.

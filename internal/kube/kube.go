@@ -76,6 +76,9 @@ func load(kubeconfig string) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig %s: %w", kubeconfig, err)
 	}
+	if _, _, err := rest.DefaultServerUrlFor(config); err != nil { // The library's error repeats any password.
+		return nil, fmt.Errorf("kubeconfig %s: the cluster's server is not a URL", kubeconfig)
+	}
 	return config, nil
 }
 
