@@ -4,10 +4,13 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -50,7 +53,7 @@ func Parse(file string, data []byte) (Node, error) {
 		return Node{}, fmt.Errorf("%s: larger than the file size limit of %d MiB", file, MaxSize>>20)
 	}
 	root := Node{file: file, line: 1}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(requoteJSON(data)))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -70,6 +73,20 @@ func Parse(file string, data []byte) (Node, error) {
 		}
 		root = content
 	}
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// requoteJSON rewrites the escapes that JSON has and the YAML library lacks: \/ and surrogate pairs.
+func requoteJSON(data []byte) []byte {
+	if !bytes.ContainsRune(data, '\\') || !json.Valid(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+		return data
+	}
+	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
+		var text string
+		_ = json.Unmarshal(quoted, &text) // The whole document is valid.
+		return strconv.AppendQuote(nil, text)
+	})
 }
 
 func syntaxError(file string, err error) error {
