@@ -1,0 +1,12 @@
+{
+  local q = (import '../lib/promql.libsonnet')($._config),
+  local g = (import '../lib/grafana.libsonnet')($._config, q),
+  local view = (import '../lib/view.libsonnet')($._config, q),
+
+  grafanaDashboards+:: {
+    'inference-fleet.json': (import 'fleet.libsonnet')(g, q, view),
+    'inference-model.json': (import 'model.libsonnet')(g, q, view),
+    'inference-instance.json': (import 'instance.libsonnet')(g, q, view),
+    'inference-exporter.json': (import 'exporter.libsonnet')(g, q, view),
+  },
+}

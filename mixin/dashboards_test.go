@@ -1,0 +1,136 @@
+package mixin
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/cog/plugins"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+func init() { plugins.RegisterDefaultPlugins() }
+
+// strict fails on an unknown or missing key. The SDK reports success as an empty list of errors.
+func strict(t *testing.T, name string, value interface{ UnmarshalJSONStrict([]byte) error }, raw []byte) {
+	t.Helper()
+	err := value.UnmarshalJSONStrict(raw)
+	if list, ok := errors.AsType[cog.BuildErrors](err); err != nil && (!ok || len(list) > 0) {
+		t.Errorf("%s: %v", name, err)
+	}
+}
+
+// board is what the tests read of a dashboard, beyond the SDK's checks.
+type board struct {
+	UID        string
+	Templating struct{ List []struct{ Name string } }
+	Panels     []struct {
+		Type, Title, Description string
+		Targets                  []json.RawMessage
+		FieldConfig              struct{ Defaults struct{ Unit string } }
+	}
+	raw []byte
+}
+
+func boards(t *testing.T, settings string) map[string]board {
+	t.Helper()
+	byUID := map[string]board{}
+	for _, raw := range evaluate[[]json.RawMessage](t, settings, "std.objectValues(mixin.grafanaDashboards)") {
+		b := board{raw: raw}
+		must(t, json.Unmarshal(raw, &b))
+		byUID[b.UID] = b
+	}
+	if len(byUID) != 4 {
+		t.Fatalf("want four dashboards with ids of their own, got %d", len(byUID))
+	}
+	return byUID
+}
+
+func (b board) has(variable string) bool {
+	return slices.Contains(b.Templating.List, struct{ Name string }{variable})
+}
+
+func TestDashboardsFitGrafanasSchema(t *testing.T) {
+	knownUnits := []string{units.Short, units.Seconds, units.PercentUnit, units.RequestsPerSecond, units.OpsPerSecond, units.BytesIEC}
+	for _, settings := range []string{"{}", overridden} {
+		for uid, b := range boards(t, settings) {
+			strict(t, uid, &dashboard.Dashboard{}, b.raw)
+			// Validate sees the panels only in a copy that was read the plain way.
+			var plain dashboard.Dashboard
+			must(t, json.Unmarshal(b.raw, &plain))
+			if err := plain.Validate(); err != nil {
+				t.Errorf("%s: %v", uid, err)
+			}
+
+			for _, panel := range b.Panels {
+				if panel.Type == "row" {
+					continue
+				}
+				name := uid + ": " + panel.Title
+				if _, known := cog.ConfigForPanelcfgVariant(panel.Type); !known {
+					t.Errorf("%s: unknown type %q", name, panel.Type)
+				}
+				if unit := panel.FieldConfig.Defaults.Unit; !slices.Contains(knownUnits, unit) {
+					t.Errorf("%s: unknown unit %q", name, unit)
+				}
+				if panel.Description == "" || len(panel.Targets) == 0 {
+					t.Errorf("%s: needs a description and a query", name)
+				}
+				for _, target := range panel.Targets {
+					strict(t, name, &prometheus.Dataquery{}, target)
+				}
+			}
+		}
+	}
+}
+
+func TestVariablesAndLinksResolve(t *testing.T) {
+	used := regexp.MustCompile(`\$\{?([a-z]\w*)`)
+	link := regexp.MustCompile(`"/d/([\w-]+)\?([^"]*)"`)
+	filled := regexp.MustCompile(`var-(\w+)=`)
+	all, links := boards(t, overridden), 0
+	for uid, b := range all {
+		for _, variable := range used.FindAllSubmatch(b.raw, -1) {
+			if !b.has(string(variable[1])) {
+				t.Errorf("%s uses $%s and does not define it", uid, variable[1])
+			}
+		}
+		for _, url := range link.FindAllSubmatch(b.raw, -1) {
+			links++
+			for _, variable := range filled.FindAllSubmatch(url[2], -1) {
+				if !all[string(url[1])].has(string(variable[1])) {
+					t.Errorf("%s links to %s, which has no variable %s", uid, url[1], variable[1])
+				}
+			}
+		}
+	}
+	if links == 0 {
+		t.Error("found no links")
+	}
+}
+
+func TestPanelsNameTheRuntimesThatCannotFillThem(t *testing.T) {
+	unreported := evaluate[map[string][]string](t, "{}", "import 'unreported.jsonnet'")
+	series := regexp.MustCompile(`gpustack:(\w+?)(?:_total|_bucket|_sum|_count)?\{`)
+	for uid, b := range boards(t, "{}") {
+		for _, panel := range b.Panels {
+			for _, target := range panel.Targets {
+				for _, found := range series.FindAllStringSubmatch(string(target), -1) {
+					runtimes, declared := unreported[found[1]]
+					if !declared {
+						t.Errorf("%s: %s: mappings.yaml has no family %s", uid, panel.Title, found[1])
+					}
+					if note := found[1] + " from " + strings.Join(runtimes, ", "); len(runtimes) > 0 && !strings.Contains(panel.Description, note) {
+						t.Errorf("%s: %s: the description lacks %q", uid, panel.Title, note)
+					}
+				}
+			}
+		}
+	}
+}

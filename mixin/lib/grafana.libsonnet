@@ -1,0 +1,161 @@
+// The little of Grafana's dashboard model that the mixin uses.
+local unreported = import '../generated/unreported.json';
+
+local datasource = { type: 'prometheus', uid: '${datasource}' };
+local refId(index) = std.char(std.codepoint('A') + index);
+local steps(colors) = { mode: 'absolute', steps: [{ color: step[1], value: step[0] } for step in colors] };
+
+// A sentence for each family that the queries need and some runtime lacks.
+local gaps(queries) = [
+  'No %s from %s.' % [family, std.join(', ', unreported[family])]
+  for family in std.set(std.flattenArrays([query.needs for query in queries]))
+  if unreported[family] != []
+];
+
+local panel(type, title, description, unit, queries, width, height, target) = {
+  type: type,
+  title: title,
+  description: std.join('\n\n', [description] + gaps(queries)),
+  datasource: datasource,
+  gridPos: { w: width, h: height },
+  fieldConfig: { defaults: { unit: unit }, overrides: [] },
+  targets: std.mapWithIndex(function(i, query) { refId: refId(i), expr: query.expr } + target(query), queries),
+};
+
+// Fills each line of the grid from left to right.
+local layOut(panels) = std.foldl(
+  function(state, panel)
+    local wraps = state.x + panel.gridPos.w > 24;
+    local x = if wraps then 0 else state.x;
+    local y = if wraps then state.bottom else state.y;
+    {
+      x: x + panel.gridPos.w,
+      y: y,
+      bottom: std.max(state.bottom, y + panel.gridPos.h),
+      placed: state.placed + [panel { id: std.length(state.placed) + 1, gridPos+: { x: x, y: y } }],
+    },
+  panels,
+  { x: 0, y: 0, bottom: 0, placed: [] },
+).placed;
+
+function(config, q) {
+  local g = self,
+
+  dashboard(name, description, variables, panels):: {
+    uid: 'inference-' + std.asciiLower(name),
+    title: config.inferenceDashboardPrefix + name,
+    description: description,
+    tags: config.inferenceDashboardTags,
+    schemaVersion: 39,
+    annotations: { list: [] },
+    graphTooltip: 1,
+    refresh: '30s',
+    time: { from: 'now-1h', to: 'now' },
+    links: [{
+      type: 'dashboards',
+      title: 'Inference',
+      tags: config.inferenceDashboardTags,
+      keepTime: true,
+      includeVars: true,
+      asDropdown: false,
+      targetBlank: false,
+      icon: '',
+      tooltip: '',
+    }],
+    templating: { list: [{ type: 'datasource', name: 'datasource', label: 'Data source', query: 'prometheus' }] + variables },
+    panels: layOut(panels),
+  },
+
+  variable(name, title, series, label):: {
+    type: 'query',
+    name: name,
+    label: title,
+    datasource: datasource,
+    query: 'label_values(%s, %s)' % [series, label],
+    refresh: 2,
+    sort: 1,
+  },
+
+  scopeVariables:: [g.variable(label, label, q.own('target_up'), label) for label in config.inferenceScopeLabels],
+
+  row(title):: { type: 'row', title: title, collapsed: false, panels: [], gridPos: { w: 24, h: 1 } },
+
+  graph(title, description, unit, queries, width=8)::
+    panel('timeseries', title, description, unit, queries, width, 8, function(query) { legendFormat: query.legend })
+    + g.defaults({ min: 0, custom: { fillOpacity: 8, showPoints: 'never' } })
+    + (if gaps(queries) == [] then {} else g.whenEmpty('Not reported here. The description says which runtimes lack it.'))
+    + { options: { legend: { showLegend: true, displayMode: 'list', placement: 'bottom', calcs: [] }, tooltip: { mode: 'multi', sort: 'desc' } } },
+
+  stat(title, description, unit, query, width=4)::
+    panel('stat', title, description, unit, [query], width, 4, function(query) { legendFormat: query.legend, instant: true })
+    + g.colors([[null, 'text']])
+    + {
+      options: {
+        reduceOptions: { calcs: ['lastNotNull'] },
+        colorMode: 'value',
+        graphMode: 'none',
+        textMode: 'auto',
+        justifyMode: 'auto',
+        orientation: 'auto',
+        wideLayout: true,
+        showPercentChange: false,
+        percentChangeColorMode: 'standard',
+      },
+    },
+
+  // A column shows a label or a query: {title, label or query, and any field settings}.
+  // Rows are merged on the labels that all the queries have.
+  table(title, description, columns, height)::
+    local valued = [column for column in columns if 'query' in column];
+    local field(column) =
+      if 'label' in column then column.label
+      else if std.length(valued) == 1 then 'Value'
+      else 'Value #' + refId(std.find(column.title, [other.title for other in valued])[0]);
+    local fields = std.map(field, columns);
+    panel('table', title, description, 'short', [column.query for column in valued], 24, height, function(_) { instant: true, format: 'table' })
+    + g.whenEmpty('-')
+    + {
+      transformations: [
+        { id: 'merge', options: {} },
+        { id: 'filterFieldsByName', options: { include: { names: fields } } },
+        { id: 'organize', options: { indexByName: { [fields[i]]: i for i in std.range(0, std.length(fields) - 1) } } },
+      ],
+      fieldConfig+: {
+        overrides: [
+          local settings = { displayName: column.title } + std.get(column, 'settings', {});
+          {
+            matcher: { id: 'byName', options: field(column) },
+            properties: [{ id: key, value: settings[key] } for key in std.objectFields(settings)],
+          }
+          for column in columns
+        ],
+      },
+    },
+
+  // Settings to add to a panel.
+  defaults(settings):: { fieldConfig+: { defaults+: settings } },
+  whenEmpty(text):: g.defaults({ noValue: text }),
+  colors(from):: g.defaults({ thresholds: steps(from) }),
+  zeroIsGood:: g.colors([[null, 'green'], [1, 'red']]),
+  upToOne:: g.defaults({ max: 1 }),
+  showName:: { options+: { textMode: 'name' } },
+
+  // Settings for a panel or a column.
+  hidden:: { 'custom.hidden': true },
+  states:: {
+    mappings: [{
+      type: 'value',
+      options: { '0': { text: 'down', color: 'red' }, '1': { text: 'up', color: 'green' }, '2': { text: 'asleep', color: 'blue' } },
+    }],
+  },
+  // Links a cell to a dashboard, whose variables are filled from labels of the row.
+  link(dashboard, labelByVariable)::
+    local kept = ['${%s:queryparam}' % name for name in ['datasource'] + config.inferenceScopeLabels];
+    local filled = ['var-%s=${__data.fields.%s:percentencode}' % [name, labelByVariable[name]] for name in std.objectFields(labelByVariable)];
+    {
+      links: [{
+        title: 'Open the %s dashboard' % dashboard,
+        url: '/d/inference-%s?%s' % [dashboard, std.join('&', ['${__url_time_range}'] + kept + filled)],
+      }],
+    },
+}

@@ -1,0 +1,191 @@
+// Package mixin checks the Jsonnet and what is rendered from it. tests/ has the rules' own tests.
+package mixin
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-jsonnet"
+	"sigs.k8s.io/yaml"
+)
+
+// overridden changes each setting that shapes the queries.
+const overridden = `{
+	inferenceExporterSelector: 'team="ml"',
+	inferenceMetricPrefix: 'llm_',
+	inferenceAlignedBuckets: true,
+	inferenceScopeLabels: ['cluster_name'],
+	inferenceSLOSeconds: 0.25,
+	inferenceSLOObjective: 0.999,
+}`
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
+
+// evaluate decodes a Jsonnet expression, in which `mixin` is the mixin with these settings.
+func evaluate[T any](t *testing.T, settings, expression string) T {
+	t.Helper()
+	text, err := jsonnet.MakeVM().EvaluateAnonymousSnippet("test.jsonnet",
+		fmt.Sprintf("local mixin = (import 'mixin.libsonnet') + {_config+:: %s}; %s", settings, expression))
+	must(t, err)
+	var value T
+	must(t, json.Unmarshal([]byte(text), &value))
+	return value
+}
+
+// queries returns the PromQL of every rule, alert and panel.
+func queries(t *testing.T, settings string) []string {
+	t.Helper()
+	all := evaluate[[]string](t, settings, `
+		[rule.expr for group in mixin.prometheusRules.groups + mixin.prometheusAlerts.groups for rule in group.rules] +
+		[target.expr for dashboard in std.objectValues(mixin.grafanaDashboards) for panel in dashboard.panels for target in std.get(panel, 'targets', [])]`)
+	if len(all) == 0 {
+		t.Fatal("the mixin has no queries")
+	}
+	return all
+}
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	want := evaluate[map[string]string](t, "{}", "import 'render.jsonnet'")
+	unreported, err := jsonnet.MakeVM().EvaluateFile("unreported.jsonnet")
+	must(t, err)
+	want["unreported.json"] = unreported
+	must(t, fs.WalkDir(os.DirFS("generated"), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if strings.TrimSpace(read(t, filepath.Join("generated", name))) != strings.TrimSpace(want[name]) {
+			t.Errorf("generated/%s is out of date: run make generate", name)
+		}
+		delete(want, name)
+		return nil
+	}))
+	for name := range want {
+		t.Errorf("generated/%s is missing: run make generate", name)
+	}
+}
+
+var (
+	grouping = regexp.MustCompile(`\b(sum|max|count|group)(?: (by|without) \(([^)]*)\))? ?\(`)
+	joining  = regexp.MustCompile(`\bon \(([^)]*)\)`)
+)
+
+func TestQueriesKeepApartWhatMustNotBeAdded(t *testing.T) {
+	for _, c := range []struct {
+		settings, prefix string
+		aligned          bool
+	}{{"{}", "gpustack:", false}, {overridden, "llm_", true}} {
+		for _, query := range queries(t, c.settings) {
+			for _, join := range joining.FindAllStringSubmatch(query, -1) {
+				if !strings.Contains(join[1], "job, instance, model_instance_name") {
+					t.Errorf("joins on less than a whole target: %s", query)
+				}
+			}
+			if !strings.Contains(query, c.prefix) {
+				continue
+			}
+			for _, group := range grouping.FindAllStringSubmatch(query, -1) {
+				keeps := func(label string) bool {
+					return slices.Contains(strings.Split(group[3], ", "), label) != (group[2] == "without")
+				}
+				if !keeps("engine_role") {
+					t.Errorf("adds across roles: %s", query)
+				}
+				mayMerge := c.aligned && strings.Contains(query, "_seconds_bucket")
+				if strings.Contains(query, "_bucket") && !keeps("runtime") && !mayMerge {
+					t.Errorf("merges the buckets of different runtimes: %s", query)
+				}
+			}
+		}
+	}
+}
+
+func TestSettingsReachEveryQuery(t *testing.T) {
+	var rules []map[string]string
+	for i, query := range queries(t, overridden) {
+		if strings.Contains(query, "gpustack") {
+			t.Errorf("has the default prefix: %s", query)
+		}
+		if strings.Count(query, "{") != strings.Count(query, `{team="ml"`) {
+			t.Errorf("has a series without the selector: %s", query)
+		}
+		if strings.Contains(query, "llm_") && strings.Contains(query, " by (") && !strings.Contains(query, "cluster_name") {
+			t.Errorf("ignores the scope: %s", query)
+		}
+		query = strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h").Replace(query)
+		rules = append(rules, map[string]string{"record": fmt.Sprint("query_", i), "expr": query})
+	}
+	check := exec.Command("promtool", "check", "rules", filepath.Join(t.TempDir(), "rules.json"))
+	file, err := json.Marshal(map[string]any{"groups": []any{map[string]any{"name": "all", "rules": rules}}})
+	must(t, err)
+	must(t, os.WriteFile(check.Args[3], file, 0o644))
+	if output, err := check.CombinedOutput(); err != nil {
+		t.Errorf("promtool: %v\n%s", err, output)
+	}
+
+	const model = "std.toString(mixin.grafanaDashboards['inference-model.json'])"
+	for _, want := range []string{`sum by (engine_role, le)`, `le=\"0.25\"`, `/ 0.001"`, "99.9%"} {
+		if !strings.Contains(evaluate[string](t, overridden, model), want) {
+			t.Errorf("the model dashboard lacks %s", want)
+		}
+	}
+}
+
+func TestEveryAlertHasARunbookEntryAndTests(t *testing.T) {
+	type outcome struct {
+		alert  string
+		firing bool
+	}
+	tested := map[outcome]bool{}
+	paths, err := filepath.Glob("tests/*.yml")
+	must(t, err)
+	for _, path := range paths {
+		var file struct {
+			Tests []struct {
+				Cases []struct {
+					Alert  string     `json:"alertname"`
+					Firing []struct{} `json:"exp_alerts"`
+				} `json:"alert_rule_test"`
+			}
+		}
+		must(t, yaml.Unmarshal([]byte(read(t, path)), &file))
+		for _, test := range file.Tests {
+			for _, c := range test.Cases {
+				tested[outcome{c.Alert, len(c.Firing) > 0}] = true
+			}
+		}
+	}
+
+	alerts := evaluate[[]string](t, "{}", "[rule.alert for group in (import 'prometheusrule.jsonnet').spec.groups for rule in group.rules if 'alert' in rule]")
+	for _, alert := range alerts {
+		if !tested[outcome{alert, true}] || !tested[outcome{alert, false}] {
+			t.Errorf("tests/ must show %s both firing and quiet", alert)
+		}
+	}
+	var entries []string
+	for _, heading := range regexp.MustCompile(`(?m)^### (.+)$`).FindAllStringSubmatch(read(t, "runbook.md"), -1) {
+		entries = append(entries, heading[1])
+	}
+	if !slices.Equal(entries, alerts) {
+		t.Errorf("the runbook has entries for\n%v\nand the alerts are\n%v", entries, alerts)
+	}
+}

@@ -1,0 +1,1 @@
+(import 'lib/render.libsonnet')(import 'mixin.libsonnet')

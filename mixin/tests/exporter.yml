@@ -1,0 +1,96 @@
+rule_files: [../generated/alerts.yml]
+evaluation_interval: 1m
+tests:
+  - name: absent and down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="inference_exporter", instance="a"}', values: 0x40}
+      # The last one that answers misses nine minutes, then leaves service discovery at 21m.
+      - {series: 'up{job="inference_exporter", instance="b"}', values: 1 0x8 1x10 stale}
+      - {series: 'up{job="node", instance="c"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: InferenceExporterDown}
+      - eval_time: 11m
+        alertname: InferenceExporterDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a}
+            exp_annotations:
+              summary: Prometheus cannot scrape an inference exporter.
+              description: Exporter a has failed every scrape for 10m, so its engines are not watched.
+              runbook_url: mixin/runbook.md#inferenceexporterdown
+      - {eval_time: 11m, alertname: InferenceExporterAbsent}
+      - {eval_time: 30m, alertname: InferenceExporterAbsent}
+      - eval_time: 31m
+        alertname: InferenceExporterAbsent
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Prometheus reaches no inference exporter.
+              description: No exporter has been scraped for 10m, so no alert on an engine can fire.
+              runbook_url: mixin/runbook.md#inferenceexporterabsent
+
+  - name: failed reload
+    interval: 1m
+    input_series:
+      - {series: 'inference_exporter_config_last_reload_successful{job="inference_exporter", instance="a"}', values: 0x20}
+      - {series: 'inference_exporter_config_last_reload_successful{job="inference_exporter", instance="mended"}', values: 0x9 1x10}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: InferenceExporterReloadFailed}
+      - eval_time: 10m
+        alertname: InferenceExporterReloadFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a}
+            exp_annotations:
+              summary: An exporter refused its new configuration.
+              description: Exporter a runs on its previous configuration, and would not start with the present one.
+              runbook_url: mixin/runbook.md#inferenceexporterreloadfailed
+
+  - name: stale discovery
+    interval: 1m
+    input_series:
+      - {series: 'inference_exporter_discovery_age_seconds{job="inference_exporter", instance="a", discovery="gpustack"}', values: 0+60x20}
+      - {series: 'inference_exporter_discovery_age_seconds{job="inference_exporter", instance="a", discovery="kubernetes"}', values: 590x20}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: InferenceExporterDiscoveryStale}
+      - eval_time: 16m
+        alertname: InferenceExporterDiscoveryStale
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a, discovery: gpustack}
+            exp_annotations:
+              summary: An exporter cannot refresh its list of engines.
+              description: Exporter a last confirmed its gpustack targets 16m 0s ago.
+              runbook_url: mixin/runbook.md#inferenceexporterdiscoverystale
+
+  - name: orphan left
+    interval: 1m
+    input_series:
+      - {series: 'inference_exporter_cleanup_orphan_age_seconds{job="inference_exporter", instance="a", workload="qwen-x7", kind="instance"}', values: 0+60x40}
+      - {series: 'inference_exporter_cleanup_orphan_age_seconds{job="inference_exporter", instance="a", workload="deleted", kind="instance"}', values: 0+60x33 stale}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: InferenceExporterOrphanLeft}
+      - eval_time: 36m
+        alertname: InferenceExporterOrphanLeft
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a, workload: qwen-x7, kind: instance}
+            exp_annotations:
+              summary: A workload that GPUStack no longer expects is still there.
+              description: Exporter a has seen qwen-x7 as an orphan for 36m 0s.
+              runbook_url: mixin/runbook.md#inferenceexporterorphanleft
+
+  - name: cleanup blind
+    interval: 1m
+    input_series:
+      - {series: 'inference_exporter_cleanup_spoilt_passes_total{job="inference_exporter", instance="never-good"}', values: 0+1x60}
+      # One good pass every twenty minutes.
+      - {series: 'inference_exporter_cleanup_spoilt_passes_total{job="inference_exporter", instance="flaky"}', values: 0+1x60}
+      - {series: 'inference_exporter_cleanup_last_good_pass_timestamp_seconds{job="inference_exporter", instance="flaky"}', values: 1 60x19 1260x19 2460x19}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: InferenceExporterCleanupBlind}
+      - eval_time: 60m
+        alertname: InferenceExporterCleanupBlind
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: never-good}
+            exp_annotations:
+              summary: An exporter cannot look for orphans.
+              description: Every recent cleanup pass of exporter never-good was spoilt, so it neither reports nor deletes orphans.
+              runbook_url: mixin/runbook.md#inferenceexportercleanupblind

@@ -1,0 +1,75 @@
+rule_files: [../generated/rules.yml, ../generated/alerts.yml]
+group_eval_order: [inference-exporter-slo.rules, inference-exporter-slo]
+evaluation_interval: 1m
+tests:
+  - name: fast burn
+    interval: 1m
+    input_series:
+      # 20% miss. The replicas' bounds are spelt as Prometheus 2 and 3 store them.
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="a", model_name="qwen", runtime="vLLM"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="a", model_name="qwen", runtime="vLLM", le="10"}', values: 0+70x70}
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="b", model_name="qwen", runtime="vLLM"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="b", model_name="qwen", runtime="vLLM", le="10.0"}', values: 0+90x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="b", model_name="qwen", runtime="vLLM", le="100"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="a", model_name="near", runtime="vLLM"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="a", model_name="near", runtime="vLLM", le="10"}', values: 0+86x70}
+      # Every request missed until ten minutes ago.
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="a", model_name="recovered", runtime="vLLM"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="a", model_name="recovered", runtime="vLLM", le="10"}', values: 0x59 0+100x10}
+      # Every request has missed for six minutes.
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="a", model_name="blip", runtime="vLLM"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="a", model_name="blip", runtime="vLLM", le="10"}', values: 0+100x64 6400x5}
+      # Sixty requests an hour, all slow.
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="a", model_name="quiet", runtime="vLLM"}', values: 0+1x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="a", model_name="quiet", runtime="vLLM", le="10"}', values: 0x70}
+      # A replica with other bounds has not missed; it cannot be judged.
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="a", model_name="mixed", runtime="SGLang"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="a", model_name="mixed", runtime="SGLang", le="10"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="b", model_name="mixed", runtime="SGLang"}', values: 0+100x70}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="b", model_name="mixed", runtime="SGLang", le="5"}', values: 0+100x70}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: InferenceLatencySLOFastBurn}
+      - eval_time: 70m
+        alertname: InferenceLatencySLOFastBurn
+        exp_alerts:
+          - exp_labels: {severity: critical, model_name: qwen, runtime: vLLM}
+            exp_annotations:
+              summary: A model is missing its objective for time to first token.
+              description: Over 1h, 20% of requests to qwen on vLLM waited more than 10s for a first token.
+              runbook_url: mixin/runbook.md#inferencelatencyslofastburn
+      - {eval_time: 14m, alertname: InferenceLatencySLOUnmeasurable}
+      - eval_time: 15m
+        alertname: InferenceLatencySLOUnmeasurable
+        exp_alerts:
+          - exp_labels: {severity: info, model_name: mixed, runtime: SGLang}
+            exp_annotations:
+              summary: The latency objective is not a bucket bound of an engine.
+              description: The buckets of mixed on SGLang have no bound at 10s, so the burn alerts leave those requests out.
+              runbook_url: mixin/runbook.md#inferencelatencyslounmeasurable
+
+  - name: slow burn
+    interval: 1m
+    input_series:
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="a", runtime="SGLang"}', values: 0+100x400}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="a", runtime="SGLang", le="10"}', values: 0+92x400}
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", instance="b", model_name="near", runtime="SGLang"}', values: 0+100x400}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", instance="b", model_name="near", runtime="SGLang", le="10"}', values: 0+95x400}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: InferenceLatencySLOSlowBurn}
+      - {eval_time: 400m, alertname: InferenceLatencySLOFastBurn}
+      - eval_time: 400m
+        alertname: InferenceLatencySLOSlowBurn
+        exp_alerts:
+          - exp_labels: {severity: critical, runtime: SGLang}
+            exp_annotations:
+              summary: A model is missing its objective for time to first token.
+              description: Over 6h, 8% of requests to an unnamed model on SGLang waited more than 10s for a first token.
+              runbook_url: mixin/runbook.md#inferencelatencysloslowburn
+
+  - name: no traffic is no ratio
+    interval: 1m
+    input_series:
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", model_name="idle"}', values: 50x10}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", model_name="idle", le="10"}', values: 20x10}
+    promql_expr_test:
+      - {eval_time: 10m, expr: 'model:inference_slo_misses:ratio_rate5m'}
