@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: inference-exporter
+    folder: Inference
+    type: file
+    options:
+      path: /etc/grafana/mixin

@@ -1,0 +1,18 @@
+# For the Prometheus Operator: scrapes the sidecars and the DaemonSet, in every namespace.
+# Add whatever labels your Prometheus's podMonitorSelector asks for.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: inference-exporter
+spec:
+  namespaceSelector: {any: true}
+  selector:
+    matchLabels: {inference-exporter/monitored: "true"}
+  podMetricsEndpoints:
+    - port: exporter
+      interval: 15s
+      # Keeps the engine's pod and namespace, which the DaemonSet's own would displace.
+      honorLabels: true
+      relabelings:
+        # The job that the mixin selects.
+        - {action: replace, targetLabel: job, replacement: inference_exporter}

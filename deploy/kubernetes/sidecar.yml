@@ -1,0 +1,64 @@
+# The exporter as a sidecar. To use it with your own engine, copy the ConfigMap,
+# the monitored label, the second container and the volume.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: inference-exporter-sidecar
+data:
+  # Set here, the model is known even while the engine is down or names none.
+  config.yml: |
+    labels:
+      model_name: ${MODEL_NAME}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: qwen3
+spec:
+  selector:
+    matchLabels: {app: qwen3}
+  template:
+    metadata:
+      labels:
+        app: qwen3
+        inference-exporter/monitored: "true"
+    spec:
+      automountServiceAccountToken: false
+      containers:
+        - name: engine
+          image: vllm/vllm-openai:v0.11.0
+          args: [--model=Qwen/Qwen3-0.6B, --served-model-name=qwen3]
+          ports:
+            - {name: http, containerPort: 8000}
+          readinessProbe:
+            httpGet: {path: /health, port: http}
+          resources:
+            limits: {nvidia.com/gpu: 1}
+        # No probes: a sidecar that is unready or restarting takes the engine out of its Service.
+        - name: inference-exporter
+          image: inference-exporter:local # docker build -t inference-exporter:local .
+          args:
+            - --config.file=/etc/inference_exporter/config.yml
+            - --target=$(POD_NAME)=127.0.0.1:8000
+          env:
+            - {name: MODEL_NAME, value: qwen3}
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
+          ports:
+            - {name: exporter, containerPort: 10152}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65534
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: inference-exporter, mountPath: /etc/inference_exporter, readOnly: true}
+      volumes:
+        - name: inference-exporter
+          configMap: {name: inference-exporter-sidecar}
