@@ -37,6 +37,8 @@ type platform interface {
 	list(context.Context) ([]part, error)
 	// remove deletes in order and stops at the first failure. A part that is already gone is no failure.
 	remove(context.Context, workload) error
+	// node is the Kubernetes node that list was for, if any.
+	node() string
 	close()
 }
 
@@ -75,15 +77,11 @@ func New(settings *config.Cleanup, source *config.GPUStack, latch *Latch, logger
 }
 
 func assemble(settings *config.Cleanup, s server, serverURL string, p platform, latch *Latch, clock func() instant, logger *slog.Logger) *Cleaner {
-	c := &Cleaner{
+	return &Cleaner{
 		reporter: &reporter{logger: logger, clock: clock},
 		settings: settings, server: s, serverURL: strings.TrimRight(serverURL, "/"), platform: p, latch: latch,
 		policy: policy{grace: settings.GracePeriod, benchmarkGrace: settings.BenchmarkGracePeriod},
 	}
-	if settings.Kubernetes != nil {
-		c.policy.node = settings.Kubernetes.Node
-	}
-	return c
 }
 
 // Name implements module.Module.
@@ -189,7 +187,7 @@ func (c *Cleaner) look(ctx context.Context, o *outcome) (err error) {
 	if v.instances, err = c.server.Instances(ctx); err != nil {
 		return err
 	}
-	v.now = c.clock()
+	v.node, v.now = c.platform.node(), c.clock()
 	o.view, o.verdicts = v, decide(c.policy, c.memory, v)
 	c.memory = o.memory
 	return nil

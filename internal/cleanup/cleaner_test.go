@@ -41,7 +41,8 @@ func newRig(t *testing.T, mode config.CleanupMode, parts ...part) *rig {
 	return r
 }
 
-func (r *rig) close() {}
+func (r *rig) node() string { return "" }
+func (r *rig) close()       {}
 
 func (r *rig) list(context.Context) ([]part, error) {
 	r.onList()
@@ -224,10 +225,29 @@ func TestANewWorkerIDEndsDeletionsForGood(t *testing.T) {
 	}
 }
 
+func TestRunUsesTheLabelPrefixAndStopsCleanly(t *testing.T) {
+	address, _ := startCanned(t, map[string]cannedReply{"GET /containers/json": {http.StatusOK, `[
+		{"Id":"1","Labels":{"example.com/workload":"lost","example.com/component":"run"}},
+		{"Id":"2","Labels":{"runtime.gpustack.ai/workload":"other","runtime.gpustack.ai/component":"run"}}]`}})
+	settings := &config.Cleanup{Mode: config.CleanupReport, Docker: &config.CleanupDocker{Host: "tcp://" + address}, Interval: time.Hour, LabelPrefix: "example.com/"}
+	c, err := New(settings, gpustacktest.Start(t, gpustacktest.V20).Settings(), &Latch{}, slog.New(slog.DiscardHandler))
+	testbed.Must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	stopped := make(chan error, 1)
+	go func() { stopped <- c.Run(ctx) }()
+	r := &rig{Cleaner: c, t: t}
+	testbed.Eventually(t, time.Minute, func() error { return r.metric("orphans").Is(1) })
+	testbed.Must(t, r.metric("orphan_age_seconds", "workload=lost").Count(1))
+	stop()
+	testbed.Must(t, <-stopped)
+	testbed.Must(t, r.metric("spoilt_passes_total").Is(0))
+}
+
 func TestNewRefusesWhatCannotWork(t *testing.T) {
 	source := gpustacktest.Start(t, gpustacktest.V22).Settings()
 	for want, settings := range map[string]*config.Cleanup{
 		"docker.host must be written as": {Docker: &config.CleanupDocker{Host: t.TempDir() + "/docker.sock"}},
+		"not a node's name":              {Kubernetes: &config.CleanupKubernetes{Node: "$(NODE_NAME)"}},
 		"kubeconfig":                     {Kubernetes: &config.CleanupKubernetes{Kubeconfig: t.TempDir() + "/missing"}},
 	} {
 		if _, err := New(settings, source, &Latch{}, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), want) {

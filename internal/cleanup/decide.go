@@ -12,10 +12,7 @@ import (
 const minPasses = 3
 
 // policy is the settings that the decision depends on.
-type policy struct {
-	grace, benchmarkGrace time.Duration
-	node                  string
-}
+type policy struct{ grace, benchmarkGrace time.Duration }
 
 // instant is a reading of both clocks.
 type instant struct {
@@ -29,6 +26,7 @@ type instant struct {
 type view struct {
 	lists
 	parts []part
+	node  string
 	// now is read after everything else.
 	now instant
 	// pass counts from 1. A last look has the number of its pass.
@@ -127,7 +125,7 @@ type verdicts struct {
 // decide is the whole decision. It reads no clock, does no I/O and changes none of its arguments.
 func decide(p policy, before memory, v view) verdicts {
 	out := verdicts{memory: memory{}}
-	instances, benchmarks := v.claims(p.node)
+	instances, benchmarks := v.claims(v.node)
 	for _, w := range group(v.parts) {
 		name := w[0].workload
 		claim := instances.to(name)

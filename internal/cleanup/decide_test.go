@@ -1,7 +1,6 @@
 package cleanup
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -86,18 +85,18 @@ func TestDecide(t *testing.T) {
 		{name: "another node's, before its pod", lists: instance(farWorker, ""), parts: pod[:2]},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			v := view{lists: c.lists, parts: slices.Clone(c.parts)}
+			v := view{lists: c.lists, parts: slices.Clone(c.parts), node: c.node}
 			v.me, v.workers = fleet[0], fleet
 			var out verdicts
 			for v.pass = 1; v.pass <= minPasses; v.pass++ {
 				v.now = instant{time.Unix(0, 0), time.Duration(v.pass) * time.Hour}
-				out = decide(policy{time.Minute, time.Minute, c.node}, out.memory, v)
+				out = decide(policy{time.Minute, time.Minute}, out.memory, v)
 			}
-			got := strings.Repeat("unjudged", len(out.unjudged))
+			found := slices.Repeat([]string{"unjudged"}, len(out.unjudged))
 			for _, o := range out.orphans {
-				got += fmt.Sprintf("%s: %s", [...]string{"waiting", "held", "terminating", "due"}[o.standing], names(o.parts))
+				found = append(found, [...]string{"waiting", "held", "terminating", "due"}[o.standing]+": "+names(o.parts))
 			}
-			if got != c.want {
+			if got := strings.Join(found, ", "); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 			if !reflect.DeepEqual(v.parts, c.parts) {

@@ -35,6 +35,8 @@ func newDocker(host, labelPrefix string) (*docker, error) {
 	return &docker{c, labelPrefix}, nil
 }
 
+func (d *docker) node() string { return "" }
+
 func (d *docker) close() { _ = d.client.Close() } // It only drops idle connections, and cannot fail.
 
 func (d *docker) list(ctx context.Context) ([]part, error) {

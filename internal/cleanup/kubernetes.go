@@ -1,6 +1,7 @@
 package cleanup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,13 +21,16 @@ var resourceOf = map[role]string{rolePod: "pods", roleService: "services", roleC
 type kubernetes struct {
 	settings      *config.CleanupKubernetes
 	workloadLabel string
-	// client is made by the first list, so that a config meant for a pod can be checked outside the cluster.
-	client *kube.Client
+	// The first list sets these, so that a config meant for a pod can be checked outside the cluster.
+	client   *kube.Client
+	nodeName string
 }
 
 func newKubernetes(settings *config.CleanupKubernetes, labelPrefix string) (*kubernetes, error) {
-	return &kubernetes{settings: settings, workloadLabel: labelPrefix + "workload"}, kube.Check(settings.Kubeconfig)
+	return &kubernetes{settings: settings, workloadLabel: labelPrefix + "workload"}, cmp.Or(kube.CheckNode(settings.Node), kube.Check(settings.Kubeconfig))
 }
+
+func (k *kubernetes) node() string { return k.nodeName }
 
 func (k *kubernetes) close() {
 	if k.client != nil {
@@ -36,6 +40,9 @@ func (k *kubernetes) close() {
 
 func (k *kubernetes) list(ctx context.Context) (parts []part, err error) {
 	if k.client == nil {
+		if k.nodeName, err = kube.NodeName(k.settings.Node); err != nil {
+			return nil, err
+		}
 		if k.client, err = kube.New(k.settings.Kubeconfig); err != nil {
 			return nil, err
 		}
@@ -62,8 +69,8 @@ func (k *kubernetes) list(ctx context.Context) (parts []part, err error) {
 	for _, pod := range pods.Items {
 		p := k.part(rolePod, pod.ObjectMeta)
 		p.exited = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		p.shared = k.settings.Node == ""
-		p.foreign = !p.shared && pod.Spec.NodeName != k.settings.Node
+		p.shared = k.nodeName == ""
+		p.foreign = !p.shared && pod.Spec.NodeName != k.nodeName
 		parts = append(parts, p)
 	}
 	return parts, nil
@@ -104,7 +111,7 @@ func (k *kubernetes) remove(ctx context.Context, w workload) error {
 		return err
 	}
 	if slices.ContainsFunc(remaining.Items, func(pod corev1.Pod) bool {
-		return pod.DeletionTimestamp == nil || pod.Spec.NodeName != k.settings.Node
+		return pod.DeletionTimestamp == nil || pod.Spec.NodeName != k.nodeName
 	}) {
 		return nil
 	}

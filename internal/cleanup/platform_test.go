@@ -94,6 +94,25 @@ func TestDockerDeletesInOrder(t *testing.T) {
 	}
 }
 
+func TestAnUnsetNodeVariableNeverMeansEveryNode(t *testing.T) {
+	t.Setenv("NODE_NAME", "")
+	k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "${NODE_NAME}", Kubeconfig: kubeconfigFor(t, testbed.FreeAddress(t))}, "p/")
+	testbed.Must(t, err)
+	for range 2 {
+		if _, err := k.list(t.Context()); err == nil || !strings.Contains(err.Error(), "NODE_NAME is not set") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func kubeconfigFor(t *testing.T, address string) string {
+	return testbed.WriteFile(t, t.TempDir(), "kubeconfig", fmt.Sprintf(`
+current-context: c
+contexts: [{name: c, context: {cluster: c}}]
+clusters: [{name: c, cluster: {server: "http://%s"}}]
+`, address))
+}
+
 func TestKubernetesDeletesByUIDAndSparesWhatASuccessorNeeds(t *testing.T) {
 	list := func(kind, items string) cannedReply {
 		return cannedReply{http.StatusOK, fmt.Sprintf(`{"kind":"%sList","apiVersion":"v1","metadata":{"resourceVersion":"1"},"items":[%s]}`, kind, items)}
@@ -117,9 +136,7 @@ func TestKubernetesDeletesByUIDAndSparesWhatASuccessorNeeds(t *testing.T) {
 				"GET /pods": c.pods, "GET /services": list("Service", object), "GET /configmaps": list("ConfigMap", object),
 				"DELETE /pods/w": c.deleted, "DELETE /services/w": {http.StatusNotFound, ""},
 			})
-			kubeconfig := testbed.WriteFile(t, t.TempDir(), "kubeconfig",
-				"current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: 'http://"+address+"'}}]")
-			k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "n", Kubeconfig: kubeconfig}, "p/")
+			k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "n", Kubeconfig: kubeconfigFor(t, address)}, "p/")
 			testbed.Must(t, err)
 			if err := removeAll(t, k); changes.String() != c.want || (err != nil) != c.fails {
 				t.Errorf("got error %v and\n%swant\n%s", err, changes, c.want)

@@ -138,7 +138,7 @@ func (pass *outcome) decision(o orphan) string {
 	case pass.identityChanged:
 		return "only reported until the exporter is restarted"
 	}
-	return "left for a later pass by max_deletions"
+	return "due in a later pass, since each deletes at most max_deletions"
 }
 
 // remaining is the orphans that the pass did not delete.

@@ -92,7 +92,7 @@ func newWorld(seed uint64) *world {
 		MaxDeletions:         pick(w, 1, 2, 5),
 	}
 	if w.chance(50) {
-		w.settings.Kubernetes = &config.CleanupKubernetes{Node: "gpu-1"}
+		w.settings.Kubernetes = &config.CleanupKubernetes{}
 	}
 	w.restart()
 	return w
@@ -233,6 +233,8 @@ func (w *world) disturb() {
 		w.reload()
 	case roll < 60:
 		w.replaceServer()
+	case roll < 70 && w.identityChanged:
+		w.me.CreatedAt = "" // The first identity may be back, though not its rows.
 	}
 }
 
@@ -343,8 +345,9 @@ func (w *world) remove(_ context.Context, parts workload) error {
 	return nil
 }
 
-func (w *world) Close() {}
-func (w *world) close() {}
+func (w *world) node() string { return "" }
+func (w *world) Close()       {}
+func (w *world) close()       {}
 
 // step lets an interval go by and runs a pass.
 func (w *world) step() {
