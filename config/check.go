@@ -17,7 +17,7 @@ func (c *Config) check(root yamlfile.Node) error {
 		return root.Key("version").Errorf("this release reads version 1")
 	}
 	return cmp.Or(
-		checkLabels(root.Key("labels")),
+		checkLabels(root.Key("labels"), c.Labels),
 		positive(root.Key("scrape").Key("timeout"), c.Scrape.Timeout),
 		positive(root.Key("scrape").Key("max_samples"), c.Scrape.MaxSamples),
 		checkTargets(root.Key("targets").Items(), c.Targets),
@@ -36,10 +36,11 @@ func positive[Number int | time.Duration](at yamlfile.Node, value Number) error 
 	return nil
 }
 
-func checkLabels(at yamlfile.Node) error {
+func checkLabels(at yamlfile.Node, labels model.LabelSet) error {
 	entries, err := at.Entries()
 	for _, entry := range entries {
-		if err := target.CheckLabel(model.LabelName(entry.Key.Text()), model.LabelValue(entry.Value.Text())); err != nil {
+		name := model.LabelName(entry.Key.Text())
+		if err := target.CheckLabel(name, labels[name]); err != nil {
 			return entry.Key.Errorf("%w", err)
 		}
 	}
@@ -52,7 +53,7 @@ func checkTargets(items []yamlfile.Node, targets []Target) error {
 		if targets[i].URL.URL == nil {
 			return item.Errorf("url is missing")
 		}
-		if err := cmp.Or(checkLabels(item.Key("labels")), checkHTTPClient(item.Key("http_client"), targets[i].HTTPClient)); err != nil {
+		if err := cmp.Or(checkLabels(item.Key("labels"), targets[i].Labels), checkHTTPClient(item.Key("http_client"), targets[i].HTTPClient)); err != nil {
 			return err
 		}
 	}
@@ -62,7 +63,7 @@ func checkTargets(items []yamlfile.Node, targets []Target) error {
 			return fmt.Errorf("%s: %w", t.Place, err)
 		}
 		if first, taken := placeOf[t.Name]; taken {
-			return fmt.Errorf("%s: duplicate target name %q, first used at %s", t.Place, t.Name, first)
+			return fmt.Errorf("%s: duplicate target name %q, first used at %s; give each a name of its own", t.Place, t.Name, first)
 		}
 		placeOf[t.Name] = t.Place
 	}

@@ -48,6 +48,9 @@ func Parse(path string, data []byte, flags Flags) (*Config, error) {
 	for i, item := range root.Key("targets").Items() {
 		c.Targets[i].Place = fmt.Sprintf("%s: targets[%d]", item.Place(), i)
 	}
+	if err := c.expandEnvironment(root); err != nil {
+		return nil, err
+	}
 	c.resolvePaths(filepath.Dir(path))
 	if err := c.apply(flags); err != nil {
 		return nil, err
