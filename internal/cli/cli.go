@@ -1,0 +1,141 @@
+// Package cli holds the flags and subcommands, and wires the exporter's parts together.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	promslogflag "github.com/prometheus/common/promslog/flag"
+	"github.com/prometheus/common/version"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+
+	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/mapping"
+)
+
+const programName = "inference_exporter"
+
+// standardInput stands for the argument "-", which kingpin would take for a flag.
+const standardInput = "(standard input)"
+
+// Program is the exporter's command line.
+type Program struct {
+	// Mappings is the built-in mappings file.
+	Mappings       []byte
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// invocation is one run of the program, with the flags that all commands share.
+type invocation struct {
+	Program
+	logger *slog.Logger
+
+	configFile      string
+	configFlags     config.Flags
+	checkOnly       bool
+	mappingsFiles   []string
+	mappingOptions  mapping.Options
+	web             *toolkit.FlagConfig
+	enableLifecycle bool
+}
+
+// command is a subcommand.
+type command struct {
+	clause *kingpin.CmdClause
+	run    func(context.Context) error
+	// errorCode is the exit code of an error. It is 2 for a command whose answer can be no.
+	errorCode int
+}
+
+// errAnswerIsNo makes a command exit with 1 and no message.
+var errAnswerIsNo = errors.New("the answer is no")
+
+// Run returns the exit code.
+func (p Program) Run(ctx context.Context, args []string) int {
+	if build, known := debug.ReadBuildInfo(); version.Version == "" && known {
+		version.Version = strings.TrimPrefix(cmp.Or(build.Main.Version, "(devel)"), "v")
+	}
+	in, logging := &invocation{Program: p}, &promslog.Config{Writer: p.Stderr}
+	parser := kingpin.New(programName, "Serves the metrics of LLM inference servers to Prometheus, in one schema.")
+	answered := false // By --help or --version.
+	parser.UsageWriter(p.Stdout).ErrorWriter(p.Stderr).Terminate(func(int) { answered = true })
+	parser.Version(version.Print(programName)).HelpFlag.Short('h')
+	in.addFlags(parser)
+	promslogflag.AddFlags(parser, logging)
+	commands := []command{
+		{parser.Command("serve", "Serve the targets' metrics.").Default(), in.serveCommand, 1},
+		{parser.Command("demo", "Serve the metrics of simulated engines."), in.demoCommand, 1},
+		in.explainCommand(parser),
+	}
+
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if arg == "-" {
+			args[i] = standardInput
+		}
+	}
+	chosen := commands[0]
+	if parsed, _ := parser.ParseContext(args); parsed != nil { // Parse reports the error.
+		for _, c := range commands {
+			if c.clause == parsed.SelectedCommand {
+				chosen = c
+			}
+		}
+	}
+	_, err := parser.Parse(args)
+	if answered {
+		return 0
+	}
+	if err != nil {
+		err = fmt.Errorf("%w; try --help", err)
+	} else {
+		ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+		in.logger = promslog.New(logging)
+		err = chosen.run(ctx)
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errAnswerIsNo):
+		return 1
+	default:
+		fmt.Fprintf(p.Stderr, "%s: %v\n", programName, err)
+		return chosen.errorCode
+	}
+}
+
+func (in *invocation) addFlags(parser *kingpin.Application) {
+	parser.Flag("target", "An engine to scrape; host:port is enough. Repeatable.").PlaceHolder("[NAME=]URL").StringsVar(&in.configFlags.Targets)
+	parser.Flag("config.file", "The config file.").PlaceHolder("FILE").StringVar(&in.configFile)
+	parser.Flag("config.check", "Check the config and mappings files, and exit.").BoolVar(&in.checkOnly)
+	parser.Flag("mappings.file", "Mappings to lay over the built-in ones, in our format or GPUStack's. Repeatable.").
+		PlaceHolder("FILE").StringsVar(&in.mappingsFiles)
+	parser.Flag("metrics.prefix", "The start of every unified family's name.").Default(mapping.DefaultPrefix).StringVar(&in.mappingOptions.Prefix)
+	parser.Flag("metrics.align-buckets", "Serve each latency histogram on one grid, so that runtimes can be merged. Counts between an engine's own bounds are estimates.").
+		BoolVar(&in.mappingOptions.AlignBuckets)
+	parser.Flag("gpustack.url", "The GPUStack server, to scrape the models of the worker beside this exporter.").
+		PlaceHolder("URL").Envar("GPUSTACK_SERVER_URL").StringVar(&in.configFlags.GPUStackURL)
+	parser.Flag("gpustack.token-file", "The GPUStack worker's token file.").
+		PlaceHolder(config.DefaultGPUStackTokenFile).StringVar(&in.configFlags.GPUStackTokenFile)
+	in.web = kingpinflag.AddFlags(parser, ":10152")
+	parser.Flag("web.enable-lifecycle", "Allow POST /-/reload.").BoolVar(&in.enableLifecycle)
+}
+
+func (in *invocation) loadConfig() (*config.Config, error) {
+	return config.Load(in.configFile, in.configFlags)
+}

@@ -1,0 +1,173 @@
+// Package explain tells people how a page is mapped, and how two pages differ.
+package explain
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/mapping"
+)
+
+// Report is the explanation of one page.
+type Report struct {
+	Source string `json:"source"`
+	// Runtime is empty if the page was not recognised.
+	Runtime       string `json:"runtime"`
+	RuntimeGiven  bool   `json:"runtime_given"`
+	Version       string `json:"version"`
+	VersionSource string `json:"version_source,omitempty"`
+	mapping.Explanation
+}
+
+// OfTarget explains a target's last scrape.
+func OfTarget(t collector.Status) Report {
+	return Report{t.Name, t.Runtime, t.RuntimeGiven, t.Version, t.VersionSource, t.Explain()}
+}
+
+// Heading says what the page was taken for.
+func (r Report) Heading() string {
+	runtime := "runtime not recognised"
+	if r.RuntimeGiven {
+		runtime = "runtime " + r.Runtime + " (given)"
+	} else if r.Runtime != "" {
+		runtime = "runtime " + r.Runtime + " (detected)"
+	}
+	if r.Version == "" {
+		return runtime + ", version unknown"
+	}
+	return fmt.Sprintf("%s, version %s (%s)", runtime, r.Version, r.VersionSource)
+}
+
+// Mapped lists the unified families that have a series.
+func (r Report) Mapped() []mapping.FamilyExplanation { return r.families(false) }
+
+// Missing lists the others.
+func (r Report) Missing() []mapping.FamilyExplanation { return r.families(true) }
+
+func (r Report) families(absent bool) (selected []mapping.FamilyExplanation) {
+	for _, f := range r.Families {
+		if (f.Absent != "") == absent {
+			selected = append(selected, f)
+		}
+	}
+	return selected
+}
+
+// Unused lists the engine's families that no rule uses.
+func (r Report) Unused() (unused []mapping.EngineFamily) {
+	for _, f := range r.EngineFamilies {
+		if !f.Used {
+			unused = append(unused, f)
+		}
+	}
+	return unused
+}
+
+// Why says why a family is missing.
+func (r Report) Why(f mapping.FamilyExplanation) string {
+	details := strings.Join(f.Details, "; ")
+	switch f.Absent {
+	case mapping.NoRuntime:
+		return "the runtime is not recognised"
+	case mapping.NoRule:
+		return r.Runtime + " has none"
+	case mapping.NotOnPage:
+		return "not on this page: " + details
+	case mapping.NeedsVersion:
+		return "needs a version: " + details
+	case mapping.OtherVersion:
+		return "not in this version: " + details
+	case mapping.WrongType:
+		return "the source has another type: " + details
+	default:
+		return "left out: " + details
+	}
+}
+
+// Feed is a rule and the series that it fed.
+type Feed struct {
+	Rule, Place, Note string
+	Values            []string
+}
+
+// Feeds groups a family's series by rule.
+func (Report) Feeds(f mapping.FamilyExplanation) (feeds []Feed) {
+	for _, series := range f.Series {
+		if len(feeds) == 0 || feeds[len(feeds)-1].Rule != series.Rule {
+			feeds = append(feeds, Feed{Rule: series.Rule, Place: series.Place, Note: series.Note})
+		}
+		value := number(series.Value)
+		if series.Sum != nil {
+			value = fmt.Sprintf("count %s, sum %.6g, %d bounds", value, *series.Sum, len(series.Bounds))
+		}
+		if len(series.Labels) > 0 {
+			value = series.Labels.String() + " " + value
+		}
+		feeds[len(feeds)-1].Values = append(feeds[len(feeds)-1].Values, value)
+	}
+	return feeds
+}
+
+func number(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+// lines writes text for a terminal, so the control characters in an engine's names are taken out.
+type lines struct{ strings.Builder }
+
+func (l *lines) add(format string, args ...any) {
+	l.WriteString(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (l *lines) section(title string, count int) {
+	l.add("")
+	l.add("%s (%d)", title, count)
+}
+
+// WriteText writes the report for a terminal.
+func (r Report) WriteText(out io.Writer) error {
+	var text lines
+	text.add("%s: %s", r.Source, r.Heading())
+	if r.Runtime == "" {
+		text.add("No fingerprint matches. An idle engine may show none yet; otherwise pass --runtime or add a mappings file.")
+	} else {
+		r.writeFamilies(&text)
+	}
+	text.section("The engine's families that no rule uses", len(r.Unused()))
+	for _, f := range r.Unused() {
+		text.add("  %s (%s)", f.Name, f.Type)
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func (r Report) writeFamilies(text *lines) {
+	text.section("Mapped", len(r.Mapped()))
+	for _, f := range r.Mapped() {
+		text.add("  %s", f.Name)
+		for _, feed := range r.Feeds(f) {
+			text.add("    from %s  [%s]", feed.Rule, feed.Place)
+			if feed.Note != "" {
+				text.add("    note: %s", feed.Note)
+			}
+			for _, value := range feed.Values {
+				text.add("      %s", value)
+			}
+		}
+	}
+	text.section("Missing", len(r.Missing()))
+	width := 0
+	for _, f := range r.Missing() {
+		width = max(width, len(f.Name))
+	}
+	for _, f := range r.Missing() {
+		text.add("  %-*s  %s", width, f.Name, r.Why(f))
+	}
+}
