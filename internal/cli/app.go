@@ -10,6 +10,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/cleanup"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/web"
@@ -24,6 +25,8 @@ type app struct {
 	collector *collector.Collector
 	targets   *discovery.Set
 	modules   *module.Supervisor
+	// cleanupLatch is here so that it outlives every reload.
+	cleanupLatch cleanup.Latch
 
 	// reloading lets one reload or stop run at a time. It is apart from mu because a module that is being stopped may need that.
 	reloading sync.Mutex
