@@ -76,14 +76,14 @@ func (r *rig) start() {
 }
 
 func (r *rig) checkNoSecret() {
-	shown := r.log.String()
+	shown := []string{r.log.String()}
 	for _, m := range r.modules {
 		status, err := json.Marshal(m.Status())
 		testbed.Must(r.t, err)
-		shown += string(status) + fmt.Sprint(testbed.Gather(r.t, m.Collectors()...))
+		shown = append(shown, string(status), fmt.Sprint(testbed.Gather(r.t, m.Collectors()...)))
 	}
-	if strings.Contains(shown, gpustacktest.Canary) {
-		r.t.Errorf("a secret is shown in:\n%s", shown)
+	if all := strings.Join(shown, "\n"); strings.Contains(all, gpustacktest.Canary) {
+		r.t.Errorf("a secret is shown in:\n%s", all)
 	}
 }
 
