@@ -79,6 +79,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 		{parser.Command("serve", "Serve the targets' metrics.").Default(), in.serveCommand, 1},
 		{parser.Command("demo", "Serve the metrics of simulated engines."), in.demoCommand, 1},
 		in.explainCommand(parser),
+		in.findWorkerCommand(parser),
 	}
 
 	args = slices.Clone(args)

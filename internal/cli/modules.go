@@ -9,6 +9,9 @@ import (
 // moduleSpecs lists the background parts that a config turns on, in the order they start.
 func (a *app) moduleSpecs(cfg *config.Config) []module.Spec {
 	var specs []module.Spec
+	if cfg.GPUStack != nil {
+		specs = append(specs, a.gpustackSpec(cfg.GPUStack))
+	}
 	if cfg.Cleanup != nil {
 		specs = append(specs, a.cleanupSpec(cfg))
 	}

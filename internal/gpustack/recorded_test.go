@@ -90,7 +90,8 @@ func TestRecordedModels(t *testing.T) {
 func TestRecordedWorkersAndBenchmarks(t *testing.T) {
 	eachRecording(t, "workers-me.json", func(t *testing.T, _ string, content []byte) {
 		me, err := decoded[exchange](t, content).client(t).Me(t.Context())
-		if want := (Worker{ID: 1, Name: "worker-1", ClusterID: 1, Me: true, IP: "127.0.0.1", AdvertiseAddress: "127.0.0.1", Port: 10150}); me != want {
+		want := Worker{ID: 1, Name: "worker-1", ClusterID: 1, Me: true, IP: "127.0.0.1", AdvertiseAddress: "127.0.0.1", Port: 10150, CreatedAt: me.CreatedAt}
+		if me != want || me.CreatedAt == "" {
 			t.Errorf("got %+v, %v", me, err)
 		}
 	})

@@ -32,7 +32,7 @@ type Selector struct {
 func (c *Client) FindWorker(ctx context.Context, s Selector) (Worker, error) {
 	workers, err := c.Workers(ctx)
 	if err != nil {
-		return Worker{}, fmt.Errorf("could not list the workers: %w", err)
+		return Worker{}, fmt.Errorf("could not list the workers with --gpustack.token-file: %w", err)
 	}
 	if s.WorkerID != 0 {
 		workers = slices.DeleteFunc(workers, func(w Worker) bool { return w.ID != s.WorkerID })
