@@ -1,0 +1,87 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+const workerNamespace = "gpustack-system"
+
+type cleanupKubernetes struct {
+	*testbed.Kubernetes
+	kubeconfig string
+}
+
+func (k cleanupKubernetes) section() string {
+	return fmt.Sprintf(`kubernetes: {namespace: %s, node: "${NODE_NAME}", kubeconfig: %q}`, workerNamespace, k.kubeconfig)
+}
+
+func workloadMetadata(namespace, name, workload, workloadType string) string {
+	labels := ""
+	if workload != "" {
+		labels = "runtime.gpustack.ai/workload: " + workload
+	}
+	if workloadType != "" {
+		labels += ", type: " + workloadType
+	}
+	return fmt.Sprintf("metadata: {namespace: %s, name: %s, labels: {%s}}\n", namespace, name, labels)
+}
+
+func workloadPod(metadata, node string) string {
+	return "---\napiVersion: v1\nkind: Pod\n" + metadata + fmt.Sprintf("spec: {nodeName: %q, containers: [{name: default, image: engine}]}\n", node)
+}
+
+func workloadServiceAndConfigMap(metadata string) string {
+	return "---\napiVersion: v1\nkind: ConfigMap\n" + metadata + "---\napiVersion: v1\nkind: Service\n" + metadata + "spec: {ports: [{port: 80}]}\n"
+}
+
+func (k cleanupKubernetes) start(t *testing.T, name, workloadType string, ended bool) {
+	metadata := workloadMetadata(workerNamespace, name, name, workloadType)
+	k.Apply(t, workloadServiceAndConfigMap(metadata)+workloadPod(metadata, "worker-1"))
+	if ended {
+		k.SetPodStatus(t, workerNamespace, name, `{"phase":"Succeeded"}`)
+	} else {
+		k.RunPod(t, workerNamespace, name, "127.0.0.2")
+	}
+}
+
+// objects leaves out terminating pods, which no kubelet is here to finish.
+func (k cleanupKubernetes) objects(t *testing.T) []string {
+	return slices.Sorted(strings.FieldsSeq(k.Kubectl(t, "get", "pods,services,configmaps", "--all-namespaces", "-o",
+		`go-template={{range .items}}{{if not .metadata.deletionTimestamp}}{{.metadata.namespace}}/{{.kind}}/{{.metadata.name}} {{end}}{{end}}`)))
+}
+
+func TestCleanupOnKubernetes(t *testing.T) {
+	k := cleanupKubernetes{Kubernetes: testbed.StartKubernetes(t)}
+	t.Setenv("NODE_NAME", "worker-1")
+	k.CreateNamespace(t, workerNamespace)
+
+	// The exporter gets just the rights that the manual lists.
+	manual, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "cleanup.md"))
+	testbed.Must(t, err)
+	k.Apply(t, string(regexp.MustCompile("apiVersion: rbac[^`]+").Find(manual)))
+	k.Kubectl(t, "-n", workerNamespace, "create", "serviceaccount", "inference-exporter")
+	k.kubeconfig = k.KubeconfigFor(t, workerNamespace, "inference-exporter")
+
+	in := func(name, workload string) string { return workloadMetadata(workerNamespace, name, workload, "") }
+	k.Apply(t, workloadPod(in("unlabelled", ""), "worker-1")+workloadServiceAndConfigMap(in("unlabelled", ""))+
+		workloadPod(workloadMetadata("default", "other-namespace", "other-namespace", ""), "worker-1")+
+		workloadPod(in("unscheduled", "unscheduled"), "")+
+		// Another node's instance, whose pod is yet to come.
+		workloadServiceAndConfigMap(in("wide", "wide"))+
+		workloadServiceAndConfigMap(in("doomed-leftover", "doomed-leftover"))+
+		// This node's pod goes, but another node's still uses the name.
+		workloadPod(in("doomed-twin", "twin"), "worker-1")+workloadPod(in("twin", "twin"), "far")+workloadServiceAndConfigMap(in("twin", "twin")))
+
+	runCleanupTrial(t, k, gpustacktest.Start(t, gpustacktest.V22), 2)
+}
