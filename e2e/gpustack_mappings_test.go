@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -112,4 +114,25 @@ func TestGPUStackMappingsFallBackToTheBuiltInOnes(t *testing.T) {
 	exporter := startBesideWorker(t, server, "mappings: replace")
 	exporter.AwaitText(t, "/api/v1/status", "GET /v2/metrics/config: answered 500")
 	testbed.Must(t, awaitMapped(t, exporter, builtInSums).Select("inference_exporter_gpustack_mappings_last_refresh_successful").Is(0))
+}
+
+func TestGPUStackRecordedMappings(t *testing.T) {
+	for _, release := range []string{"v2.0.3", "v2.1.2", "v2.2.3"} {
+		for mode, successes := range map[string]float64{"overlay": 10, "replace": 30} {
+			t.Run(release+"/"+mode, func(t *testing.T) {
+				content, err := os.ReadFile(testbed.Shared(t, "recorded", "gpustack", release, "metrics-config.json"))
+				testbed.Must(t, err)
+				var recorded struct{ Body json.RawMessage }
+				testbed.Must(t, json.Unmarshal(content, &recorded))
+				server := startMappedServer(t)
+				server.SetMetricsConfig(gpustacktest.MetricsConfig, string(recorded.Body))
+				server.SetMetricsConfig(gpustacktest.DefaultMetricsConfig, string(recorded.Body))
+				exporter := startBesideWorker(t, server, "mappings: "+mode)
+				exporter.AwaitText(t, "/api/v1/status", "in force, in mode "+mode)
+				want := maps.Clone(builtInSums)
+				want["m request_success_total"] = successes
+				awaitMapped(t, exporter, want)
+			})
+		}
+	}
 }

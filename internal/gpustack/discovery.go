@@ -55,7 +55,8 @@ func newFinder(client *Client, settings *config.GPUStack, targets *discovery.Set
 	f := &finder{loop: newLoop("gpustack_discovery", client, logger), targets: targets, backends: backends, engineClient: settings.EngineHTTPClient}
 	f.me.Store(&Worker{})
 	f.listed.Store(&[]Instance{})
-	f.interval, f.retry = settings.ResyncInterval, backoff.Backoff{Min: time.Second, Max: 30 * time.Second}
+	f.interval = settings.ResyncInterval
+	f.retry = backoff.Backoff{Min: time.Second, Max: min(max(f.interval, 5*time.Second), 30*time.Second)}
 	f.failure = "the last known targets stay"
 	f.watches = []watch{{instancesRoute, f.retry, f.instanceFilter}, {modelsRoute, f.retry, f.modelFilter}}
 	f.refresh = func(ctx context.Context) error {
