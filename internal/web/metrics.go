@@ -48,11 +48,24 @@ func (s *Server) scrape(w http.ResponseWriter, r *http.Request) (*collector.Snap
 	name := r.URL.Query().Get("target")
 	if name != "" || !r.URL.Query().Has("target") {
 		if scraped, err := s.Collector.Scrape(ctx, name); err == nil {
-			return scraped, true
+			return scraped, !s.failIfDown(w, r, name)
 		}
 	}
 	unknownTarget(w)
 	return nil, false
+}
+
+// failIfDown answers 503 for a down target where that is asked for, so that Prometheus's up describes the engine.
+func (s *Server) failIfDown(w http.ResponseWriter, r *http.Request, name string) bool {
+	if name == "" || r.URL.Query().Get("fail_if_down") != "true" {
+		return false
+	}
+	targets, err := s.Collector.Status(name)
+	if err != nil || targets[0].State != collector.Down {
+		return false
+	}
+	http.Error(w, "The target is down: "+targets[0].Error, http.StatusServiceUnavailable)
+	return true
 }
 
 func unknownTarget(w http.ResponseWriter) {
