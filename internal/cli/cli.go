@@ -22,6 +22,7 @@ import (
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/kube"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
@@ -107,6 +108,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 		defer stop()
 		context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 		in.logger = promslog.New(logging)
+		kube.LogTo(in.logger)
 		err = chosen.run(ctx)
 	}
 	switch {

@@ -12,6 +12,15 @@ func (a *app) moduleSpecs(cfg *config.Config) []module.Spec {
 	if cfg.GPUStack != nil {
 		specs = append(specs, a.gpustackSpec(cfg.GPUStack))
 	}
+	if cfg.Kubernetes != nil {
+		specs = append(specs, a.kubernetesSpec(*cfg.Kubernetes))
+	}
+	if cfg.FileSD != nil {
+		specs = append(specs, a.fileSDSpec(*cfg.FileSD))
+	}
+	if cfg.Registration != nil {
+		specs = append(specs, a.registrationSpec(*cfg.Registration))
+	}
 	if cfg.Cleanup != nil {
 		specs = append(specs, a.cleanupSpec(cfg))
 	}

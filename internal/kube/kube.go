@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,8 +18,10 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// LogTo sends client-go's own log lines to logger. Call it once, before any client is made.
-func LogTo(logger *slog.Logger) { klog.SetSlogLogger(logger) }
+var routeLog sync.Once
+
+// LogTo sends client-go's own log lines to logger. Only the first call counts, since klog's logger is an unguarded global.
+func LogTo(logger *slog.Logger) { routeLog.Do(func() { klog.SetSlogLogger(logger) }) }
 
 // Client makes requests for core/v1 resources. They have no timeout but their context's.
 type Client struct{ *rest.RESTClient }

@@ -1,0 +1,172 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+// discoveryExample returns the code block of docs/discovery.md that holds a text.
+func discoveryExample(t *testing.T, holding string) string {
+	t.Helper()
+	doc, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "discovery.md"))
+	testbed.Must(t, err)
+	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(string(doc), -1) {
+		if strings.Contains(block[1], holding) {
+			return block[1]
+		}
+	}
+	t.Fatalf("docs/discovery.md has no example with %q", holding)
+	return ""
+}
+
+// enginePod describes a pod with an engine behind its IP. PORT in its annotations and ports stands for the engine's.
+type enginePod struct {
+	namespace, name, app, node string
+	annotations, ports         string
+	path                       string
+	// mark is the last byte of its IP, and its count of running requests.
+	mark int
+}
+
+func (p enginePod) create(t *testing.T, cluster *testbed.Kubernetes) (run func()) {
+	t.Helper()
+	ip, port, err := net.SplitHostPort(testbed.ServeOn(t, fmt.Sprint("127.0.0.", p.mark), testbed.MarkedEngine(p.path, p.mark)))
+	testbed.Must(t, err)
+	cluster.Apply(t, strings.ReplaceAll(fmt.Sprintf(`
+apiVersion: v1
+kind: Pod
+metadata: {namespace: %s, name: %s, labels: {app: %s}, annotations: {%s}}
+spec: {nodeName: %s, containers: [{name: engine, image: none, ports: [%s]}]}
+`, p.namespace, p.name, p.app, p.annotations, p.node, p.ports), "PORT", port))
+	return func() { cluster.RunPod(t, p.namespace, p.name, ip) }
+}
+
+func TestKubernetesDiscovery(t *testing.T) {
+	cluster := testbed.StartKubernetes(t)
+	for _, namespace := range []string{"monitoring", "serving", "staging"} {
+		cluster.CreateNamespace(t, namespace)
+	}
+	cluster.Apply(t, discoveryExample(t, "kind: ClusterRoleBinding"))
+	start := func(t *testing.T, kubeconfig, settings string) *testbed.Exporter {
+		cmd := exec.Command(testbed.Binary(t), "--log.level=debug", "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml",
+			fmt.Sprintf("kubernetes: {selector: app=llm, kubeconfig: %q, %s}", kubeconfig, settings)))
+		cmd.Env = append(os.Environ(), "NODE_NAME=gpu-1")
+		return testbed.StartExporterCommand(t, cmd)
+	}
+	remove := func(t *testing.T, namespace, name string, flags ...string) {
+		cluster.Kubectl(t, append([]string{"-n", namespace, "delete", "pod", name, "--wait=false"}, flags...)...)
+	}
+	const onlyPort, running = "{containerPort: PORT}", "gpustack:num_requests_running"
+	kubeconfig := cluster.KubeconfigFor(t, "monitoring", "inference-exporter")
+	enginePod{"serving", "early", "llm", "gpu-1", "", onlyPort, "/metrics", 2}.create(t, cluster)()
+	exporter := start(t, kubeconfig, `node: "${NODE_NAME}"`)
+
+	t.Run("pods appear", func(t *testing.T) {
+		testbed.Must(t, exporter.AwaitTargets(t, "serving/early").Select(running, "namespace=serving", "pod=early").Is(2))
+	})
+	enginePod{"serving", "elsewhere", "llm", "gpu-2", "", onlyPort, "/metrics", 3}.create(t, cluster)()
+	enginePod{"serving", "database", "db", "gpu-1", "", onlyPort, "/metrics", 4}.create(t, cluster)()
+	enginePod{"serving", "unclear", "llm", "gpu-1", "", "{containerPort: 1}," + onlyPort, "/metrics", 5}.create(t, cluster)()
+	enginePod{"staging", "theirs", "llm", "gpu-1", `prometheus.io/port: "PORT", prometheus.io/path: /p`, "", "/p", 6}.create(t, cluster)()
+	runOurs := enginePod{
+		"serving", "ours", "llm", "gpu-1",
+		`inference-exporter/port: api, inference-exporter/path: /o, inference-exporter/model: qwen3, inference-exporter/runtime: vllm, prometheus.io/port: "1"`,
+		"{containerPort: 1}, {name: api, containerPort: PORT}", "/o", 7,
+	}.create(t, cluster)
+
+	t.Run("only running pods of the node and selector, by their annotations", func(t *testing.T) {
+		exporter.AwaitText(t, "/api/v1/status", "phase is Pending")
+		exporter.AwaitText(t, "/api/v1/status", "the pod declares the ports")
+		testbed.Must(t, exporter.AwaitTargets(t, "serving/early", "staging/theirs").Select(running, "pod=theirs").Is(6))
+		runOurs()
+		page := exporter.AwaitTargets(t, "serving/early", "serving/ours", "staging/theirs")
+		testbed.Must(t, page.Select(running, "pod=ours", "model_name=qwen3", "runtime=vLLM").Is(7))
+		testbed.Must(t, page.Select("inference_exporter_target_info", "discovery=kubernetes").Count(3))
+	})
+
+	t.Run("a RoleBinding is enough for its namespace, and missing rights are named", func(t *testing.T) {
+		cluster.Kubectl(t, "-n", "staging", "create", "rolebinding", "exporter", "--clusterrole=inference-exporter", "--serviceaccount=staging:default")
+		narrow := start(t, cluster.KubeconfigFor(t, "staging", "default"), "namespaces: [staging, serving]")
+		narrow.AwaitTargets(t, "staging/theirs")
+		narrow.AwaitText(t, "/api/v1/status", "grant list and watch on pods in namespace serving")
+	})
+
+	t.Run("pods leave", func(t *testing.T) {
+		remove(t, "serving", "early") // It drains until a kubelet says that it is gone.
+		cluster.Kubectl(t, "-n", "staging", "label", "pod", "theirs", "app-")
+		cluster.SetPodStatus(t, "serving", "ours", `{"phase": "Failed"}`)
+		exporter.AwaitTargets(t, "serving/early")
+		remove(t, "serving", "early", "--force", "--grace-period=0")
+		exporter.AwaitTargets(t)
+	})
+
+	own := func(t *testing.T, name string) float64 {
+		return exporter.Scrape(t).Select("inference_exporter_discovery_"+name, "discovery=kubernetes").Sum()
+	}
+	enginePod{"serving", "survivor", "llm", "gpu-1", "", onlyPort, "/metrics", 8}.create(t, cluster)()
+	t.Run("a quiet watch is confirmed", func(t *testing.T) {
+		exporter.AwaitTargets(t, "serving/survivor")
+		quietSince := time.Now()
+		testbed.Eventually(t, 2*time.Minute, func() error {
+			if quiet, age := time.Since(quietSince).Seconds(), own(t, "age_seconds"); age > quiet-1 {
+				return fmt.Errorf("the age is %v after %v quiet seconds", age, quiet)
+			}
+			return nil
+		})
+		if failures := own(t, "failures_total"); failures != 0 {
+			t.Errorf("%v failures", failures)
+		}
+	})
+
+	cluster.StopAPIServer()
+	t.Run("targets outlive the API server", func(t *testing.T) {
+		exporter.AwaitText(t, "/api/v1/status", "connection refused")
+		failingSince, failures := time.Now(), own(t, "failures_total")
+		testbed.Eventually(t, time.Minute, func() error {
+			if own(t, "failures_total") <= failures {
+				return errors.New("no further attempt has failed")
+			}
+			return nil
+		})
+		if failing, age := time.Since(failingSince).Seconds(), own(t, "age_seconds"); age < failing {
+			t.Errorf("the age is %v after %v seconds of failure", age, failing)
+		}
+		testbed.Must(t, exporter.Scrape(t).Select(running, "pod=survivor").Is(8))
+	})
+
+	cluster.StartAPIServer(t)
+	t.Run("changes are followed after its restart", func(t *testing.T) {
+		remove(t, "serving", "survivor", "--force", "--grace-period=0")
+		enginePod{"serving", "late", "llm", "gpu-1", "", onlyPort, "/metrics", 9}.create(t, cluster)()
+		testbed.Must(t, exporter.AwaitTargets(t, "serving/late").Select(running).Is(9))
+		content, err := os.ReadFile(kubeconfig)
+		testbed.Must(t, err)
+		exporter.MustHide(t, string(regexp.MustCompile(`token: "(.+)"`).FindSubmatch(content)[1]))
+	})
+}
+
+func TestKubernetesConfigForAPodOutsideACluster(t *testing.T) {
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	t.Setenv("NODE_NAME", "")
+	config := testbed.WriteFile(t, t.TempDir(), "config.yml", discoveryExample(t, "selector:"))
+	if result := testbed.Run(t, "", "--config.check", "--config.file", config); result.Code != 0 {
+		t.Errorf("the check failed: %+v", result)
+	}
+
+	t.Setenv("NODE_NAME", "gpu-1")
+	exporter := testbed.StartExporter(t, "--config.file", config, "--target", "static="+testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 1)))
+	exporter.AwaitText(t, "/api/v1/status", "not running in a Kubernetes pod")
+	exporter.AwaitTargets(t, "static")
+}
