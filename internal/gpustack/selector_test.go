@@ -65,9 +65,9 @@ func TestFindWorker(t *testing.T) {
 
 func TestFindWorkerAsksAllAtOnceAndCancelsTheRest(t *testing.T) {
 	asked := make(chan struct{}, 2)
-	hangs := func(_ http.ResponseWriter, r *http.Request) {
+	hangs := func(w http.ResponseWriter, r *http.Request) {
 		asked <- struct{}{}
-		<-r.Context().Done()
+		gpustacktest.Hang(w, r, nil)
 	}
 	answersLast := func(w http.ResponseWriter, r *http.Request) {
 		<-asked

@@ -17,7 +17,7 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusNotFound, row{"detail": "Not Found"})
 	})
-	mux.HandleFunc("GET "+PrometheusHTTPTargets, s.serveTargets)
+	mux.HandleFunc("GET /metrics/targets", s.serveTargets)
 	handle := func(pattern string, handler http.HandlerFunc) { mux.Handle(pattern, s.authorized(handler)) }
 	for route, t := range s.tables {
 		if route == Benchmarks && s.release == V20 {

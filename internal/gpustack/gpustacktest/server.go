@@ -29,14 +29,13 @@ const (
 
 // The server's routes.
 const (
-	Workers               = "/v2/workers"
-	Instances             = "/v2/model-instances"
-	Models                = "/v2/models"
-	Benchmarks            = "/v2/benchmarks"
-	Backends              = "/v2/inference-backends"
-	MetricsConfig         = "/v2/metrics/config"
-	DefaultMetricsConfig  = "/v2/metrics/default-config"
-	PrometheusHTTPTargets = "/metrics/targets"
+	Workers              = "/v2/workers"
+	Instances            = "/v2/model-instances"
+	Models               = "/v2/models"
+	Benchmarks           = "/v2/benchmarks"
+	Backends             = "/v2/inference-backends"
+	MetricsConfig        = "/v2/metrics/config"
+	DefaultMetricsConfig = "/v2/metrics/default-config"
 )
 
 // Canary is part of every secret the server knows and of its error bodies. It must appear in no output.
