@@ -66,12 +66,13 @@ func TestCleanupOnDocker(t *testing.T) {
 	d.Run(t, "volume", "create", "model-4-scratch", "--label=runtime.gpustack.ai/workload=model-4")
 	server.PutBenchmark(gpustacktest.Benchmark{ID: 3, Name: "paused", WorkerID: 1})
 	d.start(t, "paused", "benchmark", false)
-	d.Run(t, "pause", "paused-run")
+	d.start(t, "doomed-paused", "", false)
+	d.Run(t, "pause", "paused-run", "doomed-paused-run")
 
 	// The daemon remembers few events, so they are followed as they happen.
 	events := testbed.Start(t, d.Command("events", "--filter=label=runtime.gpustack.ai/workload=doomed-model", "--filter=event=die", "--filter=event=destroy",
 		"--since", fmt.Sprint(time.Now().Unix()), `--format={{.Action}} {{index .Actor.Attributes "runtime.gpustack.ai/component"}} {{index .Actor.Attributes "exitCode"}}`))
-	runCleanupTrial(t, d, server, 1)
+	runCleanupTrial(t, d, server, 2)
 
 	// Only the engine is asked to stop, and so ends with 0.
 	const want = "die unhealthy-restart 137 destroy unhealthy-restart die run 0 destroy run die pause 137 destroy pause"

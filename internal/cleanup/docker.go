@@ -81,6 +81,9 @@ func (d *docker) list(ctx context.Context) ([]part, error) {
 		if seconds, err := strconv.ParseUint(c.Labels[d.prefix+"termination-grace-period-seconds"], 10, 32); err == nil {
 			p.stopTimeout = min(time.Duration(seconds)*time.Second, maxStopTimeout)
 		}
+		if c.State == container.StatePaused {
+			p.stopTimeout = 0 // It cannot answer a signal, and Podman refuses to stop it.
+		}
 		parts = append(parts, p)
 	}
 	return parts, nil
@@ -91,7 +94,7 @@ func (d *docker) remove(ctx context.Context, w workload) error {
 		return err
 	}
 	// All stop before the first is removed, so that a removal that fails holds no GPU.
-	for _, p := range w.without(func(p part) bool { return p.role != roleRun && p.role != roleHelper }) {
+	for _, p := range w.without(func(p part) bool { return p.role != roleRun && p.role != roleHelper || p.stopTimeout == 0 }) {
 		if _, err := d.client.ContainerStop(ctx, p.id, client.ContainerStopOptions{Timeout: new(int(p.stopTimeout.Seconds()))}); !gone(err) {
 			return fmt.Errorf("stopping %s: %w", p.name, err)
 		}

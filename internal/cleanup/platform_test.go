@@ -94,6 +94,17 @@ func TestDockerDeletesInOrder(t *testing.T) {
 	}
 }
 
+func TestAPausedContainerIsRemovedWithoutAStop(t *testing.T) {
+	address, changes := startCanned(t, map[string]cannedReply{
+		"GET /containers/json": {http.StatusOK, `[{"Id":"1","State":"paused","Labels":{"p/workload":"w","p/component":"run"}}]`},
+	})
+	d, err := newDocker("tcp://"+address, "p/")
+	testbed.Must(t, err)
+	if err := removeAll(t, d); err != nil || changes.String() != "DELETE /containers/1 force=1\n" {
+		t.Errorf("got error %v and\n%s", err, changes)
+	}
+}
+
 func TestAnUnsetNodeVariableNeverMeansEveryNode(t *testing.T) {
 	t.Setenv("NODE_NAME", "")
 	k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "${NODE_NAME}", Kubeconfig: kubeconfigFor(t, testbed.FreeAddress(t))}, "p/")
