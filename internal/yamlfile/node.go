@@ -91,6 +91,9 @@ func requoteJSON(data []byte) []byte {
 
 func syntaxError(file string, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasSuffix(message, "cannot start any token") {
+		message += "; indent with spaces, not tabs, and quote a value that starts with @ or `"
+	}
 	if rest, found := strings.CutPrefix(message, "line "); found {
 		return fmt.Errorf("%s:%s", file, rest)
 	}
