@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -130,21 +130,20 @@ func TestKubernetesDiscovery(t *testing.T) {
 		}
 	})
 
-	cluster.StopAPIServer()
-	t.Run("targets outlive the API server", func(t *testing.T) {
-		exporter.AwaitText(t, "/api/v1/status", "connection refused")
-		failingSince, failures := time.Now(), own(t, "failures_total")
-		testbed.Eventually(t, time.Minute, func() error {
-			if own(t, "failures_total") <= failures {
-				return errors.New("no further attempt has failed")
+	outage := func(report string, since time.Time) func(*testing.T) {
+		return func(t *testing.T) {
+			exporter.AwaitText(t, "/api/v1/status", report)
+			if away, age := time.Since(since).Seconds(), own(t, "age_seconds"); age < away-1 || own(t, "failures_total") == 0 {
+				t.Errorf("the age is %v after %v seconds without the server, or no failure is counted", age, away)
 			}
-			return nil
-		})
-		if failing, age := time.Since(failingSince).Seconds(), own(t, "age_seconds"); age < failing {
-			t.Errorf("the age is %v after %v seconds of failure", age, failing)
+			testbed.Must(t, exporter.Scrape(t).Select(running, "pod=survivor").Is(8))
 		}
-		testbed.Must(t, exporter.Scrape(t).Select(running, "pod=survivor").Is(8))
-	})
+	}
+	cluster.SignalAPIServer(syscall.SIGSTOP)
+	frozen := time.Now()
+	t.Run("targets outlive a frozen API server, and age", outage("does not answer", frozen))
+	cluster.StopAPIServer()
+	t.Run("targets outlive a dead API server, and age", outage("connection refused", frozen))
 
 	cluster.StartAPIServer(t)
 	t.Run("changes are followed after its restart", func(t *testing.T) {
