@@ -98,9 +98,8 @@ func (c *cursor) quoted() (string, bool) {
 // The name is returned even from a bad line, if it could be read.
 func (c *cursor) series(buffer Labels) (name string, labels Labels, ok bool) {
 	name = c.name()
-	spaced := len(*c) > 0 && isBlank((*c)[0])
 	if !c.accept('{') {
-		return name, nil, name != "" && spaced
+		return name, nil, name != ""
 	}
 	labels = buffer
 	for !c.accept('}') {

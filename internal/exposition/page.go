@@ -53,6 +53,8 @@ type Shape struct {
 
 	text   string
 	values []span
+	// runTogether is set by a line such as "a+1", where other text in the value's place could be part of the name.
+	runTogether bool
 }
 
 // Size is the length in bytes of the page that the shape was read from.

@@ -21,7 +21,7 @@ const byteOrderMark = "\uFEFF"
 // Read parses a page of less than 2 GiB and keeps no reference to body. If only
 // the values differ from a page of the previous shape, that shape is used again.
 func Read(body []byte, previous *Shape, maxSamples int) (Page, error) {
-	if previous != nil && len(previous.values)+previous.BadLines <= maxSamples {
+	if previous != nil && !previous.runTogether && len(previous.values)+previous.BadLines <= maxSamples {
 		if values, same := previous.rescan(body); same {
 			return Page{previous, values}, nil
 		}
@@ -45,7 +45,8 @@ func Sniff(start []byte) error {
 		// A quoted metric name starts a line as JSON does.
 		firstLine, _, _ := bytes.Cut(start, []byte("\n"))
 		line := cursor(firstLine)
-		if _, _, isSample := line.series(nil); !isSample {
+		_, _, hasSeries := line.series(nil)
+		if _, hasValue := line.value(); !hasSeries || !hasValue {
 			return ErrJSON
 		}
 	}
@@ -82,6 +83,8 @@ func parse(text string, maxSamples int) (Page, error) {
 		name, labels, ok := line.series(buffer[:0])
 		value, hasValue := line.value()
 		if ok && hasValue {
+			before := text[end-len(line)-1]
+			page.runTogether = page.runTogether || (!isBlank(before) && before != '}')
 			groups.add(name, labels, Slot(len(page.Values)))
 			page.Values = append(page.Values, value)
 			page.values = append(page.values, span{int32(end - len(line)), int32(end)})

@@ -3,11 +3,13 @@ package testbed
 
 import (
 	"bytes"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -117,6 +119,14 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 		}
 	})
 	return p
+}
+
+// Logged returns an error unless the output has this text.
+func (p *Process) Logged(text string) error {
+	if !strings.Contains(p.Log.String(), text) {
+		return fmt.Errorf("%q is not in the output", text)
+	}
+	return nil
 }
 
 // PID is the process's id.

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+var (
+	versionComment = regexp.MustCompile(`^# version (\S+)`)
+	// Help texts and counters at 0 would bury what differs between the pages.
+	notWorthPinning = regexp.MustCompile(`(?m)^(# HELP .*|.*_scrape_duration_seconds.*|# TYPE inference_exporter.*|inference_exporter.*reason=.* 0)\n`)
+)
+
+func TestGoldenPages(t *testing.T) {
+	paths, err := filepath.Glob("testdata/*.prom")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no pages: %v", err)
+	}
+	var args, names []string
+	for _, path := range paths {
+		page, version := testbed.ReadFile(t, path), ""
+		if found := versionComment.FindStringSubmatch(page); found != nil {
+			version = found[1]
+		}
+		names = append(names, strings.TrimSuffix(filepath.Base(path), ".prom"))
+		args = append(args, "--target", names[len(names)-1]+"="+testbed.StartEngine(t, page, version).Listener.Addr().String())
+	}
+	exporter := testbed.StartExporter(t, args...)
+	awaitProbes(t, exporter, len(names))
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			testbed.Golden(t, "testdata/"+name+".golden", notWorthPinning.ReplaceAllString(exporter.Get(t, "/metrics?target="+name), ""))
+		})
+	}
+	testbed.Must(t, exporter.Scrape(t).Select("inference_exporter_page_errors_total").Is(0))
+	testbed.ParsePage(t, exporter.Get(t, "/metrics/raw"))
+}
+
+func TestCapturedPagesGiveTheExpectedValues(t *testing.T) {
+	corpus := testbed.Shared(t, "corpus")
+	table := csv.NewReader(strings.NewReader(testbed.ReadFile(t, corpus, "expected.tsv")))
+	table.Comma = '\t'
+	rows, err := table.ReadAll()
+	if err != nil || len(rows) < 2 {
+		t.Fatalf("no rows: %v", err)
+	}
+	config, served := "targets:\n", map[string]bool{}
+	for _, row := range rows[1:] {
+		file, runtime, given, version := row[0], row[1], row[2] == "yes", strings.TrimPrefix(row[3], "-")
+		if served[file] {
+			continue
+		}
+		served[file] = true
+		page := testbed.ReadFile(t, corpus, file)
+		engine := testbed.StartEngine(t, page, version)
+		if path := map[string]string{"TensorRT-LLM": "/prometheus/metrics", "NIM": "/v1/metrics"}[runtime]; path != "" {
+			engine.Serve("/metrics", "[]")
+			engine.Serve(path, page)
+		}
+		if !given {
+			runtime = ""
+		}
+		config += fmt.Sprintf("- {name: %s, url: %q, runtime: %q}\n", file, engine.Listener.Addr(), strings.ToUpper(runtime))
+	}
+	exporter := testbed.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", config))
+	awaitProbes(t, exporter, len(served))
+	page := exporter.Scrape(t)
+	for _, row := range rows[1:] {
+		target, series := "model_instance_name="+row[0], row[4]
+		testbed.Must(t, page.Select("inference_exporter_target_info", target, "runtime="+row[1]).Is(1))
+		samples := page.Select("gpustack:"+series, target)
+		got := samples.Sum()
+		if len(samples) > 0 && (strings.HasSuffix(series, "_ratio") || strings.HasSuffix(series, "_rate")) {
+			got = float64(slices.MaxFunc(samples, func(a, b *model.Sample) int { return cmp.Compare(a.Value, b.Value) }).Value)
+		}
+		want, err := strconv.ParseFloat(row[5], 64)
+		// The table rounds ratios to six places.
+		if absent := err != nil; absent != (len(samples) == 0) || math.Abs(got-want) > 5e-7 {
+			t.Errorf("%s %s: got %v from %d series, want %s", row[0], series, got, len(samples), row[5])
+		}
+	}
+}
