@@ -16,8 +16,9 @@
       requests: {cpu: 10m, memory: 48Mi}
       limits: {memory: 512Mi}
     securityContext:
-      # The token belongs to root. As its owner, the exporter needs no capability to read it.
-      runAsUser: 0
+      # The worker writes its token as root, with the default umask. Where that leaves it
+      # unreadable, use 0: the file's owner needs no capability.
+      runAsUser: 65534
       readOnlyRootFilesystem: true
       allowPrivilegeEscalation: false
       capabilities: {drop: [ALL]}
