@@ -17,6 +17,8 @@ import (
 
 func init() { plugins.RegisterDefaultPlugins() }
 
+type classicDashboard = dashboard.Dashboard //nolint:staticcheck // Its successor needs Grafana 12.
+
 // strict fails on an unknown or missing key. The SDK reports success as an empty list of errors.
 func strict(t *testing.T, name string, value interface{ UnmarshalJSONStrict([]byte) error }, raw []byte) {
 	t.Helper()
@@ -60,9 +62,9 @@ func TestDashboardsFitGrafanasSchema(t *testing.T) {
 	knownUnits := []string{units.Short, units.Seconds, units.PercentUnit, units.RequestsPerSecond, units.OpsPerSecond, units.BytesIEC}
 	for _, settings := range []string{"{}", overridden} {
 		for uid, b := range boards(t, settings) {
-			strict(t, uid, &dashboard.Dashboard{}, b.raw)
+			strict(t, uid, &classicDashboard{}, b.raw)
 			// Validate sees the panels only in a copy that was read the plain way.
-			var plain dashboard.Dashboard
+			var plain classicDashboard
 			must(t, json.Unmarshal(b.raw, &plain))
 			if err := plain.Validate(); err != nil {
 				t.Errorf("%s: %v", uid, err)

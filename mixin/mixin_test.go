@@ -122,7 +122,7 @@ func TestQueriesKeepApartWhatMustNotBeAdded(t *testing.T) {
 func TestSettingsReachEveryQuery(t *testing.T) {
 	var rules []map[string]string
 	for i, query := range queries(t, overridden) {
-		if strings.Contains(query, "gpustack") {
+		if strings.Contains(query, "gpustack:") {
 			t.Errorf("has the default prefix: %s", query)
 		}
 		if strings.Count(query, "{") != strings.Count(query, `{team="ml"`) {

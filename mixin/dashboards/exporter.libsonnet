@@ -17,7 +17,13 @@ function(g, q, view)
     g.stat('Exporters down', 'Exporters that Prometheus cannot scrape.', 'short', all.plain('sum(1 - %s)' % series('up'))) + g.zeroIsGood,
     g.stat('Failed reloads', 'Exporters that run on an older configuration than their files hold.', 'short', all.plain('sum(1 - %s)' % own('config_last_reload_successful'))) + g.zeroIsGood,
     g.stat('Nothing mapped', 'Targets that answer and fill no unified family.', 'short', all.plain('sum(%s == bool 0)' % own('target_mapped_families'))) + g.zeroIsGood,
-    g.stat('Versions', 'The releases that are running.', 'short', by('count', ['version'], own('build_info')), width=8) + g.showName,
+    g.stat(
+      'GPUStack mappings stale',
+      "Exporters that could not refresh the GPUStack server's mappings, and use the last good ones.",
+      'short',
+      all.plain('sum(1 - %s)' % own('gpustack_mappings_last_refresh_successful')),
+    ) + g.zeroIsGood + g.whenEmpty('not in use'),
+    g.stat('Versions', 'The releases that are running.', 'short', by('count', ['version'], own('build_info'))) + g.showName,
 
     g.row('Scrapes of engines'),
     g.graph('Failures by cause', "Failed scrapes. The exporter's status page says what to do about each.", 'short', [by('sum', ['reason'], increase('target_failures_total'))]),
@@ -25,9 +31,11 @@ function(g, q, view)
     g.graph('Dropped samples', 'Samples left out of the last scrapes, by cause.', 'short', [by('sum', ['reason'], own('target_dropped_samples'))]),
 
     g.row('Discovery'),
-    g.graph('Targets found', 'By source, before those found twice are merged.', 'short', [by('sum', ['discovery'], own('discovery_targets'))]),
-    g.graph('Age of the target list', 'The longest time since a source confirmed its targets.', 's', [by('max', ['discovery'], own('discovery_age_seconds'))]) + watched,
-    g.graph('Failed refreshes', 'A source that fails keeps its last targets.', 'short', [by('sum', ['discovery'], increase('discovery_failures_total'))]) + watched,
+    g.graph('Targets found', 'By source, before those found twice are merged.', 'short', [by('sum', ['discovery'], own('discovery_targets'))], width=6),
+    g.graph('Age of the target list', 'The longest time since a source confirmed its targets.', 's', [by('max', ['discovery'], own('discovery_age_seconds'))], width=6) + watched,
+    g.graph('Failed refreshes', 'A source that fails keeps its last targets.', 'short', [by('sum', ['discovery'], increase('discovery_failures_total'))], width=6) + watched,
+    g.graph('Registrations reaped', 'Engines that registered and then fell silent.', 'short', [by('sum', ['reason'], increase('registrations_reaped_total'))], width=6)
+    + needs('registration'),
 
     g.row('Orphan cleanup'),
     g.graph('Orphans', 'The ten workloads that GPUStack has not expected for longest.', 's', [largest(['workload', 'instance'], own('cleanup_orphan_age_seconds'))])

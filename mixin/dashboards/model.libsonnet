@@ -20,7 +20,7 @@ function(g, q, view)
     g.stat('First token within %ss' % q.sloSeconds, 'Over the time range shown. ' + objective, 'percentunit', model.slo('%s', '$__range'), width=6)
     + g.defaults({ decimals: 2 }),
     g.stat('Error budget burn, 1h', 'At 1 the budget lasts exactly its period. ' + objective, 'short', model.slo('(1 - %s) / ' + q.sloBudget, '1h'), width=6)
-    + g.colors([[null, 'green'], [1, 'orange'], [14.4, 'red']]),
+    + g.colors([[null, 'text'], [0, 'green'], [1, 'orange'], [14.4, 'red']]),
 
     g.row('Traffic'),
     g.graph('Requests', 'Requests that ended, well or badly. Aborted ones are in neither line.', 'reqps', [

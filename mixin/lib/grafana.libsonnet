@@ -82,13 +82,14 @@ function(config, q) {
 
   graph(title, description, unit, queries, width=8)::
     panel('timeseries', title, description, unit, queries, width, 8, function(query) { legendFormat: query.legend })
-    + g.defaults({ min: 0, custom: { fillOpacity: 8, showPoints: 'never' } })
+    + g.defaults({ min: 0, custom: { fillOpacity: if std.length(queries) > 1 then 0 else 8, showPoints: 'never' } })
     + (if gaps(queries) == [] then {} else g.whenEmpty('Not reported here. The description says which runtimes lack it.'))
     + { options: { legend: { showLegend: true, displayMode: 'list', placement: 'bottom', calcs: [] }, tooltip: { mode: 'multi', sort: 'desc' } } },
 
   stat(title, description, unit, query, width=4)::
     panel('stat', title, description, unit, [query], width, 4, function(query) { legendFormat: query.legend, instant: true })
     + g.colors([[null, 'text']])
+    + (if gaps([query]) == [] then {} else g.whenEmpty('not reported'))
     + {
       options: {
         reduceOptions: { calcs: ['lastNotNull'] },
@@ -104,25 +105,24 @@ function(config, q) {
     },
 
   // A column shows a label or a query: {title, label or query, and any field settings}.
-  // Rows are merged on the labels that all the queries have.
-  table(title, description, columns, height)::
+  // Rows are merged on the labels that all the queries have, and sorted by the column titled sortBy.
+  table(title, description, columns, sortBy, height)::
     local valued = [column for column in columns if 'query' in column];
-    local field(column) =
-      if 'label' in column then column.label
-      else if std.length(valued) == 1 then 'Value'
-      else 'Value #' + refId(std.find(column.title, [other.title for other in valued])[0]);
+    local valueField(title) = 'Value #' + refId(std.find(title, [column.title for column in valued])[0]);
+    local field(column) = if 'label' in column then column.label else valueField(column.title);
     local fields = std.map(field, columns);
     panel('table', title, description, 'short', [column.query for column in valued], 24, height, function(_) { instant: true, format: 'table' })
     + g.whenEmpty('-')
     + {
       transformations: [
         { id: 'merge', options: {} },
+        { id: 'sortBy', options: { sort: [{ field: valueField(sortBy) }] } },
         { id: 'filterFieldsByName', options: { include: { names: fields } } },
         { id: 'organize', options: { indexByName: { [fields[i]]: i for i in std.range(0, std.length(fields) - 1) } } },
       ],
       fieldConfig+: {
         overrides: [
-          local settings = { displayName: column.title } + std.get(column, 'settings', {});
+          local settings = { displayName: column.title, 'custom.minWidth': 90 } + std.get(column, 'settings', {});
           {
             matcher: { id: 'byName', options: field(column) },
             properties: [{ id: key, value: settings[key] } for key in std.objectFields(settings)],
@@ -136,7 +136,7 @@ function(config, q) {
   defaults(settings):: { fieldConfig+: { defaults+: settings } },
   whenEmpty(text):: g.defaults({ noValue: text }),
   colors(from):: g.defaults({ thresholds: steps(from) }),
-  zeroIsGood:: g.colors([[null, 'green'], [1, 'red']]),
+  zeroIsGood:: g.colors([[null, 'text'], [0, 'green'], [1, 'red']]),
   upToOne:: g.defaults({ max: 1 }),
   showName:: { options+: { textMode: 'name' } },
 
