@@ -307,6 +307,12 @@ func TestWithNoTargetsItSaysHowToAddOne(t *testing.T) {
 	testbed.Must(t, errors.Join(exporter.Logged("--target host:port"), exporter.Scrape(t).Select("inference_exporter_config_last_reload_successful").Is(1)))
 }
 
+func TestOneEngineNamedTwiceIsCountedOnce(t *testing.T) {
+	engine := testbed.StartEngine(t, busyPage, "")
+	exporter := testbed.StartExporter(t, "--target=a="+engine.URL, "--target=b="+engine.URL+"/metrics")
+	testbed.Must(t, errors.Join(exporter.Logged("target=b other=a"), exporter.Scrape(t).Select("gpustack:num_requests_running").Is(3)))
+}
+
 func TestDemo(t *testing.T) {
 	exporter := testbed.StartExporter(t, "demo")
 	testbed.Eventually(t, patience, func() error { return exporter.Logged(exporter.URL("/metrics")) })

@@ -42,8 +42,8 @@ type failure struct {
 	transient bool
 	// abandoned is set if we hung up on the engine.
 	abandoned bool
-	// json is set if the route answered with JSON.
-	json bool
+	// records is set if the route answered with a JSON list.
+	records bool
 }
 
 func (f *failure) meansNoMetrics() bool {
@@ -85,7 +85,7 @@ func unreadable(err error, maxSamples int) *failure {
 		return &failure{reason: reasonParse, cause: err.Error(), unreachable: true,
 			advice: "The engine, or a proxy before it, stopped in the middle of the page; see its log."}
 	default:
-		return &failure{reason: reasonParse, cause: err.Error(), json: errors.Is(err, exposition.ErrJSON),
+		return &failure{reason: reasonParse, cause: err.Error(), records: errors.Is(err, exposition.ErrJSONList),
 			advice: "Check that the URL leads to the engine's metrics, and not to a proxy or another route."}
 	}
 }

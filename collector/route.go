@@ -14,8 +14,8 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
-// jsonPause is how long a path that gave JSON is left alone. Reading TensorRT-LLM's /metrics consumes its records.
-const jsonPause = time.Minute
+// recordsPause is how long a path that gave a JSON list is left out of the search. Reading TensorRT-LLM's /metrics consumes its records.
+const recordsPause = time.Minute
 
 // routeMemory is what has been learnt about the server's routes since it was last unreachable.
 type routeMemory struct {
@@ -23,9 +23,9 @@ type routeMemory struct {
 	metricsPath string
 	// missing has the routes that are not there, so that a search which ran out of time goes on where it stopped.
 	missing []string
-	// jsonPath gave JSON, and is not asked again before jsonUntil.
-	jsonPath  string
-	jsonUntil time.Time
+	// recordsPath gave a JSON list, and is not asked again before recordsUntil.
+	recordsPath  string
+	recordsUntil time.Time
 }
 
 // fetch gets the engine's page, unless that would wake it.
@@ -131,14 +131,14 @@ func (f *failure) tellsMoreThan(other *failure) bool {
 }
 
 func (e *engine) tryPath(ctx context.Context, s *settings, path string, candidates []*mapping.Runtime, searching bool) (exposition.Page, *failure) {
-	if searching && path == e.route.jsonPath && time.Now().Before(e.route.jsonUntil) {
-		return exposition.Page{}, unreadable(exposition.ErrJSON, 0)
+	if searching && path == e.route.recordsPath && time.Now().Before(e.route.recordsUntil) {
+		return exposition.Page{}, unreadable(exposition.ErrJSONList, 0)
 	}
 	u := *e.URL
 	u.Path = path
 	page, failed := e.getPage(ctx, withStateQuery(&u, candidates...), s.limits)
-	if searching && failed != nil && failed.json {
-		e.route.jsonPath, e.route.jsonUntil = path, time.Now().Add(jsonPause)
+	if searching && failed != nil && failed.records && e.shape == nil {
+		e.route.recordsPath, e.route.recordsUntil = path, time.Now().Add(recordsPause)
 	}
 	return page, failed
 }

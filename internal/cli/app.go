@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/cleanup"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/target"
 	"github.com/inference-exporter/inference_exporter/internal/web"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
@@ -88,6 +90,7 @@ func (a *app) serverLayerFor(next *config.Config) *mapping.Layer {
 }
 
 func (a *app) commit(next loaded) {
+	a.warnOfSharedEndpoints(next.static)
 	a.modules.Switch(next.modules, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -102,6 +105,17 @@ func (a *app) commit(next loaded) {
 		a.collector.Configure(next.mappings, next.config.Scrape)
 		a.targets.Configure(next.config.Labels, append(next.static, a.simulated...), sourcesOf(next.config))
 	})
+}
+
+// warnOfSharedEndpoints tells of the static targets that merging drops. Other sources list theirs in their status.
+func (a *app) warnOfSharedEndpoints(static []collector.Target) {
+	firstAt := map[string]string{}
+	for _, t := range static {
+		endpoint := target.Endpoint(t.URL)
+		if firstAt[endpoint] = cmp.Or(firstAt[endpoint], t.Name); firstAt[endpoint] != t.Name {
+			a.logger.Warn("Target is left out because another has the same URL", "target", t.Name, "other", firstAt[endpoint])
+		}
+	}
 }
 
 func (a *app) reload() error {

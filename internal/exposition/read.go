@@ -11,6 +11,7 @@ import (
 var (
 	ErrHTML           = errors.New("the reply is HTML, not metrics")
 	ErrJSON           = errors.New("the reply is JSON, not metrics")
+	ErrJSONList       = errors.New("the reply is a JSON list, not metrics")
 	ErrNotMetrics     = errors.New("no line of the reply is a metric")
 	ErrCutOff         = errors.New("the reply is cut off")
 	ErrTooManySamples = errors.New("the reply has too many samples")
@@ -41,7 +42,9 @@ func Sniff(start []byte) error {
 	switch start[0] {
 	case '<':
 		return ErrHTML
-	case '[', '{', '"':
+	case '[':
+		return ErrJSONList
+	case '{', '"':
 		// A quoted metric name starts a line as JSON does.
 		firstLine, _, _ := bytes.Cut(start, []byte("\n"))
 		line := cursor(firstLine)

@@ -92,7 +92,7 @@ func TestReadsWhatEnginesSend(t *testing.T) {
 func TestRefusesWhatIsNoPage(t *testing.T) {
 	for body, want := range map[string]error{
 		"\n<!DOCTYPE html>\n<p>\nerror 502\n": exposition.ErrHTML,
-		"[]":                                  exposition.ErrJSON,
+		"[]":                                  exposition.ErrJSONList,
 		"{\n \"error\": 1\n}":                 exposition.ErrJSON,
 		`{"status":"ok"}`:                     exposition.ErrJSON,
 		`"# HELP a A.\na 1\n"`:                exposition.ErrJSON,

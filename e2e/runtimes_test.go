@@ -1,0 +1,76 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+func TestPrometheusTakesEveryCapturedPageAtOnce(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(testbed.Shared(t, "corpus"), "*.prom"))
+	testbed.Must(t, err)
+	var args []string
+	for _, path := range paths {
+		args = append(args, "--target", filepath.Base(path)+"="+testbed.StartEngine(t, testbed.ReadFile(t, path), "0.10.2").URL)
+	}
+	exporter := testbed.StartExporter(t, args...)
+	address := testbed.StartExporter(t, append(args, "--metrics.align-buckets")...).Address
+	prometheus := testbed.StartPrometheus(t, fmt.Sprintf(`
+global: {scrape_interval: 4s, scrape_timeout: 4s}
+scrape_configs:
+  - {job_name: unified, static_configs: [{targets: [%[1]q]}]}
+  - {job_name: raw, metrics_path: /metrics/raw, static_configs: [{targets: [%[1]q]}]}
+  - {job_name: aligned, static_configs: [{targets: [%[2]q]}]}`, exporter.Address, address))
+
+	prometheus.Await(t, `sum(inference_exporter_target_up{job="unified"})`, float64(len(paths)))
+	prometheus.Await(t, `count(count by (model_instance_name) ({job="raw",model_instance_name!=""}))`, float64(len(paths)))
+	prometheus.Await(t, "count(sum_over_time(up[1m]) >= 2)", 3)
+	for _, job := range []string{"unified", "raw", "aligned"} {
+		// A repeated series would be scraped but not stored.
+		prometheus.Await(t, fmt.Sprintf(`count({job=%[1]q,__name__!~"up|scrape_.+"}) - sum(scrape_samples_scraped{job=%[1]q})`, job), 0)
+	}
+	own, err := testbed.Get(prometheus.URL + "/metrics")
+	testbed.Must(t, err)
+	for _, rejection := range []string{"duplicate_timestamp", "out_of_order", "out_of_bounds"} {
+		testbed.Must(t, testbed.ParsePage(t, own).Select("prometheus_target_scrapes_sample_"+rejection+"_total").Is(0))
+	}
+	prometheus.Await(t, "sum(inference_exporter_page_errors_total)", 0)
+	testbed.ParsePage(t, exporter.Get(t, "/metrics/raw"))
+}
+
+func TestAlignedBucketsMergeAcrossRuntimes(t *testing.T) {
+	const median, sigma, requests = 0.25, 0.5, 100_000
+	serve := func(name string, bounds ...float64) string {
+		var page strings.Builder
+		for _, bound := range append(bounds, math.Inf(1)) {
+			share := (1 + math.Erf(math.Log(bound/median)/(sigma*math.Sqrt2))) / 2
+			fmt.Fprintf(&page, "%s_bucket{le=\"%v\"} %.0f\n", name, bound, share*requests)
+		}
+		fmt.Fprintf(&page, "%[1]s_sum 28329\n%[1]s_count %d\n", name, requests)
+		return "--target=" + testbed.StartEngine(t, page.String(), "").URL
+	}
+	vllm := serve("vllm:time_to_first_token_seconds", .001, .005, .01, .02, .04, .06, .08, .1, .25, .5, .75, 1, 2.5, 5, 7.5, 10, 20, 40, 80, 160, 640, 2560)
+	sglang := serve("sglang:time_to_first_token_seconds", .1, .2, .4, .6, .8, 1, 2, 4, 6, 8, 10, 20, 40, 60, 80, 100, 200, 400)
+	native, aligned := testbed.StartExporter(t, vllm, sglang), testbed.StartExporter(t, vllm, sglang, "--metrics.align-buckets")
+	prometheus := testbed.StartPrometheus(t, testbed.ScrapeConfig(aligned.Address, "/metrics")+
+		fmt.Sprintf("  - {job_name: native, static_configs: [{targets: [%q]}]}\n", native.Address))
+	prometheus.Await(t, "sum(gpustack:time_to_first_token_seconds_count)", 4*requests)
+	prometheus.Await(t, "sum(gpustack:time_to_first_token_seconds_sum)", 4*28329)
+
+	for quantile, truth := range map[float64]float64{0.5: median, 0.95: median * math.Exp(sigma*1.644854)} {
+		merged := func(job string) float64 {
+			return prometheus.Query(t, fmt.Sprintf(`histogram_quantile(%v, sum by (le) (gpustack:time_to_first_token_seconds_bucket{job=%q}))`, quantile, job)).Sum()
+		}
+		estimate, naive := merged("inference_exporter"), merged("native")
+		t.Logf("quantile %v: truth %.3f, aligned %.3f, not aligned %.3f", quantile, truth, estimate, naive)
+		if math.Abs(estimate/truth-1) > 0.1 || naive/truth < 1.5 {
+			t.Error("aligned must be within 10% of the truth, and not aligned far from it")
+		}
+	}
+}
