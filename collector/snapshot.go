@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"errors"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/inference-exporter/inference_exporter/internal/exposition"
@@ -32,6 +34,16 @@ func (s scraped) mappedBy(mappings *mapping.Set) scraped {
 	o.result = mappings.Plan(o.page.Shape, o.known).Apply(o.page.Values)
 	s.outcome = &o
 	return s
+}
+
+// Err says why the first target that was down in this scrape failed. It is nil if none was down.
+func (s *Snapshot) Err() error {
+	for _, t := range s.targets {
+		if t.state == Down {
+			return errors.New(t.failure.cause)
+		}
+	}
+	return nil
 }
 
 // Describe sends nothing, because the families depend on the mappings and the engines.

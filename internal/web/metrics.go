@@ -45,27 +45,23 @@ func (s *Server) scrape(w http.ResponseWriter, r *http.Request) (*collector.Snap
 		ctx, cancel = context.WithTimeout(ctx, budget)
 		defer cancel()
 	}
-	name := r.URL.Query().Get("target")
-	if name != "" || !r.URL.Query().Has("target") {
-		if scraped, err := s.Collector.Scrape(ctx, name); err == nil {
-			return scraped, !s.failIfDown(w, r, name)
-		}
+	query := r.URL.Query()
+	name := query.Get("target")
+	if name == "" && query.Has("target") {
+		unknownTarget(w)
+		return nil, false
 	}
-	unknownTarget(w)
-	return nil, false
-}
-
-// failIfDown answers 503 for a down target where that is asked for, so that Prometheus's up describes the engine.
-func (s *Server) failIfDown(w http.ResponseWriter, r *http.Request, name string) bool {
-	if name == "" || r.URL.Query().Get("fail_if_down") != "true" {
-		return false
+	scraped, err := s.Collector.Scrape(ctx, name)
+	if err != nil {
+		unknownTarget(w)
+		return nil, false
 	}
-	targets, err := s.Collector.Status(name)
-	if err != nil || targets[0].State != collector.Down {
-		return false
+	// This makes Prometheus's own up describe the engine.
+	if name != "" && query.Get("fail_if_down") == "true" && scraped.Err() != nil {
+		http.Error(w, "The target is down: "+scraped.Err().Error(), http.StatusServiceUnavailable)
+		return nil, false
 	}
-	http.Error(w, "The target is down: "+targets[0].Error, http.StatusServiceUnavailable)
-	return true
+	return scraped, true
 }
 
 func unknownTarget(w http.ResponseWriter) {
@@ -91,7 +87,7 @@ func (s *Server) tolerate(families []*dto.MetricFamily, err error) []*dto.Metric
 
 func writeFamilies(w http.ResponseWriter, r *http.Request, families []*dto.MetricFamily) {
 	allowWriting(w)
-	if format := expfmt.Negotiate(r.Header); format.FormatType() == expfmt.TypeTextPlain && !r.URL.Query().Has("name[]") {
+	if format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...); format.FormatType() == expfmt.TypeTextPlain && !r.URL.Query().Has("name[]") {
 		w.Header().Set("Content-Type", string(format))
 		_ = exposition.Write(w, families) // The client has gone.
 		return
