@@ -27,6 +27,15 @@ func label(name, value string) string {
 
 func join(labels ...string) string { return strings.Trim(strings.Join(labels, ","), ",") }
 
+// withBound puts le where Python's client does, in the order of the labels' names.
+func withBound(labels, bound string) string {
+	before, after, found := strings.Cut(labels, "model_name=")
+	if !found {
+		return join(labels, label("le", bound))
+	}
+	return before + label("le", bound) + ",model_name=" + after
+}
+
 func pythonNumber(value float64) string {
 	text := strconv.FormatFloat(value, 'g', -1, 64)
 	if !strings.ContainsAny(text, ".e") {
@@ -110,7 +119,7 @@ func (p *page) histogram(name string, from []reporter, q quantity) {
 				bound = pythonNumber(h.bounds[i])
 			}
 			count += inBucket
-			p.sample(name+"_bucket", join(reporter.labels, label("le", bound)), count)
+			p.sample(name+"_bucket", withBound(reporter.labels, bound), count)
 		}
 		p.sample(name+"_count", reporter.labels, count)
 		p.sample(name+"_sum", reporter.labels, h.sum)

@@ -92,7 +92,8 @@ func writeVLLMCurrent(p *page, engines []reporter) {
 	computed := reading{value: func(s *shard) float64 { return s.totals[promptTokens] - s.totals[cachedTokens] }}
 	p.counter("vllm:prompt_tokens_by_source_total", engines, computed.with("source", "local_compute"),
 		total(cachedTokens).with("source", "local_cache_hit"), constant(0).with("source", "external_kv_transfer"))
-	for _, unused := range []string{"external_prefix_cache_queries", "external_prefix_cache_hits", "mm_cache_queries", "mm_cache_hits"} {
+	for _, unused := range []string{"external_prefix_cache_queries", "external_prefix_cache_hits", "mm_cache_queries", "mm_cache_hits",
+		"prompt_tokens_recomputed", "estimated_flops_per_gpu", "estimated_read_bytes_per_gpu", "estimated_write_bytes_per_gpu"} {
 		p.counter("vllm:"+unused+"_total", engines, constant(0))
 	}
 	p.counter("vllm:spec_decode_num_drafts_total", engines, total(drafts))
@@ -123,4 +124,5 @@ func writeWebFramework(p *page, s *shard) {
 	p.counter("http_requests_total", route, total(stopped, reachedLimit).with("status", "2xx"), total(failed).with("status", "5xx"))
 	p.histogram("http_request_duration_highr_seconds", []reporter{{shard: s}}, totalTime)
 	p.histogram("http_request_duration_seconds", route, totalTime)
+	p.histogram("http_request_size_bytes", route, promptSize)
 }
