@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -18,6 +19,10 @@ import (
 )
 
 func (in *invocation) serveCommand(ctx context.Context) error {
+	// A little more CPU for a smaller process, since a sidecar's memory is reserved on every node.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(75)
+	}
 	return in.newApp(nil).serve(ctx, func(net.Addr) {})
 }
 
