@@ -6,9 +6,12 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, modernize, nolintlint, revive, sloglint, unconvert]
   settings:
+    modernize: {disable: [stringsbuilder]} # Tests build short configs with +=.
     sloglint: {static-msg: true, key-naming-case: snake}
   exclusions:
     presets: [std-error-handling]
+issues:
+  max-same-issues: 0
 formatters:
   enable: [gofmt, goimports]
   settings:

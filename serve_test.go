@@ -120,7 +120,7 @@ func TestABadReloadKeepsTheLastGoodState(t *testing.T) {
 	const queueRule = "runtimes: [{name: vllm, metrics: {num_requests_waiting: 'vllm:queue'}}]"
 	config, mappings := write("name: first", "")
 	exporter := testbed.StartExporter(t, "--config.file", config, "--mappings.file", mappings, "--web.enable-lifecycle")
-	for _, bad := range [][3]string{{"nmae: second", queueRule, "config.yml:2"}, {"name: second", "runtimes: 3", "mappings.yml:1"}, {"runtime: other", queueRule, `unknown runtime "other"`}} {
+	for _, bad := range [][3]string{{"title: second", queueRule, "config.yml:2"}, {"name: second", "runtimes: 3", "mappings.yml:1"}, {"runtime: other", queueRule, `unknown runtime "other"`}} {
 		write(bad[0], bad[1])
 		testbed.Contains(t, requireStatus(t, http.StatusInternalServerError, http.MethodPost, exporter.URL("/-/reload")), bad[2])
 		page := exporter.Scrape(t)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -162,9 +163,7 @@ func withStateQuery(u *url.URL, runtimes ...*mapping.Runtime) *url.URL {
 		if u.RawQuery != "" && runtime.State != nil && runtime.State.Query != "" {
 			query := u.Query()
 			extra, _ := url.ParseQuery(runtime.State.Query) // It was checked with the mappings.
-			for key, values := range extra {
-				query[key] = values
-			}
+			maps.Copy(query, extra)
 			u.RawQuery = query.Encode()
 		}
 	}

@@ -38,7 +38,7 @@ type soak struct {
 	exporter *testbed.Exporter
 	dir      string
 	urls     []string
-	// large has a raw page that no socket buffer holds.
+	// large has a page that no socket buffer holds.
 	large string
 	pages atomic.Int64
 }
@@ -49,7 +49,7 @@ func TestSoak(t *testing.T) {
 		engine := &soakEngine{t: t, id: id, faulty: faulty, serving: make(chan struct{}, 1), random: rand.New(rand.NewPCG(8, uint64(id)))}
 		s.urls = append(s.urls, testbed.ServeOn(t, "127.0.0.1", engine))
 	}
-	s.large = testbed.StartEngine(t, "large{padding=\""+strings.Repeat("x", 500_000)+"\"} 1\n", "").URL
+	s.large = testbed.StartEngine(t, "vllm:num_requests_waiting{model_name=\""+strings.Repeat("x", 500_000)+"\"} 1\n", "").URL
 	s.exporter = testbed.StartExporter(t, "--config.file", s.writeConfig(0))
 	before := s.resourcesWhenCalm()
 
@@ -82,8 +82,12 @@ func TestSoak(t *testing.T) {
 	s.exporter.Signal(syscall.SIGHUP)
 	var after soakResources
 	// The clients that stopped reading are still connected, and the exporter must drop them by itself.
-	testbed.Eventually(t, 2*time.Minute, func() error {
-		if after = s.resourcesWhenCalm(); after.goroutines > before.goroutines+2 || after.files > before.files+2 || after.heapGoal > 1.25*before.heapGoal {
+	testbed.Eventually(t, 2*time.Minute, func() error { return s.exporter.Scrape(t).Select("promhttp_metric_handler_requests_in_flight").Is(1) })
+	// An engine keeps a second connection, with two goroutines, if a probe once overlapped a scrape. A leak would be hundreds.
+	const spareConnections = 10
+	testbed.Eventually(t, time.Minute, func() error {
+		after = s.resourcesWhenCalm()
+		if after.goroutines > before.goroutines+2*spareConnections || after.files > before.files+spareConnections || after.heapGoal > 1.25*before.heapGoal {
 			return fmt.Errorf("resources went from %+v to %+v", before, after)
 		}
 		return nil
@@ -115,7 +119,7 @@ func (s *soak) stopReading() {
 		return
 	}
 	s.t.Cleanup(func() { conn.Close() })
-	fmt.Fprint(conn, strings.Repeat("GET /metrics/raw?target=large HTTP/1.1\r\nHost: exporter\r\n\r\n", 40))
+	fmt.Fprint(conn, strings.Repeat("GET /metrics?target=large HTTP/1.1\r\nHost: exporter\r\n\r\n", 40))
 }
 
 func (s *soak) scrapeUntilDone(ctx context.Context, scraper int) {

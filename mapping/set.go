@@ -37,7 +37,7 @@ type Set struct {
 // New combines layers. A later one wins for each runtime and family that it names.
 func New(options Options, layers ...*Layer) (*Set, error) {
 	if !model.LegacyValidation.IsValidMetricName(options.Prefix + "x") {
-		return nil, fmt.Errorf("metrics prefix %q cannot start a metric name: use letters, digits, _ and :", options.Prefix)
+		return nil, fmt.Errorf("metrics prefix %q cannot start a metric name: use letters, digits, underscores and colons", options.Prefix)
 	}
 	s := &Set{options: options, familyByKey: map[string]*family{}}
 	for _, layer := range layers {
