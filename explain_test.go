@@ -63,6 +63,7 @@ func TestExplainAgainst(t *testing.T) {
 
 func TestExplainErrorsAreNotMistakenForALoss(t *testing.T) {
 	testbed.Contains(t, runExplain(t, 2, "", "none.prom"), "none.prom: no such file")
+	testbed.Contains(t, runExplain(t, 2, "", "testdata/tgi.prom", "--against", "-"), "nothing on the --against page stdin is mapped")
 	testbed.Contains(t, runExplain(t, 2, "<html>", "-"), "HTML")
 	testbed.Contains(t, runExplain(t, 2, "", testbed.FreeAddress(t)), "connection refused")
 	testbed.Contains(t, runExplain(t, 2, "", "-", "--runtime=ollama"), "unknown runtime")

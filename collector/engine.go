@@ -238,6 +238,10 @@ func (o *outcome) advice() string {
 		return o.failure.advice
 	case o.state != Up || o.result.Families > 0:
 		return ""
+	}
+	switch looksLike := o.mappings.Detect(o.page.Shape); {
+	case looksLike != nil && looksLike != o.known.Runtime:
+		return fmt.Sprintf("The page looks like %s's. Correct the target's runtime, or leave it out.", looksLike.Name)
 	case o.known.Runtime != nil:
 		return fmt.Sprintf("Some engines show nothing before their first request. Otherwise check that this one is %s. %s",
 			o.known.Runtime.Name, enableAdvice(o.known.Runtime))

@@ -69,7 +69,7 @@ func badStatus(status int) *failure {
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		f.reason = reasonAuth
-		f.advice = "Give the engine's API key as authorization.credentials_file, in the target's http_client or its source's engine_http_client."
+		f.advice = "The API key is missing or wrong. Give the key alone, without \"Bearer\", as authorization.credentials_file in the target's http_client or its source's engine_http_client."
 	case status >= 500 && status != http.StatusNotImplemented:
 		f.transient = true
 		f.advice = "The engine may still be loading its model; see its log."
@@ -117,12 +117,15 @@ func noReply(ctx context.Context, err error) *failure {
 		advice: "Check that the engine is running, and listens on this address with this scheme."}
 	network, _ := errors.AsType[*net.OpError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	_, badFile := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, errNotAllowed):
 		f.advice = "Add the network to registration.allowed_networks, if the exporter should reach it."
 	case errors.Is(err, errLeaksCredentials):
 		f.unreachable, f.advice = false, "Use the redirect's destination as the target's URL."
+	case notTLS || errors.Is(err, http.ErrSchemeMismatch):
+		f.advice = "The engine does not speak TLS on this port; use http:// in its URL."
 	case badCertificate:
 		f.advice = "Give the engine's CA as tls_config.ca_file in the target's http_client."
 	case badFile:

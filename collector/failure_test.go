@@ -160,3 +160,12 @@ func TestAnOptionalTargetWithoutMetricsIsAskedRarely(t *testing.T) {
 	check(t, page.Select(info).Count(3), page.Select(up).Count(2), page.Select(up, "model_instance_name=lapsed").Is(0), page.Select(up, "model_instance_name=dead").Is(0))
 	requireAsked(t, bare, "")
 }
+
+func TestCommonSlipsGetTheirOwnAdvice(t *testing.T) {
+	engine := testbed.StartEngine(t, busyPage, "")
+	f := start(t, at(t, "api", engine.URL+"/v1"), at(t, "tls", strings.Replace(engine.URL, "http", "https", 1)), at(t, "other", engine.URL, runtime("SGLang")))
+	f.scrape()
+	for _, advice := range []string{"is taken for the metrics path", "use http://", "The page looks like vLLM's"} {
+		f.requireLogged(advice, 1)
+	}
+}

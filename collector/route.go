@@ -49,7 +49,9 @@ func (e *engine) fetch(ctx context.Context, s *settings) (page exposition.Page, 
 	if failed.reason != reasonTimeout && e.route.metricsPath == "" {
 		e.route.missing = nil
 	}
-	if failed.reason == reasonStatus {
+	if failed.status == http.StatusNotFound && e.URL.Path != "" && !slices.Contains(s.mappings.SearchPaths(), e.URL.Path) {
+		failed.advice = "The path in the target's URL is taken for the metrics path. Leave it out, and the exporter looks for the page."
+	} else if failed.reason == reasonStatus {
 		failed.advice = strings.TrimSpace(failed.advice + " Check the URL, and that the engine's metrics are on. " + enableAdvice(candidates...))
 	}
 	return page, false, failed

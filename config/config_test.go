@@ -16,6 +16,8 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testbed.WriteFile(t, ".", "token", "s3cret\n")
 	testbed.WriteFile(t, ".", "bom", "\uFEFFs3cret\n")
+	testbed.WriteFile(t, ".", "utf16", "\xff\xfek\x00e\x00y\x00")
+	testbed.WriteFile(t, ".", "empty", "\r\n")
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
@@ -40,8 +42,14 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"targets:\n- url: ftp://me:s3cret@host", `c.yml:2: targets[0].url: the URL's scheme is "ftp"`},
 		{"targets:\n- url: http://me:s3cret@host:port", "c.yml:2: targets[0].url: not a URL"},
 		{"targets:\n- url: host:70000", "port must be from 1 to 65535"},
+		{"targets:\n- url: 8000", "the URL has no host"},
+		{"targets:\n- url: http:/host:8000", "the URL has no host"},
+		{"targets:\n  - url: a:1\n    name: a\n  - url: b:1\n   name: b\n  - url: c:1\n", "c.yml:5: did not find expected '-' indicator; check the indent"},
+		{"labels: {}\ntargets:\n- {url: a, name: b{c}}\n- url: d", "c.yml:3: did not find expected ',' or '}'; inside { } and [ ], quote"},
+		{"targets:\n- url: a:1\n  http_client: {bearer_token_file: utf16}", "as UTF-16 text does"},
+		{"targets:\n- url: a:1\n  http_client: {basic_auth: {password_file: empty}}", "password_file: empty is empty"},
 		{"targets:\n- name: a", "c.yml:2: targets[0]: url is missing"},
-		{"targets:\n- host:1", "c.yml:2: targets[0]: expected keys and values"},
+		{"targets:\n- host:1", "c.yml:2: targets[0]: expected keys and values; the keys here are http_client, labels, name, runtime, url"},
 		{"targets:\n-\n", "targets[0]: the list item is empty"},
 		{"targets:\n- {url: 'a:1', name: x}\n- {url: 'b:1', name: x}", `c.yml:3: targets[1]: duplicate target name "x", first used at c.yml:2`},
 		{"targets:\n- url: a:1\n  http_client:\n    authorization: {credentials_file: none}", "c.yml:4: targets[0].http_client.authorization.credentials_file: open none: no such file"},

@@ -45,6 +45,12 @@ func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) erro
 		if err != nil {
 			return file.at.Errorf("%w", err)
 		}
+		if len(bytes.TrimSpace(content)) == 0 {
+			return file.at.Errorf("%s is empty", file.path)
+		}
+		if bytes.IndexByte(content, 0) >= 0 {
+			return file.at.Errorf("%s holds zero bytes, as UTF-16 text does; save it as UTF-8", file.path)
+		}
 		if bytes.HasPrefix(content, []byte("\uFEFF")) {
 			return file.at.Errorf("%s starts with a byte order mark, which would be sent as part of the secret; save it without one", file.path)
 		}

@@ -41,7 +41,7 @@ func TestStatusPageInChromium(t *testing.T) {
 	engine.Requests()
 
 	status := documentInChromium(t, exporter.URL("/"))
-	testbed.Contains(t, status, `<small class="model">`+asText, `<p class="error">status: /`+asText, "--enable-metrics", "0.11.0&lt;i&gt;",
+	testbed.Contains(t, status, `<small class="model">`+asText, `<p class="error">status: /`+asText, "is taken for the metrics path", "0.11.0&lt;i&gt;",
 		">41</td>", ">17</td>", "63%", "1 of 2 up, 1 down", "built-in mappings.yaml")
 	_, link, _ := strings.Cut(status, `href="explain`)
 	link, _, _ = strings.Cut(link, `"`)

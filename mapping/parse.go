@@ -231,7 +231,7 @@ func (f *file) apply(s *Set) error {
 		for _, given := range edit.families {
 			family := s.family(given.name.Text())
 			if family == nil {
-				return given.name.Errorf("%q is not a declared family; add it under the top-level metrics", given.name.Text())
+				return given.name.Errorf("%q is not a declared family; the key here is a unified name without its prefix, and a new one goes under the top-level metrics first", given.name.Text())
 			}
 			runtime.rules[family.key] = given.rules
 		}

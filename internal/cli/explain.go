@@ -84,6 +84,9 @@ func (e *explainer) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(earlier.Mapped()) == 0 && !slices.ContainsFunc(earlier.Families, func(f mapping.FamilyExplanation) bool { return f.Absent == mapping.NeedsVersion }) {
+		return fmt.Errorf("nothing on the --against page %s is mapped, so nothing could be found lost", earlier.Source)
+	}
 	comparison := explain.Compare(earlier.Report, page.Report)
 	if err := e.write(comparison); err != nil || len(comparison.Unified.Lost) == 0 {
 		return err
@@ -176,7 +179,7 @@ func (e *explainer) explainSaved(name string, saved io.Reader, version string) (
 		report.Runtime = engine.Runtime.Name
 	}
 	if version != "" {
-		report.VersionSource = "config"
+		report.VersionSource = "given"
 	}
 	return explained{report, snapshot.Metrics(plan.Apply(page.Values).Metrics)}, nil
 }

@@ -47,6 +47,8 @@ func (a *app) serve(ctx context.Context, listening func(net.Addr)) error {
 	a.logger.Info("Starting", "version", version.Info(), "build_context", version.BuildContext())
 	if len(first.static)+len(a.simulated)+len(sourcesOf(first.config)) == 0 {
 		a.logger.Warn("There are no targets", "advice", "Add one with --target host:port, or use --config.file or --gpustack.url. The demo command needs no engine.")
+	} else if a.simulated == nil {
+		a.logger.Info("Engines will be asked on each request for /metrics", "static_targets", len(first.static))
 	}
 	a.commit(first)
 	server, err := a.newServer(listening)

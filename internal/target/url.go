@@ -26,7 +26,8 @@ func ParseURL(text string) (*url.URL, error) {
 	if parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, fmt.Errorf("the URL's scheme is %q; it must be http or https", parsed.Scheme)
 	}
-	if parsed.Hostname() == "" {
+	// A port alone, or "http:/host" with one slash.
+	if strings.Trim(parsed.Hostname(), "0123456789") == "" || strings.HasSuffix(parsed.Host, ":") {
 		return nil, errors.New("the URL has no host; write host:port or http://host:port")
 	}
 	if strings.Contains(parsed.Hostname(), ":") && !strings.HasPrefix(parsed.Host, "[") {

@@ -155,19 +155,22 @@ func (n Node) decodeFields(out reflect.Value) error {
 	if first := out.Field(0); first.Kind() == reflect.Map && out.Type().Field(0).Tag.Get("yaml") == ",inline" {
 		return n.decodeMap(first)
 	}
+	fields := map[string]reflect.Value{}
+	addFields(fields, out)
+	keys := func() string { return strings.Join(slices.Sorted(maps.Keys(fields)), ", ") }
+	if !n.IsMapping() {
+		return n.Errorf("expected keys and values; the keys here are %s", keys())
+	}
 	entries, err := n.Entries()
 	if err != nil {
 		return err
 	}
-	fields := map[string]reflect.Value{}
-	addFields(fields, out)
 	seen := map[string]bool{}
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Key.Text())
 		field, known := fields[name]
 		if !known {
-			return entry.Key.Errorf("unknown key %q; the keys here are %s",
-				entry.Key.Text(), strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+			return entry.Key.Errorf("unknown key %q; the keys here are %s", entry.Key.Text(), keys())
 		}
 		if seen[name] {
 			return entry.Key.Errorf("key %q is set twice", name)

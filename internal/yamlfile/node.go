@@ -53,13 +53,14 @@ func Parse(file string, data []byte) (Node, error) {
 		return Node{}, fmt.Errorf("%s: larger than the file size limit of %d MiB", file, MaxSize>>20)
 	}
 	root := Node{file: file, line: 1}
-	decoder := yaml.NewDecoder(bytes.NewReader(requoteJSON(data)))
+	data = requoteJSON(data)
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return Node{}, syntaxError(file, err)
+			return Node{}, syntaxError(file, data, err)
 		}
 		content := root.child("", document.Content[0])
 		if content.IsEmpty() {
@@ -87,17 +88,6 @@ func requoteJSON(data []byte) []byte {
 		_ = json.Unmarshal(quoted, &text) // The whole document is valid.
 		return strconv.AppendQuote(nil, text)
 	})
-}
-
-func syntaxError(file string, err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.HasSuffix(message, "cannot start any token") {
-		message += "; indent with spaces, not tabs, and quote a value that starts with @ or `"
-	}
-	if rest, found := strings.CutPrefix(message, "line "); found {
-		return fmt.Errorf("%s:%s", file, rest)
-	}
-	return fmt.Errorf("%s: %s", file, message)
 }
 
 func fits(node *yaml.Node, budget *int, depth int) bool {
