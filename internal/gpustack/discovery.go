@@ -181,6 +181,6 @@ func (f *finder) Status() module.Status {
 	}
 	status := f.status(fmt.Sprintf("Worker %s (id %d): scraping %d of its %d instances.",
 		found.worker.Name, found.worker.ID, found.targets, found.targets+len(found.skipped)))
-	status.Skipped = found.skipped
+	status.Skipped = f.targets.Skipped(discovery.GPUStack, found.skipped)
 	return status
 }

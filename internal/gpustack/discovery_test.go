@@ -100,6 +100,20 @@ func TestWhatIsScrapedAndWhyNot(t *testing.T) {
 	}
 }
 
+func TestAnInstanceThatLostItsPortIsExplained(t *testing.T) {
+	r := newRig(t, gpustacktest.V22)
+	older, newer := instance(1), instance(2)
+	newer.Port = older.Port
+	r.PutInstance(older)
+	r.PutInstance(newer)
+	r.start()
+	r.awaitTargets("m-2")
+	want := []module.Skipped{{Name: "m-1", Reason: "the same endpoint as the gpustack target m-2"}}
+	if got := r.awaitStatus("gpustack_discovery", module.OK, "").Skipped; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestDisableLogStatsSpellings(t *testing.T) {
 	for entry, want := range map[string]bool{
 		"--disable-log-stats": true, "--disable_log_stats": true, "--disable-log-stats=true": true, "--disable-log-stats True": true,
