@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -18,11 +17,13 @@ import (
 // exchange is a request and its reply, recorded from a real server.
 type exchange struct {
 	Request struct {
-		Path string
-		Body json.RawMessage
+		Path, Authorization string
+		Body                json.RawMessage
 	}
 	Status int
 	Body   json.RawMessage
+	// Summary is an excerpt, which some recordings have in place of the body.
+	Summary json.RawMessage `json:"body_summary"`
 }
 
 func (e exchange) client(t *testing.T) *Client {
@@ -39,8 +40,7 @@ func eachRecording(t *testing.T, pattern string, check func(t *testing.T, releas
 	}
 	for _, path := range paths {
 		release := filepath.Base(filepath.Dir(path))
-		content, err := os.ReadFile(path)
-		testbed.Must(t, err)
+		content := []byte(testbed.ReadFile(t, path))
 		t.Run(release+"/"+filepath.Base(path), func(t *testing.T) { check(t, release, content) })
 	}
 }
@@ -95,11 +95,25 @@ func TestRecordedWorkersAndBenchmarks(t *testing.T) {
 			t.Errorf("got %+v, %v", me, err)
 		}
 	})
+	eachRecording(t, "workers-filters.json", func(t *testing.T, _ string, content []byte) {
+		for _, recorded := range decoded[[]exchange](t, content) {
+			if recorded.Body == nil {
+				recorded.Body = recorded.Summary
+			}
+			if workers, err := recorded.client(t).Workers(t.Context()); (len(workers) > 0) != (recorded.Status == http.StatusOK) {
+				t.Errorf("%+v: got %+v, %v", recorded.Request, workers, err)
+			}
+			listsUs := strings.Contains(recorded.Request.Authorization, "WORKER_TOKEN") && !strings.Contains(recorded.Request.Path, "name=")
+			if me, err := recorded.client(t).Me(t.Context()); (err == nil) != listsUs || listsUs && me.ID != 1 {
+				t.Errorf("%+v: took %+v for this worker, %v", recorded.Request, me, err)
+			}
+		}
+	})
 	eachRecording(t, "benchmarks-list.json", func(t *testing.T, release string, content []byte) {
 		benchmarks, err := decoded[exchange](t, content).client(t).Benchmarks(t.Context())
 		if release == "v2.0.3" {
 			wantError(t, err, "404")
-		} else if len(benchmarks) != 1 || benchmarks[0].Name != "bench-1" {
+		} else if len(benchmarks) != 1 || benchmarks[0].Name != "bench-1" || benchmarks[0].State != "pending" {
 			t.Errorf("got %+v, %v", benchmarks, err)
 		}
 	})
