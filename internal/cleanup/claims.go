@@ -32,6 +32,8 @@ type lists struct {
 type benchmarkClaim struct {
 	id    int
 	claim claim
+	// ended says that the server expects nothing more of it.
+	ended bool
 }
 
 type instanceClaims map[string]claim
@@ -84,7 +86,8 @@ func (l lists) claims(node string) (instances instanceClaims, benchmarks map[str
 	}
 	benchmarks = make(map[string]benchmarkClaim, len(l.benchmarks))
 	for _, benchmark := range l.benchmarks {
-		benchmarks[benchmark.Name] = benchmarkClaim{benchmark.ID, claimOf(benchmark.WorkerID, "")}
+		ended := benchmark.State == "completed" || benchmark.State == "stopped" || benchmark.State == "error"
+		benchmarks[benchmark.Name] = benchmarkClaim{benchmark.ID, claimOf(benchmark.WorkerID, ""), ended}
 	}
 	return instances, benchmarks
 }

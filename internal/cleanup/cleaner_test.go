@@ -194,6 +194,20 @@ func TestAHalfDeletedBenchmarkIsFinishedUnlessItsNameIsReused(t *testing.T) {
 	}
 }
 
+func TestAfterARestartTheServerSaysWhetherABenchmarksRemainsMayGo(t *testing.T) {
+	const all = "bench/pause bench/volume"
+	for state, want := range map[string]string{
+		"completed": all, "stopped": all, "error": all, "pending": "", "queued": "", "running": "", "unreachable": "", "of a later release": "",
+	} {
+		t.Run(state, func(t *testing.T) {
+			r := newRig(t, config.CleanupDelete, newPart("bench", rolePause, asBenchmark), newPart("bench", roleVolume, asBenchmark))
+			r.server.PutBenchmark(gpustacktest.Benchmark{ID: 1, Name: "bench", WorkerID: 1, State: state})
+			r.expect(2, "")
+			r.expect(3, want)
+		})
+	}
+}
+
 func TestTheLastLookCanSaveAWorkload(t *testing.T) {
 	for name, change := range map[string]func(*rig){
 		"expected again": func(r *rig) { r.server.PutInstance(gpustacktest.Instance{ID: 1, Name: "w", WorkerID: 1}) },

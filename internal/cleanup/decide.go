@@ -134,7 +134,7 @@ func decide(p policy, before memory, v view) verdicts {
 			continue
 		}
 		ended := cause{reasonOver, benchmark.id}
-		over := w.isOver() || before.halfDeleted(w, ended)
+		over := w.isOver() || before.halfDeleted(w, ended) || benchmark.ended && w.isIdleBenchmark()
 		c := cause{reason: reasonUnknown}
 		switch {
 		case listed && !over:

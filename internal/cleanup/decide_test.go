@@ -43,6 +43,7 @@ func TestDecide(t *testing.T) {
 	benchmark := func(worker int) lists {
 		return lists{benchmarks: []gpustack.Benchmark{{ID: 1, Name: "w", WorkerID: worker}}}
 	}
+	completed := lists{benchmarks: []gpustack.Benchmark{{ID: 1, Name: "w", WorkerID: thisWorker, State: "completed"}}}
 	running, over := parts{newPart("w", roleRun)}, parts{newPart("w", roleRun, asBenchmark, exited), newPart("w", rolePause, asBenchmark)}
 	pod := parts{newPart("w", roleConfigMap), newPart("w", roleService), newPart("w", rolePod)}
 	for _, c := range []struct {
@@ -71,6 +72,10 @@ func TestDecide(t *testing.T) {
 		{name: "a benchmark pulling its image", lists: benchmark(thisWorker), parts: over[1:]},
 		{name: "a benchmark half over", lists: benchmark(thisWorker), parts: append(parts{newPart("w", roleRun, asBenchmark, func(p *part) { p.id = "2" })}, over...)},
 		{name: "a benchmark that is over", lists: benchmark(thisWorker), parts: over, want: "due: w/run w/pause"},
+		{name: "completed for the server, but running", lists: completed, parts: parts{newPart("w", roleRun, asBenchmark)}},
+		{name: "completed for the server, but starting", lists: completed, parts: parts{newPart("w", roleHelper, asBenchmark), over[1]}},
+		{name: "named like a completed benchmark, but not one", lists: completed, parts: parts{newPart("w", rolePause)}},
+		{name: "a completed benchmark's service", lists: completed, parts: parts{newPart("w", roleService, asBenchmark)}, want: "due: w/service"},
 		{name: "a neighbour's benchmark that is over", lists: benchmark(neighbourWorker), parts: over, want: "held: w/run w/pause"},
 		{name: "over, but named like our instance", lists: instance(thisWorker, ""), parts: over},
 		{name: "exited and named like a benchmark, but not one", lists: benchmark(thisWorker), parts: parts{newPart("w", roleRun, exited)}},

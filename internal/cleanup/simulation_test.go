@@ -55,11 +55,16 @@ func (w *world) working(name string) bool {
 	return w.any(name, func(o *object) bool { return (o.role == roleRun || o.role == rolePod) && !o.exited })
 }
 
+// remains says whether an object is left over from a benchmark that is known to have ended.
+func (w *world) remains(o *object, b gpustack.Benchmark) bool {
+	return b.Name == o.workload && (o.endOf == b.ID || b.State == "stopped") && !w.working(o.workload)
+}
+
 // needed says whether these lists give a ground to keep an object.
 func (w *world) needed(o *object, instances []gpustack.Instance, benchmarks []gpustack.Benchmark) bool {
 	if o.workloadType == benchmarkType {
 		i := slices.IndexFunc(benchmarks, func(b gpustack.Benchmark) bool { return b.Name == o.workload })
-		return i >= 0 && (benchmarks[i].WorkerID == neighbourWorker || !w.ended(o.workload) && (o.endOf != benchmarks[i].ID || w.working(o.workload)))
+		return i >= 0 && (benchmarks[i].WorkerID == neighbourWorker || !w.ended(o.workload) && !w.remains(o, benchmarks[i]))
 	}
 	worker, exists := workerOf(o.workload, instances)
 	return worker == thisWorker || worker == neighbourWorker || exists && o.shared
@@ -102,7 +107,8 @@ func (w *world) judgeDeletion(parts workload) {
 	for _, p := range parts {
 		o := w.objects[slices.IndexFunc(w.objects, func(o *object) bool { return o.id == p.id })]
 		// A benchmark that has ended is not live, whoever ran it.
-		ended := o.workloadType == benchmarkType && (w.ended(o.workload) || o.endOf != 0 && !w.working(o.workload))
+		ended := o.workloadType == benchmarkType && (w.ended(o.workload) || o.endOf != 0 && !w.working(o.workload) ||
+			slices.ContainsFunc(w.benchmarks, func(b gpustack.Benchmark) bool { return w.remains(o, b) }))
 		w.forbid(!ended && w.needed(o, w.instances, w.benchmarks) || o.abandoned, "deleted a live workload", o)
 		w.forbid(w.untouchable(o), "deleted what is not this worker's, or of an unknown type", o)
 		w.forbid(w.settings.Mode != config.CleanupDelete, "deleted in report mode", o)
@@ -137,7 +143,7 @@ func (w *world) judgeDeletion(parts workload) {
 // trueOrphan returns an object that a calm cleaner in delete mode must remove, or nil.
 func (w *world) trueOrphan() *object {
 	for _, o := range w.objects {
-		// What is left of a listed benchmark is expected again if the exporter has forgotten that it began to delete it.
+		// Unless the server says that it has ended, what is left of a listed benchmark is expected again after a restart.
 		forgetful := *o
 		forgetful.endOf = 0
 		if !w.needed(&forgetful, w.instances, w.benchmarks) && !w.untouchable(o) && !w.any(o.workload, func(o *object) bool { return o.stuck }) {

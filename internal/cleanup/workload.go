@@ -115,6 +115,12 @@ func (w workload) isOver() bool {
 		!w.has(func(p part) bool { return p.doesTheWork() && (!p.exited || p.workloadType != benchmarkType) })
 }
 
+// isIdleBenchmark says whether it is a benchmark with nothing in it that works or prepares to.
+// Only the server can tell whether such a one is yet to start or is what a deletion left.
+func (w workload) isIdleBenchmark() bool {
+	return w.isBenchmark() && !w.has(func(p part) bool { return p.doesTheWork() || p.role == roleHelper && !p.exited })
+}
+
 // kind is the value of the metric label.
 func (w workload) kind() string {
 	switch {

@@ -137,6 +137,8 @@ func (w *world) change() {
 		w.benchmarks = w.benchmarks[1:]
 	case roll < 80:
 		w.start("cache-"+strconv.Itoa(w.next()), "cache-service", thisWorker)
+	case roll < 85 && len(w.benchmarks) > 0:
+		w.benchmarks[len(w.benchmarks)-1].State = "stopped" // Its container may not have heard of that.
 	case len(w.objects) > 0:
 		o := pick(w, w.objects...)
 		o.exited = o.doesTheWork() && !o.exited
