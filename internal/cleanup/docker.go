@@ -28,6 +28,9 @@ func newDocker(host, labelPrefix string) (*docker, error) {
 	if !strings.HasPrefix(host, "unix://") && !strings.HasPrefix(host, "tcp://") {
 		return nil, errors.New("docker.host must be written as unix:///path/to/socket or tcp://host:port")
 	}
+	if strings.HasPrefix(host, "tcp://") && strings.Contains(host, "@") { // The library would not send them, but its errors show them.
+		return nil, errors.New("docker.host cannot hold a user or password")
+	}
 	c, err := client.New(client.WithHost(host))
 	if err != nil {
 		return nil, fmt.Errorf("docker.host: %w", err)

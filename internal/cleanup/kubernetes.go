@@ -93,7 +93,7 @@ func (k *kubernetes) read(ctx context.Context, r role, selector string, into int
 	err := k.client.Query(resourceOf[r], k.settings.Namespace, metav1.ListOptions{LabelSelector: selector}).Do(ctx).Into(into)
 	switch {
 	case err != nil:
-		return fmt.Errorf("listing %s: %w", resourceOf[r], err)
+		return fmt.Errorf("listing %s: %w", resourceOf[r], kube.Explain(err))
 	case into.GetResourceVersion() == "" || into.GetContinue() != "":
 		return fmt.Errorf("listing %s: the reply is not a whole list", resourceOf[r])
 	}
@@ -124,7 +124,7 @@ func (k *kubernetes) discard(ctx context.Context, w workload) error {
 			Body(&metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(p.id)}).Do(ctx).Error()
 		// A conflict says that the name now has another UID: the one we meant is gone.
 		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			return fmt.Errorf("deleting %s/%s: %w", resourceOf[p.role], p.name, err)
+			return fmt.Errorf("deleting %s/%s: %w", resourceOf[p.role], p.name, kube.Explain(err))
 		}
 	}
 	return nil

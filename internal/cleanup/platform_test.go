@@ -110,7 +110,7 @@ func TestAnUnsetNodeVariableNeverMeansEveryNode(t *testing.T) {
 	k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "${NODE_NAME}", Kubeconfig: kubeconfigFor(t, testbed.FreeAddress(t))}, "p/")
 	testbed.Must(t, err)
 	for range 2 {
-		if _, err := k.list(t.Context()); err == nil || !strings.Contains(err.Error(), "NODE_NAME is not set") {
+		if _, err := k.list(t.Context()); err == nil || !strings.Contains(err.Error(), "NODE_NAME is unset") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -153,5 +153,33 @@ func TestKubernetesDeletesByUIDAndSparesWhatASuccessorNeeds(t *testing.T) {
 				t.Errorf("got error %v and\n%swant\n%s", err, changes, c.want)
 			}
 		})
+	}
+}
+
+func TestKubernetesErrorsRepeatNeitherAReplyNorTheURL(t *testing.T) {
+	refusal := cannedReply{http.StatusBadGateway, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":502,"message":"Authorization: CANARY"}`}
+	refusing, _ := startCanned(t, map[string]cannedReply{"GET /services": refusal, "DELETE /pods/w": refusal})
+	for address, want := range map[string]string{refusing: "502 Bad Gateway", "CANARY@" + testbed.FreeAddress(t): "connection refused"} {
+		k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "n", Kubeconfig: kubeconfigFor(t, address)}, "p/")
+		testbed.Must(t, err)
+		t.Cleanup(k.close)
+		_, listErr := k.list(t.Context())
+		for _, err := range []error{listErr, k.remove(t.Context(), workload{{name: "w", role: rolePod}})} {
+			if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "CANARY") {
+				t.Errorf("got %s, want %q and no secret", got, want)
+			}
+		}
+	}
+}
+
+func TestAPasswordInTheDockerHostIsNeverShown(t *testing.T) {
+	for _, address := range []string{testbed.FreeAddress(t), "127.0.0.1:port"} {
+		d, err := newDocker("tcp://me:CANARY@"+address, "p/")
+		if err == nil {
+			err = removeAll(t, d)
+		}
+		if err == nil || strings.Contains(err.Error(), "CANARY") {
+			t.Errorf("got %v, want an error with no secret", err)
+		}
 	}
 }

@@ -71,7 +71,7 @@ func TestNodeName(t *testing.T) {
 		{"", "", true, true},
 		{"gpu-2.example", "gpu-2.example", true, true},
 		{"${NODE_NAME}", "gpu-1", true, true},
-		{"$NODE_NAME", "gpu-1", true, true},
+		{"$NODE_NAME", "", false, false},
 		{"${UNSET}", "", true, false},
 		{"${}", "", false, false},
 		{"$(NODE_NAME)", "", false, false},

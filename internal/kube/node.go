@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/inference-exporter/inference_exporter/internal/variables"
 )
 
 // NodeName reads a node setting. It fills in ${VARIABLE} from the environment, because the pods of a DaemonSet
@@ -17,16 +19,13 @@ func CheckNode(setting string) error {
 	return err
 }
 
-func expandNode(setting string, getenv func(string) string) (name string, err error) {
-	name = os.Expand(setting, func(variable string) string {
-		value := getenv(variable)
-		if value == "" {
-			err = fmt.Errorf("node: the environment variable %s is not set; set it from the pod's spec.nodeName", variable)
-		}
-		return value
-	})
-	if err == nil && setting != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
-		err = fmt.Errorf("node: %q is not a node's name; write one in lower case, or a variable such as ${NODE_NAME}", setting)
+func expandNode(setting string, getenv func(string) string) (string, error) {
+	name, err := variables.Expand(setting, getenv)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("node: %w; set it from the pod's spec.nodeName", err)
+	case setting != "" && len(validation.IsDNS1123Subdomain(name)) > 0:
+		return "", fmt.Errorf("node: %q is not a node's name; write one in lower case, or a variable such as ${NODE_NAME}", setting)
 	}
-	return name, err
+	return name, nil
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -108,25 +106,13 @@ func (w *watcher) watch(ctx context.Context) error {
 	return nil
 }
 
-// explain uses no text of the server's, and not its URL: a proxy's reply may repeat our token.
 func (w *watcher) explain(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
-	refusal, refused := errors.AsType[*apierrors.StatusError](err)
 	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return errors.New("the API server does not answer")
-	case !refused:
-		return fmt.Errorf("cannot read pods from the API server: %w", err)
-	case apierrors.IsUnauthorized(err):
-		return errors.New("the API server refused the credentials (401); renew them")
-	case apierrors.IsForbidden(err) && w.namespace == "":
+	case !apierrors.IsForbidden(err):
+		return kube.Explain(err)
+	case w.namespace == "":
 		return errors.New("forbidden (403); grant list and watch on pods with a ClusterRole, or set kubernetes.namespaces")
-	case apierrors.IsForbidden(err):
-		return fmt.Errorf("forbidden (403); grant list and watch on pods in namespace %s", w.namespace)
 	default:
-		code := int(refusal.Status().Code)
-		return fmt.Errorf("the API server answered %d %s", code, http.StatusText(code))
+		return fmt.Errorf("forbidden (403); grant list and watch on pods in namespace %s", w.namespace)
 	}
 }
