@@ -4,9 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -67,9 +64,7 @@ func TestCleanupOnKubernetes(t *testing.T) {
 	k.CreateNamespace(t, workerNamespace)
 
 	// The exporter gets just the rights that the manual lists.
-	manual, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "cleanup.md"))
-	testbed.Must(t, err)
-	k.Apply(t, string(regexp.MustCompile("apiVersion: rbac[^`]+").Find(manual)))
+	k.Apply(t, docExample(t, "cleanup.md", "kind: RoleBinding"))
 	k.Kubectl(t, "-n", workerNamespace, "create", "serviceaccount", "inference-exporter")
 	k.kubeconfig = k.KubeconfigFor(t, workerNamespace, "inference-exporter")
 

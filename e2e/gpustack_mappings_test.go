@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -120,10 +119,9 @@ func TestGPUStackRecordedMappings(t *testing.T) {
 	for _, release := range []string{"v2.0.3", "v2.1.2", "v2.2.3"} {
 		for mode, successes := range map[string]float64{"overlay": 10, "replace": 30} {
 			t.Run(release+"/"+mode, func(t *testing.T) {
-				content, err := os.ReadFile(testbed.Shared(t, "recorded", "gpustack", release, "metrics-config.json"))
-				testbed.Must(t, err)
+				content := testbed.ReadFile(t, testbed.Shared(t, "recorded", "gpustack", release, "metrics-config.json"))
 				var recorded struct{ Body json.RawMessage }
-				testbed.Must(t, json.Unmarshal(content, &recorded))
+				testbed.Must(t, json.Unmarshal([]byte(content), &recorded))
 				server := startMappedServer(t)
 				server.SetMetricsConfig(gpustacktest.MetricsConfig, string(recorded.Body))
 				server.SetMetricsConfig(gpustacktest.DefaultMetricsConfig, string(recorded.Body))

@@ -5,11 +5,9 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -44,10 +42,7 @@ func startBesideWorker(t *testing.T, server *gpustacktest.Server, settings strin
 }
 
 func servePlainText(t *testing.T, text string) string {
-	return testbed.ServeOn(t, "127.0.0.1", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		_, _ = io.WriteString(w, text)
-	}))
+	return testbed.StartEngine(t, text, "").Listener.Addr().String()
 }
 
 // pythonWorkerPage is like that of the worker's own exporter: a GPU's metric, and its copy of an engine's.
@@ -77,11 +72,10 @@ func TestGPUStackWithTheShippedPrometheusConfig(t *testing.T) {
 		runOnWorker(server, gpustacktest.Model{ID: 4, Name: "old"}, servePlainText(t, vllmV0Page)),
 	}
 	exporter := testbed.StartExporter(t, "--gpustack.url", server.URL, "--gpustack.token-file", server.TokenFile)
-	shipped, err := os.ReadFile(filepath.Join(testbed.Root(), "deploy", "gpustack", "prometheus.yml"))
-	testbed.Must(t, err)
+	shipped := testbed.ReadFile(t, testbed.Root(), "deploy", "gpustack", "prometheus.yml")
 	prometheus := testbed.StartPrometheus(t, strings.NewReplacer(
 		"gpustack-server:10161", strings.TrimPrefix(server.URL, "http://"), "10152", strconv.Itoa(portOf(exporter.Address)),
-	).Replace(string(shipped)))
+	).Replace(shipped))
 
 	prometheus.Await(t, `sum(inference_exporter_target_up)`, 4)
 	prometheus.Await(t, `gpustack:worker_node_gpu_utilization_rate{cluster_name="cluster-a"}`, 93)
@@ -262,7 +256,7 @@ func TestGPUStackWaitsForTheTokenAndExplainsSkips(t *testing.T) {
 	exporter.AwaitText(t, "/", "Waiting for the token file")
 	exporter.Get(t, "/-/ready")
 
-	testbed.Must(t, os.WriteFile(server.TokenFile, []byte(gpustacktest.Token(1)+"\n"), 0o600))
+	testbed.WriteFile(t, "", server.TokenFile, gpustacktest.Token(1)+"\n")
 	exporter.AwaitText(t, "/", "its model has --disable-log-stats")
 	exporter.Scrape(t)
 	before := asked.Load()

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -17,17 +16,16 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-// discoveryExample returns the code block of docs/discovery.md that holds a text.
-func discoveryExample(t *testing.T, holding string) string {
+// docExample returns the code block that holds a text, from a page in docs.
+func docExample(t *testing.T, page, holding string) string {
 	t.Helper()
-	doc, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "discovery.md"))
-	testbed.Must(t, err)
-	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(string(doc), -1) {
+	doc := testbed.ReadFile(t, testbed.Root(), "docs", page)
+	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(doc, -1) {
 		if strings.Contains(block[1], holding) {
 			return block[1]
 		}
 	}
-	t.Fatalf("docs/discovery.md has no example with %q", holding)
+	t.Fatalf("docs/%s has no example with %q", page, holding)
 	return ""
 }
 
@@ -58,7 +56,7 @@ func TestKubernetesDiscovery(t *testing.T) {
 	for _, namespace := range []string{"monitoring", "serving", "staging"} {
 		cluster.CreateNamespace(t, namespace)
 	}
-	cluster.Apply(t, discoveryExample(t, "kind: ClusterRoleBinding"))
+	cluster.Apply(t, docExample(t, "discovery.md", "kind: ClusterRoleBinding"))
 	start := func(t *testing.T, kubeconfig, settings string) *testbed.Exporter {
 		cmd := exec.Command(testbed.Binary(t), "--log.level=debug", "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml",
 			fmt.Sprintf("kubernetes: {selector: app=llm, kubeconfig: %q, %s}", kubeconfig, settings)))
@@ -150,16 +148,14 @@ func TestKubernetesDiscovery(t *testing.T) {
 		remove(t, "serving", "survivor", "--force", "--grace-period=0")
 		enginePod{"serving", "late", "llm", "gpu-1", "", onlyPort, "/metrics", 9}.create(t, cluster)()
 		testbed.Must(t, exporter.AwaitTargets(t, "serving/late").Select(running).Is(9))
-		content, err := os.ReadFile(kubeconfig)
-		testbed.Must(t, err)
-		exporter.MustHide(t, string(regexp.MustCompile(`token: "(.+)"`).FindSubmatch(content)[1]))
+		exporter.MustHide(t, regexp.MustCompile(`token: "(.+)"`).FindStringSubmatch(testbed.ReadFile(t, kubeconfig))[1])
 	})
 }
 
 func TestKubernetesConfigForAPodOutsideACluster(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	t.Setenv("NODE_NAME", "")
-	config := testbed.WriteFile(t, t.TempDir(), "config.yml", discoveryExample(t, "selector:"))
+	config := testbed.WriteFile(t, t.TempDir(), "config.yml", docExample(t, "discovery.md", "selector:"))
 	if result := testbed.Run(t, "", "--config.check", "--config.file", config); result.Code != 0 {
 		t.Errorf("the check failed: %+v", result)
 	}

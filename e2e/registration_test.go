@@ -57,7 +57,7 @@ func (r registrar) register(t *testing.T, name, url string, want int) {
 func TestRegistrationByTheDocumentedCommands(t *testing.T) {
 	engine := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 3))
 	exporter := startRegistrar(t, "reap_timeout: 5m", "--log.level=debug")
-	script := strings.NewReplacer("\\\n", "", "localhost:10152", exporter.Address, "127.0.0.1:8000", engine).Replace(discoveryExample(t, "curl"))
+	script := strings.NewReplacer("\\\n", "", "localhost:10152", exporter.Address, "127.0.0.1:8000", engine).Replace(docExample(t, "discovery.md", "curl"))
 	lines := slices.DeleteFunc(strings.Split(script, "\n"), func(line string) bool { return !strings.HasPrefix(line, "curl") })
 	if len(lines) != 3 {
 		t.Fatalf("want three curl lines, got %q", lines)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,13 +24,12 @@ func TestSDGivesEachEngineItsOwnUp(t *testing.T) {
 		testbed.MarkedEngine("/metrics", 2).ServeHTTP(w, r)
 	}))
 	exporter := startRegistrar(t, "", "--target", "steady="+steady)
-	config, err := os.ReadFile(filepath.Join(testbed.Root(), "deploy", "prometheus", "sd.yml"))
-	testbed.Must(t, err)
-	if !strings.HasSuffix(string(config), discoveryExample(t, "http_sd_configs")) {
+	config := testbed.ReadFile(t, testbed.Root(), "deploy", "prometheus", "sd.yml")
+	if !strings.HasSuffix(config, docExample(t, "discovery.md", "http_sd_configs")) {
 		t.Error("docs/discovery.md does not show deploy/prometheus/sd.yml")
 	}
 	prometheus := testbed.StartPrometheus(t, "global: {scrape_interval: 2s}\n"+
-		strings.NewReplacer("localhost:10152", exporter.Address, "refresh_interval: 15s", "refresh_interval: 1s").Replace(string(config)))
+		strings.NewReplacer("localhost:10152", exporter.Address, "refresh_interval: 15s", "refresh_interval: 1s").Replace(config))
 	of := func(metric, name string) string { return fmt.Sprintf("%s{model_instance_name=%q}", metric, name) }
 
 	exporter.register(t, url.PathEscape(oddName), failing, http.StatusCreated)
