@@ -22,6 +22,8 @@ const recordsPause = time.Minute
 type routeMemory struct {
 	// metricsPath is the one that worked.
 	metricsPath string
+	// lastGoodPath outlasts a failure. A JSON list there is a passing fault, and not the engine's records.
+	lastGoodPath string
 	// missing has the routes that are not there, so that a search which ran out of time goes on where it stopped.
 	missing []string
 	// recordsPath gave a JSON list, and is not asked again before recordsUntil.
@@ -107,7 +109,7 @@ func (e *engine) search(ctx context.Context, s *settings, candidates []*mapping.
 		}
 		page, failed := e.tryPath(ctx, s, path, candidates, searching)
 		if failed == nil {
-			e.route.metricsPath = path
+			e.route.metricsPath, e.route.lastGoodPath = path, path
 			return page, nil
 		}
 		if failed.status != http.StatusNotFound || !searching {
@@ -140,7 +142,7 @@ func (e *engine) tryPath(ctx context.Context, s *settings, path string, candidat
 	u := *e.URL
 	u.Path = path
 	page, failed := e.getPage(ctx, withStateQuery(&u, candidates...), s.limits)
-	if searching && failed != nil && failed.records && e.shape == nil {
+	if searching && failed != nil && failed.records && path != e.route.lastGoodPath {
 		e.route.recordsPath, e.route.recordsUntil = path, time.Now().Add(recordsPause)
 	}
 	return page, failed

@@ -52,6 +52,31 @@ func TestJSONRecordsAreNotConsumedOnEveryScrape(t *testing.T) {
 	requireAsked(t, engine, "/props /prometheus/metrics /v1/metrics")
 }
 
+func TestJSONRecordsAreNotConsumedAfterTheMetricsWereTurnedOff(t *testing.T) {
+	engine := testbed.StartEngine(t, "[]", "")
+	engine.Serve("/prometheus/metrics", "trtllm_num_requests_running 3")
+	f := start(t, at(t, "a", engine.URL, trusted))
+	check(t, f.scrape().Select(running).Is(3))
+	engine.Handle("/prometheus/metrics", nil)
+	f.scrape()
+	f.scrape()
+	engine.Requests()
+	f.scrape()
+	requireAsked(t, engine, "/props /prometheus/metrics /v1/metrics")
+}
+
+func TestAServerThatTookAnothersAddressIsNotWoken(t *testing.T) {
+	engine := testbed.StartEngine(t, busyPage, "")
+	f := start(t, at(t, "a", engine.URL, trusted))
+	f.scrape()
+	engine.Serve("/metrics", llamaPage)
+	check(t, f.scrape().Select(running, "runtime=llama.cpp").Is(3))
+	engine.Serve("/props", `{"is_sleeping": true}`)
+	engine.Requests()
+	f.scrape()
+	requireAsked(t, engine, "/props")
+}
+
 func TestASearchThatRanOutOfTimeGoesOnWhereItStopped(t *testing.T) {
 	engine := testbed.StartEngine(t, "", "")
 	engine.Handle("/metrics", testbed.Hang)

@@ -86,6 +86,7 @@ func (e *engine) inspect(page exposition.Page, mappings *mapping.Set) {
 		e.shape, e.detectedBy, e.detected = page.Shape, mappings, mappings.Detect(page.Shape)
 		if e.runtime(mappings) != before {
 			e.version.forget()
+			e.route.missing = nil // This server may have a state route that the last one lacked.
 		}
 	}
 }
