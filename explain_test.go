@@ -66,6 +66,7 @@ func TestExplainErrorsAreNotMistakenForALoss(t *testing.T) {
 	testbed.Contains(t, runExplain(t, 2, "", "testdata/tgi.prom", "--against", "-"), "nothing on the --against page stdin is mapped")
 	testbed.Contains(t, runExplain(t, 2, "<html>", "-"), "HTML")
 	testbed.Contains(t, runExplain(t, 2, "", testbed.FreeAddress(t)), "connection refused")
+	testbed.Contains(t, runExplain(t, 2, "", testbed.FreeAddress(t)+"/metrics?model=qwen:Q4_0"), "connection refused")
 	testbed.Contains(t, runExplain(t, 2, "", "-", "--runtime=ollama"), "unknown runtime")
 	testbed.Contains(t, runExplain(t, 2, ""), "SOURCE")
 }

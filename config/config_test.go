@@ -22,6 +22,10 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 	for i := 1; i < 12; i++ {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
+	manyLabels := "labels:\n"
+	for i := range 1001 {
+		manyLabels += fmt.Sprintf("  l%d: x\n", i)
+	}
 	const gpustack = "gpustack: {url: server}\n"
 	for _, test := range []struct{ file, want string }{
 		{"scrape:\n  timeuot: 5s", `c.yml:2: scrape: unknown key "timeuot"; the keys here are max_body_size, max_samples, timeout`},
@@ -30,6 +34,12 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"scrape: {max_body_size: big}", `scrape.max_body_size: "big" is not a size`},
 		{"scrape: {max_body_size: 2GiB}", "the limit of 1GiB"},
 		{"scrape: {max_samples: many}", "scrape.max_samples: expected a whole number"},
+		{"scrape: {max_samples: 200.000}", "scrape.max_samples: expected a whole number"},
+		{"labels:\n  a:\u00a0b\n  c: d", "no-break space"},
+		{"targets:\n- {url:http://me:s3cret@a:1}", `c.yml:2: targets[0]: put a space after "url:"`},
+		{"targets:\n- url: a:1\n  http_client:\n    basic_auth: {password: a,s3cret}", "c.yml:4: targets[0].http_client.basic_auth: unknown key with no value"},
+		{"targets:\n- url: a:1\n  http_client:\n    basic_auth: {password: *s3cret}", "c.yml:4: no anchor has this name"},
+		{manyLabels, "c.yml:2: labels: more keys than the limit of 1000"},
 		{"scrape: {}\nScrape: {}", `c.yml:2: key "scrape" is set twice`},
 		{"labels: {a: b}\nlabels: {c: d}", `c.yml:2: key "labels" is already set on line 1`},
 		{"labels: {a: b}\n---\nlabels: {c: d}", "c.yml:3: a second document"},
@@ -119,6 +129,15 @@ func TestFlagsWinAndTargetsAdd(t *testing.T) {
 	if !reflect.DeepEqual(got, want) || c.GPUStack.WriteVersion || c.GPUStack.ResyncInterval != 30*time.Second || c.Cleanup != nil {
 		t.Errorf("got %q and %+v", got, c.GPUStack)
 	}
+}
+
+func TestAPasswordIsNotTakenForATargetsName(t *testing.T) {
+	_, err := config.Load("", config.Flags{Targets: []string{"me:s3cret==@host:1"}})
+	if err == nil || !strings.Contains(err.Error(), "http://") || strings.Contains(err.Error(), "s3cret") {
+		t.Errorf("got %v", err)
+	}
+	_, err = config.Load("", config.Flags{Targets: []string{"http://me:s3cret==@host:1", "qwen:7b=http://me:s3cret@host:2", "qwen:8b=host:3"}})
+	testbed.Must(t, err)
 }
 
 // The file of format version 1 that uses every key must open in every later release.

@@ -141,6 +141,9 @@ func (c *Config) apply(flags Flags) error {
 		t := Target{Place: fmt.Sprintf("--target number %d", i+1)}
 		// An = after a ? belongs to the URL's query.
 		if name, rest, named := strings.Cut(text, "="); named && !strings.Contains(name, "?") && !strings.Contains(name, "://") {
+			if strings.Contains(name, ":") && strings.Contains(rest, "@") && !strings.Contains(rest, "://") {
+				return fmt.Errorf("%s: the = may be part of a password; start the URL with http:// or https://", t.Place)
+			}
 			t.Name, text = name, rest
 		}
 		if err := t.URL.UnmarshalText([]byte(text)); err != nil {

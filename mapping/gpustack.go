@@ -119,6 +119,9 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 			return err
 		}
 		for _, entry := range entries {
+			if len(c.rules) == maxGPUStackRules {
+				return entry.Key.Errorf("more rules than the limit of %d", maxGPUStackRules)
+			}
 			source, err := parseOperand(opFrom, entry.Key)
 			var family string
 			if err := cmp.Or(err, entry.Value.Decode(&family)); err != nil {

@@ -19,8 +19,10 @@ func (c *gpustackConfig) conditions() map[route][]string {
 		for _, earlier := range r.unless {
 			conditions = append(conditions, "unless "+earlier.text)
 		}
-		slices.Sort(conditions)
 		byRoute[r.route()] = conditions
+	}
+	for _, conditions := range byRoute {
+		slices.Sort(conditions)
 	}
 	return byRoute
 }

@@ -14,6 +14,12 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
+// These keep a layer quick to combine, for which its runtimes and rules are compared with each other.
+const (
+	maxRuntimes      = 1000
+	maxGPUStackRules = 2000
+)
+
 // Layer is one mappings file, or the GPUStack server's config. It is immutable.
 type Layer struct {
 	name  string
@@ -81,6 +87,9 @@ func parseFile(root yamlfile.Node) (*file, error) {
 	metrics, err := spec.Metrics.Entries()
 	if err := cmp.Or(err, checkEach(root.Key("search_paths"), checkPath)); err != nil {
 		return nil, err
+	}
+	if len(spec.Runtimes.Items()) > maxRuntimes {
+		return nil, spec.Runtimes.Errorf("more runtimes than the limit of %d", maxRuntimes)
 	}
 	parsed := &file{searchPaths: spec.SearchPaths}
 	for _, entry := range metrics {

@@ -12,7 +12,16 @@ import (
 func TestMistakesNameTheirPlace(t *testing.T) {
 	const rules = "runtimes:\n- name: x\n  metrics:\n    "
 	base := builtIn(t)
+	manyRuntimes, manyRules := "runtimes:\n", "runtime_mapping:\n"
+	for i := range 1001 {
+		manyRuntimes += fmt.Sprintf("- name: r%d\n", i)
+	}
+	for i := range 667 {
+		manyRules += fmt.Sprintf("  r%d: {'*': {a: progress, b: progress, c: progress}}\n", i)
+	}
 	for _, test := range []struct{ file, want string }{
+		{manyRuntimes, "m.yml:2: runtimes: more runtimes than the limit of 1000"},
+		{manyRules, "m.yml:668: runtime_mapping.r666.*: more rules than the limit of 2000"},
 		{"version: 2", "m.yml:1: version: this release reads version 1"},
 		{"metric: {}", `m.yml:1: unknown key "metric"`},
 		{"metrics:\n  a-b: {type: gauge}", `m.yml:2: metrics: "a-b" is not a valid metric name`},
@@ -48,7 +57,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 			_, err = New(Options{}, base, parsed)
 		}
 		if err == nil || !strings.Contains(err.Error(), test.want) {
-			t.Errorf("%s\n got %v\nwant %s", test.file, err, test.want)
+			t.Errorf("%.200s\n got %v\nwant %s", test.file, err, test.want)
 		}
 	}
 	if _, err := New(Options{Prefix: "my-"}); err == nil {

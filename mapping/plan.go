@@ -6,6 +6,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/exposition"
 	"github.com/inference-exporter/inference_exporter/internal/snapshot"
+	"github.com/inference-exporter/inference_exporter/internal/target"
 )
 
 // The labels of the unified page.
@@ -173,7 +174,11 @@ func (p *planner) chooseDefaults() {
 	if len(models) == 0 {
 		models[p.Model] = true
 	}
-	p.defaultModel = cmp.Or(onlyKey(models), p.Labels.Get(labelModel))
+	model := onlyKey(models)
+	if len(model) > target.MaxNameLength {
+		model = "" // On every series, one long line would grow into gigabytes.
+	}
+	p.defaultModel = cmp.Or(model, p.Labels.Get(labelModel))
 	p.defaultRole = onlyKey(roles)
 }
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -143,7 +142,7 @@ func (e *explainer) explain(ctx context.Context, source pageSource) (explained, 
 	if i := slices.IndexFunc(configured, func(t collector.Target) bool { return t.Name == source.name }); i >= 0 {
 		return e.explainLive(ctx, configured[i], source.version)
 	}
-	if _, _, err := net.SplitHostPort(source.name); err != nil && !strings.Contains(source.name, "://") {
+	if !strings.Contains(source.name, ":") {
 		return explained{}, openErr
 	}
 	u, err := target.ParseURL(source.name)

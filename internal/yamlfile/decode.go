@@ -80,14 +80,16 @@ func (n Node) decodeDuration(out *time.Duration) error {
 }
 
 func (n Node) decodeScalar(out reflect.Value) error {
-	if n.node.Kind == yaml.ScalarNode && n.node.Decode(out.Addr().Interface()) == nil {
+	// The library would cut off a fraction, and read 200.000 as 200.
+	hasFraction := out.CanInt() && strings.Contains(n.Text(), ".")
+	if n.node.Kind == yaml.ScalarNode && !hasFraction && n.node.Decode(out.Addr().Interface()) == nil {
 		return nil
 	}
 	switch out.Kind() {
 	case reflect.Bool:
 		return n.Errorf("expected true or false")
 	case reflect.Int, reflect.Int64:
-		return n.Errorf("expected a whole number")
+		return n.Errorf("expected a whole number, with no quotes, point or comma")
 	case reflect.Float64:
 		return n.Errorf("expected a number")
 	case reflect.String:
@@ -157,9 +159,9 @@ func (n Node) decodeFields(out reflect.Value) error {
 	}
 	fields := map[string]reflect.Value{}
 	addFields(fields, out)
-	keys := func() string { return strings.Join(slices.Sorted(maps.Keys(fields)), ", ") }
+	keys := slices.Sorted(maps.Keys(fields))
 	if !n.IsMapping() {
-		return n.Errorf("expected keys and values; the keys here are %s", keys())
+		return n.Errorf("expected keys and values; the keys here are %s", strings.Join(keys, ", "))
 	}
 	entries, err := n.Entries()
 	if err != nil {
@@ -170,7 +172,7 @@ func (n Node) decodeFields(out reflect.Value) error {
 		name := strings.ToLower(entry.Key.Text())
 		field, known := fields[name]
 		if !known {
-			return entry.Key.Errorf("unknown key %q; the keys here are %s", entry.Key.Text(), keys())
+			return entry.unknown(keys)
 		}
 		if seen[name] {
 			return entry.Key.Errorf("key %q is set twice", name)
@@ -182,6 +184,19 @@ func (n Node) decodeFields(out reflect.Value) error {
 		}
 	}
 	return nil
+}
+
+// unknown does not repeat what may be a value that a slip made into a key, since that may be a secret.
+func (e Entry) unknown(known []string) error {
+	keys := strings.Join(known, ", ")
+	switch name, _, runTogether := strings.Cut(e.Key.Text(), ":"); {
+	case runTogether && slices.Contains(known, strings.ToLower(name)):
+		return e.Key.Errorf("put a space after %q", name+":")
+	case e.Value.IsEmpty():
+		return e.Key.Errorf("unknown key with no value, or a value with a comma that needs quotes; the keys here are %s", keys)
+	default:
+		return e.Key.Errorf("unknown key %q; the keys here are %s", e.Key.Text(), keys)
+	}
 }
 
 func addFields(fields map[string]reflect.Value, out reflect.Value) {

@@ -21,6 +21,8 @@ const (
 	MaxSize = 4 << 20
 	// maxNodes bounds a document with its aliases expanded.
 	maxNodes = 1_000_000
+	// maxKeys bounds one mapping, so that a key may be looked up by walking it.
+	maxKeys = 1000
 )
 
 // Node is a value in a document, or the place where an absent one would stand.
@@ -213,6 +215,9 @@ func (n Node) Entries() ([]Entry, error) {
 			lineOf[entry.Key.Text()] = entry.Key.line
 			entries = append(entries, entry)
 		}
+	}
+	if len(entries) > maxKeys {
+		return nil, n.Errorf("more keys than the limit of %d", maxKeys)
 	}
 	return entries, nil
 }

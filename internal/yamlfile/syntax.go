@@ -38,6 +38,13 @@ func syntaxError(file string, data []byte, err error) error {
 			message += hint
 		}
 	}
+	// The library repeats the name, which may be a password.
+	if strings.HasPrefix(message, "unknown anchor") {
+		message = "no anchor has this name; a value that starts with * needs quotes"
+	}
+	if bytes.ContainsRune(data, '\u00a0') {
+		message += "; the file holds a no-break space, which YAML does not take for a space"
+	}
 	return fmt.Errorf("%s:%d: %s", file, line, message)
 }
 
