@@ -1,7 +1,10 @@
 package collector_test
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,8 +87,14 @@ func TestASearchThatRanOutOfTimeGoesOnWhereItStopped(t *testing.T) {
 	hasty := generous
 	hasty.Timeout = time.Second
 	f.Configure(mappings(t), hasty)
-	f.scrape()
-	engine.Requests()
+	testbed.Eventually(t, patience, func() error {
+		f.scrape()
+		if asked := engine.Requests(); !slices.Contains(strings.Fields(asked), "/metrics") {
+			return fmt.Errorf("the search has only asked for %q", asked)
+		}
+		return nil
+	})
+	f.Configure(mappings(t), generous)
 	engine.Serve("/metrics", busyPage)
 	f.await(running)
 	requireAsked(t, engine, "/metrics")

@@ -127,17 +127,19 @@ type Labels []Label
 
 // Get returns a label's value, or "" if there is none.
 func (l Labels) Get(name string) string {
-	for _, label := range l {
-		if label.Name == name {
-			return label.Value
-		}
+	if i, found := l.search(name); found {
+		return l[i].Value
 	}
 	return ""
 }
 
+func (l Labels) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(l, name, func(label Label, name string) int { return strings.Compare(label.Name, name) })
+}
+
 // With returns a copy in which name has this value. An empty value leaves the label out.
 func (l Labels) With(name, value string) Labels {
-	i, found := slices.BinarySearchFunc(l, name, func(label Label, name string) int { return strings.Compare(label.Name, name) })
+	i, found := l.search(name)
 	changed := append(make(Labels, 0, len(l)+1), l[:i]...)
 	if value != "" {
 		changed = append(changed, Label{name, value})
@@ -151,6 +153,7 @@ func (l Labels) With(name, value string) Labels {
 // Including returns a copy with an engine's labels added. One that clashes with
 // a different value here, or whose name is reserved, gets the prefix "exported_".
 func (l Labels) Including(foreign Labels) Labels {
+	l = append(make(Labels, 0, len(l)+len(foreign)), l...)
 	for _, label := range foreign {
 		name := strings.ReplaceAll(LegacyName(label.Name), ":", "_")
 		if l.Get(name) == label.Value {
@@ -159,7 +162,8 @@ func (l Labels) Including(foreign Labels) Labels {
 		for l.Get(name) != "" || strings.HasPrefix(name, "__") || (name != label.Name && foreign.Get(name) != "") {
 			name = "exported_" + name
 		}
-		l = l.With(name, label.Value)
+		i, _ := l.search(name)
+		l = slices.Insert(l, i, Label{name, label.Value})
 	}
 	return l
 }
