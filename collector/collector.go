@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -33,6 +34,8 @@ type Collector struct {
 	mu sync.Mutex
 	// engines is sorted by name, and replaced, never changed.
 	engines []*engine
+	// gates are by endpoint.
+	gates map[string]gate
 }
 
 // settings are the same for every target of a scrape.
@@ -61,7 +64,12 @@ func (c *Collector) SetTargets(targets []Target) {
 	defer c.mu.Unlock()
 	previous, gates := make(map[string]*engine, len(c.engines)), make(map[string]gate, len(c.engines))
 	for _, e := range c.engines {
-		previous[e.Name], gates[e.endpoint] = e, e.gate
+		previous[e.Name] = e
+	}
+	for endpoint, g := range c.gates {
+		if len(g) > 0 { // A target that has gone may come back before its last request has ended.
+			gates[endpoint] = g
+		}
 	}
 	engines, named := make([]*engine, 0, len(targets)), make(map[string]bool, len(targets))
 	for _, t := range targets {
@@ -74,15 +82,12 @@ func (c *Collector) SetTargets(targets []Target) {
 			delete(previous, t.Name)
 		} else {
 			endpoint := target.Endpoint(t.URL)
-			if gates[endpoint] == nil {
-				gates[endpoint] = make(gate, 1)
-			}
-			e = c.newEngine(t, endpoint, gates[endpoint])
+			e = c.newEngine(t, endpoint, cmp.Or(gates[endpoint], c.gates[endpoint], make(gate, 1)))
 		}
-		engines = append(engines, e)
+		engines, gates[e.endpoint] = append(engines, e), e.gate
 	}
 	slices.SortFunc(engines, func(a, b *engine) int { return strings.Compare(a.Name, b.Name) })
-	c.engines = engines
+	c.engines, c.gates = engines, gates
 	for _, gone := range previous {
 		gone.retire()
 	}

@@ -59,6 +59,7 @@ func TestAReloadInMidScrapeNeitherFailsNorDoublesTheRequest(t *testing.T) {
 	var scrapes sync.WaitGroup
 	scrapes.Go(func() { check(t, f.scrape().Select(running, "model_instance_name=old").Is(3)) })
 	<-asked
+	f.SetTargets(nil)
 	f.SetTargets([]collector.Target{at(t, "new", engine.URL, runtime("vLLM"), trusted)})
 	check(t, f.scrapeWithin(patience/100).Select(up, "model_instance_name=new").Is(0))
 	requireAsked(t, engine, "/metrics")

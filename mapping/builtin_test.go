@@ -78,6 +78,7 @@ func TestBuiltInRules(t *testing.T) {
 		{name: "the total of the priorities", page: "sglang_num_queue_reqs{priority=\"\"} 5\nsglang_num_queue_reqs{priority=\"1\"} 2\nsglang_num_queue_reqs{priority=\"2\"} 3", want: "num_requests_waiting 5"},
 		{name: "stale throughput and a reset hit rate", page: "sglang:gen_throughput 386\nsglang:cache_hit_rate 0", version: "0.4.3.post3"},
 		{name: "a sum that lost a part is withheld", page: "sglang:generation_tokens_total{is_streaming=\"true\"} 5\nsglang:generation_tokens_total{is_streaming=\"false\"} 1x\nsglang:token_usage 0.5", want: "kv_cache_usage_ratio 0.5"},
+		{name: "no lesser rule stands in for a lost line", page: "llamacpp:prompt_tokens_total 47\nllamacpp:prompt_tokens_cached_total 8x", only: "prompt"},
 		{name: "a shard that was lost is only absent", page: "vllm:num_requests_running{engine=\"0\"} 5\nvllm:num_requests_running{engine=\"1\"} 1x", want: `num_requests_running{engine="0"} 5`},
 		{name: "nothing divided by nothing", page: "sglang:hicache_host_used_tokens 0\nsglang:hicache_host_total_tokens 0"},
 		{name: "llama.cpp's cached tokens are added", page: "llamacpp:prompt_tokens_total 47\nllamacpp:prompt_tokens_cached_total 88", only: "prompt_tokens_total", want: "prompt_tokens_total 135"},

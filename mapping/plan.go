@@ -83,6 +83,8 @@ type attempt struct {
 	matches []match
 	absent  Absence
 	detail  string
+	// lostLines is set if an operand's family has a line that could not be read.
+	lostLines bool
 }
 
 // match is the series that an operand selects.
@@ -127,11 +129,15 @@ func (p *planner) try(f *family, r *rule, roles labelRoles) *attempt {
 			}
 			return a.fail(NotOnPage, o.selector.name)
 		}
+		a.lostLines = a.lostLines || m.source.Damaged
 		for i := range m.source.Series {
 			series := &m.source.Series[i]
 			if _, isNumber := exposition.ParseNumber(series.Labels.Get(o.label)); o.selector.matches(series.Labels) && (o.label == "" || isNumber) {
 				m.series = append(m.series, series)
 			}
+		}
+		if m.series == nil && m.source.Damaged {
+			return a.fail(Damaged, "a line of "+o.selector.name+" was unreadable")
 		}
 		if m.series == nil {
 			return a.fail(NotOnPage, o.String())
@@ -195,7 +201,11 @@ func onlyKey(set map[string]bool) string {
 func (p *planner) fill(f *family) {
 	type claim struct{ model, setLabels string }
 	claimedBy, filled := map[claim]*attempt{}, map[string]bool{}
-	for _, a := range p.attempts[f] {
+	for i, a := range p.attempts[f] {
+		// A later rule may count less, so standing in for one scrape would look like a counter reset.
+		if i > 0 && p.attempts[f][i-1].lostLines {
+			return
+		}
 		if a.absent != "" {
 			continue
 		}

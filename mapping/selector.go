@@ -89,11 +89,15 @@ func cutQuoted(text string) (value, rest string, err error) {
 			rest = rest[1:]
 			continue
 		}
-		var char rune
-		if char, _, rest, err = strconv.UnquoteChar(rest, quote); err != nil {
+		char, multibyte, tail, err := strconv.UnquoteChar(rest, quote)
+		if err != nil {
 			return "", "", errors.New(`unknown escape; write \\ for a backslash`)
 		}
-		unquoted.WriteRune(char)
+		if rest = tail; multibyte {
+			unquoted.WriteRune(char)
+		} else {
+			unquoted.WriteByte(byte(char))
+		}
 	}
 	if rest == "" {
 		return "", "", errors.New("the closing quote is missing")

@@ -49,7 +49,7 @@ type sources map[string][]*exposition.Family
 
 func newSources(shape *exposition.Shape, runtime *Runtime) sources {
 	found := sources{}
-	for _, f := range shape.Families {
+	for _, f := range slices.Concat(shape.Families, shape.Lost) {
 		key := sourceKey(runtime.unwrap(f.Name))
 		found[key] = append(found[key], f)
 	}

@@ -91,7 +91,7 @@ func (g *grouper) add(name string, labels Labels, slot Slot) {
 	}
 }
 
-// finish drops the histograms and summaries that lack a part, and the families left empty.
+// finish drops the histograms and summaries that lack a part, and sets aside the families left empty.
 func (g *grouper) finish() {
 	for _, family := range g.shape.Families {
 		if family.Type.IsScalar() {
@@ -108,7 +108,15 @@ func (g *grouper) finish() {
 		}
 		family.Series = whole
 	}
-	g.shape.Families = slices.DeleteFunc(g.shape.Families, func(family *Family) bool { return len(family.Series) == 0 })
+	all := g.shape.Families
+	g.shape.Families = nil
+	for _, family := range all {
+		if len(family.Series) > 0 {
+			g.shape.Families = append(g.shape.Families, family)
+		} else {
+			g.shape.Lost = append(g.shape.Lost, family)
+		}
+	}
 }
 
 func (g *grouper) isCreationTime(name string) bool {

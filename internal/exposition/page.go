@@ -48,6 +48,8 @@ type Page struct {
 // Shape is a page without its values. It is immutable.
 type Shape struct {
 	Families []*Family
+	// Lost are the families of which no series could be read.
+	Lost []*Family
 	// The samples that the page's text alone makes unusable.
 	BadLines, Duplicates, BrokenSamples int
 

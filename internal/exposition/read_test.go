@@ -70,6 +70,7 @@ var quirks = []struct{ name, page, want string }{
 	{"histogram in any order", "# TYPE h histogram\nh_sum{m=\"a\"} 9\nh_count{m=\"a\"} 3\nh_bucket{le=\"+Inf\",m=\"a\"} 3\nh_bucket{le=\"1.0\",m=\"a\"} 2\nh_bucket{m=\"a\",le=\"1\"} 7\nh_bucket{le=\"0\",m=\"a\"} 0\n",
 		"histogram h [{m a}]=9|0:0|1:2|+Inf:3|n:3; bad 0 duplicate 1 broken 0"},
 	{"histogram with no TYPE", "h_bucket{le=\"1\"} 1\nh_bucket{le=\"+Inf\"} 2\nh_sum 3\nh_count 2\n", "histogram h []=3|1:1|+Inf:2|n:2"},
+	{"histogram with no _count", "# TYPE h histogram\nh_bucket{le=\"+Inf\"} 2\nh_sum 3\n", "histogram h []=3|+Inf:2|n:2"},
 	{"histogram named _total", "# TYPE h_total histogram\nh_total_bucket{le=\"+Inf\"} 2\nh_total_sum 3\nh_total_count 2\n", "histogram h_total []=3|+Inf:2|n:2"},
 	{"counter named _count", "# TYPE r histogram\n# TYPE r_count counter\nr_count 5\n", "counter r_count []=5"},
 	{"page that ends inside a histogram", "a 1\n# TYPE h histogram\nh_bucket{le=\"1\"} 1\nh_bucket{le=\"2\"} 1\n", "untyped a []=1; bad 0 duplicate 0 broken 2"},
@@ -191,6 +192,8 @@ func ourSamples(page exposition.Page) (found samples, sound bool) {
 			name, boundLabel := family.Name, model.LabelName("quantile")
 			if sound = sound && exposition.IsCount(page.Values[series.Count]); family.Type == exposition.Histogram {
 				name, boundLabel, sound = name+"_bucket", "le", sound && series.ValidHistogram(page.Values)
+				// Where _count is missing expfmt says 0, and the reader takes the +Inf bucket.
+				sound = sound && series.Count != series.Points[len(series.Points)-1].Slot
 			}
 			for _, point := range series.Points {
 				labels[boundLabel] = model.LabelValue(fmt.Sprint(point.Bound))
