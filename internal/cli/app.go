@@ -187,7 +187,7 @@ func (a *app) ownMetrics() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		a.targets, a.modules, versioncollector.NewCollector(programName),
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		collectors.NewGoCollector(), newProcessCollector(),
 		gauge("config_last_reload_successful", "Whether the last attempt to load the config and mappings files worked.", func() float64 {
 			if a.reloadError != "" {
 				return 0
