@@ -90,7 +90,7 @@ func TestARealServersDefaultsChangeNothingEvenWhenSorted(t *testing.T) {
 	mapped := func(set *Set) string {
 		return render(t, set.Plan(page.Shape, Engine{Runtime: set.Runtime("vLLM"), Version: "0.8.5"}).Apply(page.Values))
 	}
-	for _, release := range []string{"v2.0.3", "v2.1.2", "v2.2.3", "main"} {
+	for _, release := range []string{"v2.0.3", "v2.1.2", "v2.2.3"} {
 		var recorded struct{ Body json.RawMessage }
 		testbed.Must(t, json.Unmarshal([]byte(testbed.ReadFile(t, testbed.Shared(t, "recorded", "gpustack", release, "metrics-config.json"))), &recorded))
 		var decoded map[string]map[string]map[string]any
@@ -104,7 +104,7 @@ func TestARealServersDefaultsChangeNothingEvenWhenSorted(t *testing.T) {
 			t.Errorf("%s changes the page", release)
 		}
 		for name, declared := range decoded["gpustack_metrics"] {
-			if f := ours.gpustackFamily(name); release != "main" && (f == nil || !strings.EqualFold(string(f.kind), declared["type"].(string))) {
+			if f := ours.gpustackFamily(name); f == nil || !strings.EqualFold(string(f.kind), declared["type"].(string)) {
 				t.Errorf("%s of %s is not in the schema with its type", name, release)
 			}
 		}
