@@ -173,8 +173,18 @@ func (c *client) getOnce(ctx context.Context, u *url.URL, accept string, read fu
 	return read(r)
 }
 
-// maxJSONSize limits the reply of a version or state route.
-const maxJSONSize = 4 << 20
+const (
+	acceptJSON = "application/json"
+	// maxJSONSize limits the reply of a version or state route.
+	maxJSONSize = 4 << 20
+)
+
+func readJSONInto(ctx context.Context, body *[]byte) func(reply) *failure {
+	return func(r reply) (failed *failure) {
+		*body, failed = readJSON(ctx, r)
+		return failed
+	}
+}
 
 // readJSON returns the body of a version or state route, whatever its status. It may hold the engine's secrets.
 func readJSON(ctx context.Context, r reply) ([]byte, *failure) {

@@ -33,9 +33,11 @@ type routeMemory struct {
 
 // fetch gets the engine's page, unless that would wake it.
 func (e *engine) fetch(ctx context.Context, s *settings) (page exposition.Page, asleep bool, failed *failure) {
-	candidates := s.mappings.Runtimes()
+	var candidates []*mapping.Runtime
 	if runtime := e.runtime(s.mappings); runtime != nil && (e.route.metricsPath != "" || s.mappings.Runtime(e.Runtime) != nil) {
 		candidates = []*mapping.Runtime{runtime}
+	} else {
+		candidates = s.mappings.Runtimes()
 	}
 	candidates, asleep, failed = e.askState(ctx, s.mappings, candidates)
 	if !asleep && failed == nil {
@@ -67,10 +69,7 @@ func (e *engine) askState(ctx context.Context, mappings *mapping.Set, candidates
 			continue
 		}
 		var body []byte
-		failed := e.client.get(ctx, withStateQuery(sibling(e.URL, state.Path, mappings), runtime), "application/json", func(r reply) (failed *failure) {
-			body, failed = readJSON(ctx, r)
-			return failed
-		})
+		failed := e.client.get(ctx, withStateQuery(sibling(e.URL, state.Path, mappings), runtime), acceptJSON, readJSONInto(ctx, &body))
 		unloaded := failed != nil && state.Unloaded != "" && bytes.Contains(body, []byte(state.Unloaded))
 		answered := failed == nil && json.Unmarshal(field(body, state.Sleeping), &asleep) == nil
 		switch {

@@ -134,10 +134,7 @@ func (p *versionProbe) ask(mappings *mapping.Set, runtime *mapping.Runtime) answ
 	for _, route := range runtime.VersionRoutes {
 		var body []byte
 		u := p.urlOf(route, mappings)
-		failed := p.engine.client.getOnce(ctx, withStateQuery(u, runtime), "application/json", func(r reply) (failed *failure) {
-			body, failed = readJSON(ctx, r)
-			return failed
-		})
+		failed := p.engine.client.getOnce(ctx, withStateQuery(u, runtime), acceptJSON, readJSONInto(ctx, &body))
 		if failed != nil {
 			problems = append(problems, u.Path+": "+failed.cause)
 			if failed.unreachable {

@@ -218,8 +218,9 @@ func (p *planner) fill(f *family) {
 				a.absent, a.detail = Damaged, "a line of "+a.operands[0].selector.name+" was unreadable, so its sum would be short"
 				continue
 			}
-			if labels := p.labelsOf(f, operands[0]); !filled[labels.Key()] {
-				filled[labels.Key()] = true
+			labels := p.labelsOf(f, operands[0])
+			if key := labels.Key(); !filled[key] {
+				filled[key] = true
 				p.outputs = append(p.outputs, p.newOutput(f, a, operands, labels))
 			}
 		}
