@@ -31,6 +31,19 @@ func TestExplainGivesEachRuleAndEachReason(t *testing.T) {
 	}
 }
 
+func TestExplainSaysWhatToDoAboutAnAbsence(t *testing.T) {
+	testbed.Contains(t, runExplain(t, 0, "llamacpp:requests_processing 1\n", "-"),
+		"  gpustack:kv_cache_usage_ratio\n    Only in builds up to about b5440. Watch",
+		"  gpustack:prompt_tokens_cached_total gpustack:prefix_cache_queries_total gpustack:prefix_cache_hits_total\n    Only in builds from")
+	testbed.Contains(t, runExplain(t, 0, "process_open_fds 7\n", "-", "--runtime", "vllm"), "do not pass --disable-log-stats")
+
+	text := runExplain(t, 0, "", "testdata/incidents/dynamo-vllm-decode-worker.prom")
+	testbed.Contains(t, text, "Give the target an engine_role", "dynamo_request_queue")
+	if count := strings.Count(text, "vLLM has none"); count != 1 {
+		t.Errorf("the families that vLLM lacks are in %d lists:\n%s", count, text)
+	}
+}
+
 func TestExplainGivesWhatAScrapeServes(t *testing.T) {
 	const path = "testdata/sglang-dp2-tp2.prom"
 	engine := testbed.StartEngine(t, testbed.ReadFile(t, path), "0.5.18")
@@ -67,6 +80,6 @@ func TestExplainErrorsAreNotMistakenForALoss(t *testing.T) {
 	testbed.Contains(t, runExplain(t, 2, "<html>", "-"), "HTML")
 	testbed.Contains(t, runExplain(t, 2, "", testbed.FreeAddress(t)), "connection refused")
 	testbed.Contains(t, runExplain(t, 2, "", testbed.FreeAddress(t)+"/metrics?model=qwen:Q4_0"), "connection refused")
-	testbed.Contains(t, runExplain(t, 2, "", "-", "--runtime=ollama"), "unknown runtime")
+	testbed.Contains(t, runExplain(t, 2, "", "-", "--runtime=nothing"), "unknown runtime")
 	testbed.Contains(t, runExplain(t, 2, ""), "SOURCE")
 }

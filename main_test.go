@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 var (
 	versionComment = regexp.MustCompile(`^# version (\S+)`)
 	// Help texts and counters at 0 would bury what differs between the pages.
-	notWorthPinning = regexp.MustCompile(`(?m)^(# HELP .*|.*_scrape_duration_seconds.*|# TYPE inference_exporter.*|inference_exporter.*reason=.* 0)\n`)
+	notWorthPinning = regexp.MustCompile(`(?m)^(# HELP .*|.*_scrape_duration_seconds.*|# TYPE inference_exporter.*|inference_exporter.*(?:reason=|_restarts_total).* 0)\n`)
 )
 
 func TestGoldenPages(t *testing.T) {

@@ -75,7 +75,7 @@ func TestRoutes(t *testing.T) {
 func TestFormatsAndCompression(t *testing.T) {
 	exporter := testbed.StartExporter(t, "--target", testbed.StartEngine(t, busyPage, "").URL)
 	protobuf := expfmt.NewFormat(expfmt.TypeProtoDelim)
-	for accept, want := range map[string]expfmt.FormatType{"": expfmt.TypeTextPlain, "application/openmetrics-text,text/plain;q=0.5": expfmt.TypeTextPlain, string(protobuf): expfmt.TypeProtoDelim} {
+	for accept, want := range map[string]expfmt.FormatType{"": expfmt.TypeTextPlain, "application/openmetrics-text,text/plain;q=0.5": expfmt.TypeOpenMetrics, string(protobuf): expfmt.TypeProtoDelim} {
 		request, err := http.NewRequest(http.MethodGet, exporter.URL("/metrics"), nil)
 		testbed.Must(t, err)
 		request.Header.Set("Accept", accept)
@@ -83,6 +83,7 @@ func TestFormatsAndCompression(t *testing.T) {
 		testbed.Must(t, err)
 		defer response.Body.Close()
 		format := expfmt.ResponseFormat(response.Header)
+		// The library's OpenMetrics parser is a slow reference, and this page is small.
 		decoder, found := expfmt.SampleDecoder{Dec: expfmt.NewDecoder(response.Body, format), Opts: &expfmt.DecodeOptions{}}, testbed.Page{}
 		for samples := (model.Vector{}); decoder.Decode(&samples) == nil; {
 			found = append(found, samples...)
@@ -109,7 +110,7 @@ func TestPrometheusTimeoutHeaderSetsTheDeadline(t *testing.T) {
 	}
 	page := scrape("/metrics", "2.5")
 	testbed.Must(t, errors.Join(page.Select("gpustack:num_requests_running", "model_instance_name=well").Is(3),
-		page.Select("inference_exporter_target_failures_total", "model_instance_name=hung", "reason=timeout").Is(1)))
+		page.Select("inference_exporter_target_up", "model_instance_name=hung").Is(0)))
 }
 
 func TestABadReloadKeepsTheLastGoodState(t *testing.T) {

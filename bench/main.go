@@ -5,9 +5,11 @@ package main
 import (
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +26,12 @@ const (
 	replyFile     = "reply"
 )
 
+// children are the benchmark's processes, by role.
+var children = map[string]func(dir string, count int) error{
+	"engines": runEngines, "gpus": runGPUs, "baseline": runBaseline, "floor": runFloor,
+	"discovery": runDiscovery, "listening": runListening, "loading": runLoading,
+}
+
 func main() {
 	log.SetFlags(0)
 	var b benchmark
@@ -32,8 +40,10 @@ func main() {
 	engines := compare.Flag("engines", "Fleet sizes, joined by commas.").Default("1,16,160,1600").String()
 	compare.Flag("rounds", "Measurements of each program. They take turns, and the median is reported.").Default("3").IntVar(&b.rounds)
 	compare.Flag("duration", "The least time of one measurement.").Default("2s").DurationVar(&b.duration)
+	compare.Flag("gpus", "Measure what 8 GPUs add to a scrape, against what two engines add.").BoolVar(&b.gpus)
+	compare.Flag("discover", "Measure what watching 2,000 processes costs. It needs root, and a --duration of a minute.").BoolVar(&b.discover)
 	child := kingpin.Command("child", "One of the benchmark's processes.").Hidden()
-	role := child.Arg("role", "").Enum("engines", "baseline", "floor")
+	role := child.Arg("role", "").Enum(slices.Collect(maps.Keys(children))...)
 	dir := child.Arg("directory", "").String()
 	count := child.Arg("engines", "").Int()
 
@@ -41,7 +51,7 @@ func main() {
 	if kingpin.Parse() == compare.FullCommand() {
 		err = b.run(*page, *engines)
 	} else {
-		err = map[string]func(dir string, count int) error{"engines": runEngines, "baseline": runBaseline, "floor": runFloor}[*role](*dir, *count)
+		err = children[*role](*dir, *count)
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -52,11 +62,16 @@ type benchmark struct {
 	dir      string
 	rounds   int
 	duration time.Duration
+	gpus     bool
+	discover bool
 }
 
 func (b *benchmark) path(name string) string { return filepath.Join(b.dir, name) }
 
 func (b *benchmark) run(pagePath, fleetSizes string) (err error) {
+	if b.rounds < 1 {
+		return fmt.Errorf("--rounds takes a number from 1, not %d", b.rounds)
+	}
 	if b.dir, err = os.MkdirTemp("", "bench"); err != nil {
 		return err
 	}
@@ -70,19 +85,25 @@ func (b *benchmark) run(pagePath, fleetSizes string) (err error) {
 	if err := os.WriteFile(b.path(pageFile), page, 0o600); err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-o", b.path("exporter"), ".")
+	build := exec.Command("go", "build", "-trimpath", "-o", b.path("exporter"), ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the exporter: %w\n%s", err, output)
 	}
+	if b.discover {
+		return b.measureDiscovery()
+	}
 
 	fmt.Printf("Each engine serves about %d bytes and %d samples.\n\n", len(page), len(newTemplate(string(page)).values))
+	if b.gpus {
+		return b.compareGPUs()
+	}
 	fmt.Println("| Engines | Reply | Program | CPU per scrape, ms | Wall, ms | CPU per engine, µs | Peak RSS, MiB | CPU / exporter's |")
 	fmt.Println("|--:|---|---|--:|--:|--:|--:|--:|")
 	for size := range strings.SplitSeq(fleetSizes, ",") {
 		count, err := strconv.Atoi(strings.TrimSpace(size))
-		if err != nil || count < 1 || b.rounds < 1 {
-			return fmt.Errorf("--engines and --rounds take numbers from 1, not %q and %d", size, b.rounds)
+		if err != nil || count < 1 {
+			return fmt.Errorf("--engines takes numbers from 1, not %q", size)
 		}
 		if err := b.compareAt(count); err != nil {
 			return fmt.Errorf("%d engines: %w", count, err)

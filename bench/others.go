@@ -17,8 +17,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // eachEngine visits all engines at once. An error ends the process, and with it the benchmark.
@@ -82,35 +82,27 @@ func (b *baseline) learnNames(dir string) error {
 	if err != nil {
 		return err
 	}
-	page, err := exposition.Read(body, nil, len(body))
+	parsed, err := page.Read(body, nil, len(body))
 	if err != nil {
 		return err
 	}
-	builtIn, err := os.ReadFile("mappings.yaml")
+	set, err := mapping.New(mapping.Options{}, mapping.Builtin())
 	if err != nil {
 		return err
 	}
-	layer, err := mapping.Parse("mappings.yaml", builtIn)
-	if err != nil {
-		return err
-	}
-	set, err := mapping.New(mapping.Options{}, layer)
-	if err != nil {
-		return err
-	}
-	runtime := set.Detect(page.Shape) // The exporter has already mapped this page.
-	b.runtime = runtime.Name
+	mapped := set.Map(mapping.Input{Page: parsed}, nil)
+	b.runtime = mapped.Runtime.Name // The exporter has already mapped this page.
 	used := map[string]bool{}
-	for _, f := range set.Plan(page.Shape, mapping.Engine{Runtime: runtime}).Explain(page.Values).EngineFamilies {
+	for _, f := range mapped.Explain().EngineFamilies {
 		used[f.Name] = f.Used
 	}
-	for _, f := range page.Families {
+	for _, f := range parsed.Families {
 		if !used[f.Name] {
 			continue
 		}
 		var labels []string
 		for _, series := range f.Series {
-			for _, label := range series.Labels {
+			for _, label := range series.Labels() {
 				labels = append(labels, label.Name)
 			}
 		}

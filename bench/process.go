@@ -75,6 +75,10 @@ func (b *benchmark) startExporter() (*process, error) {
 	for _, address := range addresses {
 		config += fmt.Sprintf("- url: %s\n", address)
 	}
+	return b.startExporterWith(config)
+}
+
+func (b *benchmark) startExporterWith(config string) (*process, error) {
 	if err := os.WriteFile(b.path("config.yml"), []byte(config), 0o600); err != nil {
 		return nil, err
 	}

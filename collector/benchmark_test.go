@@ -9,8 +9,7 @@ import (
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/internal/enginesim"
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
-	"github.com/inference-exporter/inference_exporter/internal/snapshot"
+	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -41,9 +40,9 @@ func BenchmarkPageSize(b *testing.B) {
 				b.SetBytes(int64(len(page)))
 				b.ReportAllocs()
 				for b.Loop() {
-					families, err := snapshot.Gather(f.Collector)
+					snapshot, err := f.Scrape(b.Context(), "")
 					testbed.Must(b, err)
-					testbed.Must(b, exposition.Write(io.Discard, families))
+					testbed.Must(b, output.Group(snapshot.Samples()...).Write(io.Discard, output.Text))
 				}
 				b.ReportMetric(float64(len(page)), "page_bytes")
 			})

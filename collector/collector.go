@@ -1,20 +1,22 @@
 package collector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"math"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
+	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
@@ -22,39 +24,70 @@ import (
 var ErrUnknownTarget = errors.New("unknown target")
 
 // Collector is a prometheus.Collector that scrapes its targets whenever it is collected.
+// Its zero value has the built-in mappings, the default limits and no targets.
 type Collector struct {
-	logger   *slog.Logger
-	settings atomic.Pointer[settings]
+	logger      *slog.Logger
+	memory      budget.Budget
+	connections fetch.Connections
+	// work counts the goroutines that make requests.
+	work sync.WaitGroup
+	// smi is here so that a run which hangs is still known after a reload.
+	smi gpu.SMI
 
-	// lifetime ends all requests when the Collector is closed, and work counts the goroutines that make them.
+	mu       sync.Mutex
+	settings settings
+	// scrapers is sorted by name, and replaced, never changed.
+	scrapers []*scraper
+	// lifetime ends all requests when the Collector is closed. It is made by begin.
 	lifetime context.Context
 	end      context.CancelFunc
-	work     sync.WaitGroup
-
-	mu sync.Mutex
-	// engines is sorted by name, and replaced, never changed.
-	engines []*engine
-	// gates are by endpoint.
-	gates map[string]gate
+	// locks are by endpoint.
+	locks map[string]endpointLock
+	// gpus is nil if there is no GPU source.
+	gpus *gpuScraper
+	// unscraped are the targets that are HolderOnly. The slice is replaced, never changed.
+	unscraped []gpu.Holder
 }
 
 // settings are the same for every target of a scrape.
 type settings struct {
-	mappings *mapping.Set
-	limits   config.Scrape
+	mappings   *mapping.Set
+	limits     config.Scrape
+	objectives []mapping.Objective
+	gpus       gpuSettings
+}
+
+var builtinMappings = sync.OnceValue(func() *mapping.Set {
+	set, _ := mapping.New(mapping.Options{Prefix: mapping.DefaultPrefix}, mapping.Builtin()) // The built-in layer fits itself.
+	return set
+})
+
+func (s settings) withDefaults() settings {
+	if s.mappings == nil {
+		s.mappings = builtinMappings()
+	}
+	s.limits = s.limits.WithDefaults()
+	return s
 }
 
 // New returns a Collector with no targets. Close it when done.
+// Nil mappings are the built-in ones, limits that are 0 are the defaults, and a nil logger is silent.
 func New(mappings *mapping.Set, limits config.Scrape, logger *slog.Logger) *Collector {
-	c := &Collector{logger: logger}
-	c.lifetime, c.end = context.WithCancel(context.Background())
-	c.Configure(mappings, limits)
-	return c
+	return &Collector{logger: logger, settings: settings{mappings: mappings, limits: limits}}
 }
 
 // Configure takes effect from the next scrape.
 func (c *Collector) Configure(mappings *mapping.Set, limits config.Scrape) {
-	c.settings.Store(&settings{mappings, limits})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settings.mappings, c.settings.limits = mappings, limits
+}
+
+// SetObjectives takes effect from the next scrape. A model has the first objective that matches it.
+func (c *Collector) SetObjectives(objectives []mapping.Objective) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settings.objectives = slices.Clone(objectives)
 }
 
 // SetTargets replaces the targets. One that is unchanged keeps what was learnt about it; for the others all is released.
@@ -62,80 +95,146 @@ func (c *Collector) Configure(mappings *mapping.Set, limits config.Scrape) {
 func (c *Collector) SetTargets(targets []Target) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	previous, gates := make(map[string]*engine, len(c.engines)), make(map[string]gate, len(c.engines))
-	for _, e := range c.engines {
-		previous[e.Name] = e
+	previous := make(map[string]*scraper, len(c.scrapers))
+	for _, s := range c.scrapers {
+		previous[s.target.Name] = s
 	}
-	for endpoint, g := range c.gates {
-		if len(g) > 0 { // A target that has gone may come back before its last request has ended.
-			gates[endpoint] = g
-		}
-	}
-	engines, named := make([]*engine, 0, len(targets)), make(map[string]bool, len(targets))
+	c.begin()
+	c.unscraped = nil
+	scrapers, named := make([]*scraper, 0, len(targets)), make(map[string]bool, len(targets))
 	for _, t := range targets {
 		if named[t.Name] {
 			continue
 		}
 		named[t.Name] = true
-		e := previous[t.Name]
-		if e != nil && e.update(t) {
+		if t.HolderOnly {
+			c.unscraped = append(c.unscraped, gpu.Holder{Labels: t.seriesLabels(), Claim: t.GPUs})
+			continue
+		}
+		s := previous[t.Name]
+		if s != nil && s.update(t) {
 			delete(previous, t.Name)
 		} else {
-			endpoint := target.Endpoint(t.URL)
-			e = c.newEngine(t, endpoint, cmp.Or(gates[endpoint], c.gates[endpoint], make(gate, 1)))
+			s = c.newScraper(t, s)
 		}
-		engines, gates[e.endpoint] = append(engines, e), e.gate
+		scrapers = append(scrapers, s)
 	}
-	slices.SortFunc(engines, func(a, b *engine) int { return strings.Compare(a.Name, b.Name) })
-	c.engines, c.gates = engines, gates
+	slices.SortFunc(scrapers, func(a, b *scraper) int { return strings.Compare(a.target.Name, b.target.Name) })
+	c.scrapers = scrapers
+	c.connections.SetTargetCount(len(scrapers))
 	for _, gone := range previous {
 		gone.retire()
+	}
+	c.dropUnusedLocks()
+}
+
+// begin readies a zero Collector. The caller holds mu.
+func (c *Collector) begin() {
+	if c.lifetime == nil {
+		c.lifetime, c.end = context.WithCancel(context.Background())
+		c.locks = map[string]endpointLock{}
+	}
+}
+
+// dropUnusedLocks keeps a lock that is held, because a target that has gone may come back before its last request has ended.
+func (c *Collector) dropUnusedLocks() {
+	inUse := make(map[string]bool, len(c.scrapers))
+	for _, s := range c.scrapers {
+		inUse[s.endpoint] = true
+	}
+	for endpoint, lock := range c.locks {
+		if !inUse[endpoint] && len(lock) == 0 {
+			delete(c.locks, endpoint)
+		}
 	}
 }
 
 // Close ends all requests to engines and waits for them. No scrape may follow.
 func (c *Collector) Close() {
-	c.end()
 	c.SetTargets(nil)
+	c.SetGPUs(GPUOptions{})
+	c.end()
 	c.work.Wait()
 }
 
-// selectEngines returns the engine of this name, or all if the name is empty. The caller holds mu.
-func (c *Collector) selectEngines(name string) ([]*engine, error) {
+// selectScrapers returns that of this name, or all if the name is empty. The caller holds mu.
+func (c *Collector) selectScrapers(name string) ([]*scraper, error) {
 	if name == "" {
-		return c.engines, nil
+		return c.scrapers, nil
 	}
-	i, found := slices.BinarySearchFunc(c.engines, name, func(e *engine, name string) int { return strings.Compare(e.Name, name) })
+	i, found := slices.BinarySearchFunc(c.scrapers, name, func(s *scraper, name string) int { return strings.Compare(s.target.Name, name) })
 	if !found {
 		return nil, ErrUnknownTarget
 	}
-	return c.engines[i : i+1], nil
+	return c.scrapers[i : i+1], nil
+}
+
+// Timeout is the longest that a scrape waits for an engine.
+func (c *Collector) Timeout() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.settings.limits.WithDefaults().Timeout
+}
+
+// MemoryBudget is the memory that the pages of all targets may take, in bytes: 60% of Go's memory limit.
+// With no such limit it is eight times the largest page allowed, or 1 MiB for each target if that is more.
+func (c *Collector) MemoryBudget() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.memoryBudget()
+}
+
+func (c *Collector) memoryBudget() int64 {
+	if limit := debug.SetMemoryLimit(-1); limit != math.MaxInt64 {
+		return limit / 5 * 3 // The rest is for the garbage collector, and for parsing and writing pages.
+	}
+	const least = 256 << 20
+	return max(least, 8*int64(c.settings.limits.WithDefaults().MaxBodySize), int64(len(c.scrapers))<<20)
 }
 
 // Scrape asks the target of this name, or all if the name is empty, and returns by
 // ctx's deadline or the scrape timeout, whatever they do. A failed target is no error.
 func (c *Collector) Scrape(ctx context.Context, name string) (*Snapshot, error) {
-	s, started := c.settings.Load(), time.Now()
-	ctx, cancel := context.WithTimeout(ctx, s.limits.Timeout)
-	defer cancel()
-	deadline, _ := ctx.Deadline()
-
-	// Under the lock, no flight starts for a target that has gone.
+	started := time.Now()
+	// Under the lock, no request starts for a target that has gone.
 	c.mu.Lock()
-	engines, err := c.selectEngines(name)
-	flights := make([]*flight, len(engines))
-	for i, e := range engines {
-		flights[i] = e.join(s, deadline)
+	current := c.settings.withDefaults()
+	deadline := started.Add(current.limits.Timeout)
+	if given, has := ctx.Deadline(); has && given.Before(deadline) {
+		deadline = given
 	}
-	c.mu.Unlock()
+	c.memory.SetLimit(c.memoryBudget())
+	scrapers, err := c.selectScrapers(name)
 	if err != nil {
+		c.mu.Unlock()
 		return nil, err
 	}
-
-	snapshot := &Snapshot{targets: make([]scraped, len(engines))}
-	for i, e := range engines {
-		snapshot.targets[i] = e.await(ctx, flights[i], started).mappedBy(s.mappings)
+	pending := make([]<-chan struct{}, len(scrapers), len(scrapers)+1)
+	for i, s := range scrapers {
+		pending[i] = s.startOrJoin(current, deadline)
 	}
+	gpus := c.startGPUs(current, name)
+	if gpus != nil {
+		pending = append(pending, gpus.done)
+	}
+	c.mu.Unlock()
+
+	// Requests end at the scrape timeout by themselves. The margin lets their failures be counted on this page.
+	const margin = 200 * time.Millisecond
+	ctx, cancel := context.WithDeadline(ctx, started.Add(current.limits.Timeout+margin))
+	defer cancel()
+	for _, done := range pending {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+	}
+	// Results are taken only now, so that a scrape which waits for a hung engine keeps no other's page in memory.
+	snapshot := &Snapshot{results: make([]*result, len(scrapers))}
+	for i, s := range scrapers {
+		snapshot.results[i] = s.resultAfter(pending[i], started, ctx.Err()).mappedBy(current.mappings)
+	}
+	snapshot.gpus = gpus.status(current.mappings)
 	return snapshot, nil
 }
 

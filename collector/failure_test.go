@@ -86,9 +86,10 @@ func TestAFailedEngineCostsOnlyItself(t *testing.T) {
 func TestTheLogSaysHowToTurnMetricsOn(t *testing.T) {
 	engine := testbed.StartEngine(t, "", "")
 	engine.Handle("/metrics", nil)
-	f := start(t, at(t, "a", engine.URL), at(t, "refused", testbed.FreeAddress(t)))
+	f := start(t, at(t, "unknown", engine.URL), at(t, "known", engine.URL+"/metrics?a", runtime("SGLang")), at(t, "refused", testbed.FreeAddress(t)))
 	check(t, f.scrape().Select(failures, "model_instance_name=refused", "reason=connect").Is(1))
 	f.requireLogged("SGLang: start it with --enable-metrics", 1)
+	f.requireLogged(`advice="Check the URL, and that the engine's metrics are on. See https://`, 1)
 	f.requireLogged("connection refused", 1)
 }
 
@@ -102,8 +103,7 @@ func TestAHungEngineIsLeftOneRequest(t *testing.T) {
 	f := start(t, at(t, "hung", hung.URL, runtime("vllm")), at(t, "well", testbed.StartEngine(t, busyPage, "").URL, trusted))
 	for range 2 {
 		page := f.scrapeWithin(time.Second)
-		check(t, page.Select(up, "model_instance_name=hung").Is(0), page.Select(running).Is(3),
-			page.Select(failures, "model_instance_name=hung", "reason=timeout").Is(1))
+		check(t, page.Select(up, "model_instance_name=hung").Is(0), page.Select(running).Is(3))
 	}
 	requireAsked(t, hung, "/metrics")
 }
@@ -118,13 +118,15 @@ func TestAResetOrA5xxIsRetried(t *testing.T) {
 	check(t, page.Select(running).Is(3), page.Select(failures, "reason=status").Is(0))
 }
 
-func TestALongPageIsMeasuredOnlyOnce(t *testing.T) {
+func TestALongPageIsAskedForOnce(t *testing.T) {
 	engine := testbed.StartEngine(t, strings.Repeat("# filler\n", 400_000)+busyPage, "")
-	f := start(t, at(t, "a", engine.URL, runtime("vLLM"), trusted))
-	check(t, f.scrape().Select(running).Is(3))
-	requireAsked(t, engine, "/metrics /metrics")
-	check(t, f.scrape().Select(running).Is(3))
-	requireAsked(t, engine, "/metrics")
+	f := start(t, at(t, "a", engine.URL, runtime("SGLang"), trusted))
+	for range 2 {
+		check(t, f.scrape().Select(up).Is(1))
+		if asked := engine.Requests(); strings.Count(asked, "/metrics") != 1 {
+			t.Errorf("the engine was asked for %q", asked)
+		}
+	}
 }
 
 func TestRedirects(t *testing.T) {

@@ -2,7 +2,9 @@ package collector_test
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +13,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
@@ -21,6 +23,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const (
 	busyPage = "vllm:num_requests_running 3\n"
 	running  = "gpustack:num_requests_running"
+	waiting  = "gpustack:num_requests_waiting"
+	restarts = "inference_exporter_target_restarts_total"
 	up       = "inference_exporter_target_up"
 	info     = "inference_exporter_target_info"
 	failures = "inference_exporter_target_failures_total"
@@ -37,8 +41,8 @@ type fixture struct {
 }
 
 func mappings(t testing.TB, files ...string) *mapping.Set {
-	var layers []*mapping.Layer
-	for _, file := range append([]string{testbed.ReadFile(t, "../mappings.yaml")}, files...) {
+	layers := []*mapping.Layer{mapping.Builtin()}
+	for _, file := range files {
 		layer, err := mapping.Parse("mappings.yaml", []byte(file))
 		testbed.Must(t, err)
 		layers = append(layers, layer)
@@ -57,7 +61,7 @@ func start(t testing.TB, targets ...collector.Target) fixture {
 }
 
 func at(t testing.TB, name, address string, edits ...func(*collector.Target)) collector.Target {
-	u, err := target.ParseURL(address)
+	u, err := targeturl.Parse(address)
 	testbed.Must(t, err)
 	made := collector.Target{Name: name, URL: u}
 	for _, edit := range edits {
@@ -111,18 +115,19 @@ func (f fixture) requireLogged(text string, times int) {
 	}
 }
 
+// requireAsked leaves out vLLM's list of models, which is asked once for each start, at a moment of its own.
 func requireAsked(t *testing.T, engine *testbed.Engine, want string) {
 	t.Helper()
-	if got := engine.Requests(); got != want {
+	asked := slices.DeleteFunc(strings.Fields(engine.Requests()), func(route string) bool { return route == "/v1/models" })
+	if got := strings.Join(asked, " "); got != want {
 		t.Errorf("the engine was asked for %q, want %q", got, want)
 	}
 }
 
+// check reports each error, which names the series that it is about.
 func check(t *testing.T, errs ...error) {
 	t.Helper()
-	for i, err := range errs {
-		if err != nil {
-			t.Errorf("check %d: %v", i+1, err)
-		}
+	if err := errors.Join(errs...); err != nil {
+		t.Error(err)
 	}
 }

@@ -139,3 +139,13 @@ func TestOtherRoutesKeepAProxysPrefix(t *testing.T) {
 	engine.Serve("/models/a/version", `{"version": "0.2.0"}`)
 	start(t, at(t, "a", engine.URL+"/models/a/metrics")).await(info, "runtime_version=0.2.0")
 }
+
+func TestOneNotFoundDoesNotEndTheAskingWhetherItSleeps(t *testing.T) {
+	engine := testbed.StartEngine(t, llamaPage, "")
+	f := start(t, at(t, "a", engine.URL, runtime("llama.cpp")))
+	check(t, f.scrape().Select(running).Is(3))
+	engine.Serve("/props", `{"is_sleeping": true}`)
+	engine.Requests()
+	f.scrape()
+	requireAsked(t, engine, "/props")
+}

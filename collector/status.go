@@ -6,8 +6,9 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
 // State is how a target's last scrape went.
@@ -36,47 +37,67 @@ type Status struct {
 	LastScrape    time.Time      `json:"last_scrape,omitzero"`
 	Seconds       float64        `json:"last_scrape_duration_seconds,omitempty"`
 	Families      int            `json:"mapped_families"`
+	// NothingMapped is set if the engine served a page that fills no unified family.
+	NothingMapped bool `json:"nothing_mapped,omitempty"`
+	// Restarts is how many the exporter has noticed.
+	Restarts int `json:"restarts,omitempty"`
 	// Reason is a value of the failure counter's reason label.
 	Reason string `json:"reason,omitempty"`
 	Error  string `json:"error,omitempty"`
 	Advice string `json:"advice,omitempty"`
 
-	last *outcome
+	mapped  *mapping.Mapped
+	runtime *mapping.Runtime
 }
 
 // Status reports the target of this name, or all if the name is empty, in order of name. It scrapes nothing.
 func (c *Collector) Status(name string) ([]Status, error) {
 	c.mu.Lock()
-	engines, err := c.selectEngines(name)
+	scrapers, err := c.selectScrapers(name)
 	c.mu.Unlock()
-	statuses := make([]Status, len(engines))
-	for i, e := range engines {
-		statuses[i] = e.status()
+	statuses := make([]Status, len(scrapers))
+	for i, s := range scrapers {
+		s.mu.Lock()
+		last := s.last
+		s.mu.Unlock()
+		statuses[i] = s.statusAfter(last)
 	}
 	return statuses, err
 }
 
-func (e *engine) status() Status {
-	e.mu.Lock()
-	o := e.last
-	e.mu.Unlock()
-	s := Status{Name: e.Name, URL: target.Display(e.URL), Discovery: e.Discovery, Labels: e.Labels.Clone(), State: Pending, last: o}
-	if o == nil {
-		return s
+// statusAfter takes nil for a target that has not been scraped.
+func (s *scraper) statusAfter(r *result) Status {
+	t := s.target
+	status := Status{Name: t.Name, URL: targeturl.Display(s.url()), Discovery: t.Discovery, Labels: t.Labels.Clone(), State: Pending}
+	if r == nil {
+		return status
 	}
-	s.State, s.Runtime, s.Version, s.VersionSource = o.state, o.runtimeName(), o.known.Version, o.versionSource
-	s.LastScrape, s.Seconds, s.Families, s.Advice = o.at, o.duration.Seconds(), o.result.Families, o.advice()
-	s.RuntimeGiven = s.Runtime != "" && strings.EqualFold(s.Runtime, e.Runtime)
-	if o.failure != nil {
-		s.Reason, s.Error = failureReasons[o.failure.reason], o.failure.cause
+	status.State, status.Advice, status.Restarts = r.state, r.advice(), r.counts.restarts
+	status.Runtime, status.Version, status.VersionSource = r.runtimeName(), r.version, r.versionSource
+	status.RuntimeGiven = status.Runtime != "" && strings.EqualFold(status.Runtime, t.Runtime)
+	status.LastScrape, status.Seconds = r.at, r.duration.Seconds()
+	status.mapped, status.runtime = r.mapped, r.runtime
+	if r.failure != nil {
+		status.Reason, status.Error = r.failure.Reason.String(), r.failure.Cause
+	} else {
+		status.Families, status.NothingMapped = r.mapped.Families, r.nothingMapped()
 	}
-	return s
+	return status
 }
 
-// Explain tells how the last page was mapped. It is empty unless the target is up.
-func (s Status) Explain() mapping.Explanation {
-	if s.State != Up {
-		return mapping.Explanation{}
+// Samples are the unified ones of that scrape. A target that was down has none.
+func (s Status) Samples() []sample.Sample {
+	if s.mapped == nil {
+		return nil
 	}
-	return s.last.plan.Explain(s.last.page.Values)
+	return s.mapped.Samples
 }
+
+// TokensSoFar are samples for the live view alone, which are on no page.
+func (s Status) TokensSoFar() []sample.Sample { return s.mapped.TokensSoFar() }
+
+// RuntimeMappings is what the mappings know about the target's runtime, or nil if that is not known.
+func (s Status) RuntimeMappings() *mapping.Runtime { return s.runtime }
+
+// Explain tells how the page was mapped. It is empty for a target that was down.
+func (s Status) Explain() mapping.Explanation { return s.mapped.Explain() }

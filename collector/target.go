@@ -2,11 +2,16 @@
 package collector
 
 import (
+	"context"
 	"net/netip"
 	"net/url"
 
 	promconfig "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // Target is one engine to scrape. Only Name and URL are required.
@@ -36,8 +41,45 @@ type Target struct {
 	// OnVersion is told each probed version. It must not block.
 	OnVersion func(version string)
 
+	// MaxRunningRequests, and after it Flags, give each shard's limit where the engine does not say.
+	MaxRunningRequests int
+	// Flags are what mapping.Set.ReadFlags makes of the engine's command line.
+	Flags []mapping.Flag
+	// Node is the machine that the engine runs on, if its source knows. It is a label of the target's info alone.
+	Node string
+
+	// GPUs is what the target's source knows about the GPUs that it holds.
+	GPUs GPUClaim
+	// HolderOnly marks a part of a model that holds GPUs and serves no metrics, such as its ranks on a second host.
+	// It needs no URL, is never asked, and has no status and no health series.
+	HolderOnly bool
+
 	// HTTPClient is nil for the default client.
 	HTTPClient *promconfig.HTTPClientConfig
 	// AllowedNetworks, if any, are the only addresses that are dialled, redirects included.
 	AllowedNetworks []netip.Prefix
+	// Guard, if not nil, is asked before each connection.
+	Guard Guard
+}
+
+// Guard keeps requests from a server that has taken the address of an engine which has gone.
+type Guard interface {
+	// Check returns an error if the address may no longer be the engine's. The target is then down, with that as the cause.
+	Check(ctx context.Context) error
+}
+
+// fixedPart leaves out the fields that may change without making it another target.
+func (t Target) fixedPart() Target {
+	t.StoredVersion, t.DeclaredVersion, t.OnVersion = "", "", nil
+	t.MaxRunningRequests, t.Flags, t.Node = 0, nil, ""
+	t.GPUs, t.Guard = GPUClaim{}, nil
+	return t
+}
+
+// seriesLabels are those that every series of the target has.
+func (t Target) seriesLabels() (labels page.Labels) {
+	for name, value := range t.Labels {
+		labels = labels.With(string(name), string(value))
+	}
+	return labels.With(naming.InstanceLabel, t.Name)
 }

@@ -26,9 +26,13 @@ func TestTheVersionIsProbedAgainOnlyAfterARestartOrAnOutage(t *testing.T) {
 		"a counter fell":     {page: blocksPage(1, before)},
 		"a new start time":   {page: blocksPage(20, "process_start_time_seconds 2\nvllm:old 1\n")},
 		"a family has gone":  {page: blocksPage(20, "process_start_time_seconds 1\n")},
-		"the engine was out": {page: blocksPage(20, before), outage: true},
+		"the engine was out": {page: blocksPage(20, "vllm:old 1\n"), outage: true},
 	} {
 		t.Run(name, func(t *testing.T) {
+			before := before
+			if restart.outage {
+				before = "vllm:old 1\n" // The same start time would prove that it has not restarted.
+			}
 			engine := testbed.StartEngine(t, blocksPage(10, before), "0.8.5")
 			var told testbed.Log
 			f := start(t, at(t, "a", engine.URL, runtime("vLLM"), func(t *collector.Target) { t.OnVersion = func(version string) { fmt.Fprint(&told, version, " ") } }))
@@ -73,7 +77,7 @@ func TestAFailedProbeBacksOffAndHintsStandIn(t *testing.T) {
 	check(t, page.Select(info, "version_source=stored").Is(1), page.Select(hits).Is(10))
 	requireAsked(t, engine, "/metrics")
 	f.Close()
-	f.requireLogged("version and state reply limit", 1)
+	f.requireLogged("the limit for a JSON route", 1)
 }
 
 func TestAHungProbeIsTheOnlyOneAndHintsWaitForIt(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
@@ -21,6 +21,9 @@ func (c *Config) check(root yamlfile.Node) error {
 		positive(root.Key("scrape").Key("timeout"), c.Scrape.Timeout),
 		positive(root.Key("scrape").Key("max_samples"), c.Scrape.MaxSamples),
 		checkTargets(root.Key("targets").Items(), c.Targets),
+		checkObjectives(root.Key("objectives").Items(), c.Objectives),
+		c.Processes.check(root.Key("processes")),
+		c.Docker.check(root.Key("docker")),
 		c.FileSD.check(root.Key("file_sd")),
 		c.Kubernetes.check(root.Key("kubernetes")),
 		c.Registration.check(root.Key("registration")),
@@ -40,7 +43,7 @@ func checkLabels(at yamlfile.Node, labels model.LabelSet) error {
 	entries, err := at.Entries()
 	for _, entry := range entries {
 		name := model.LabelName(entry.Key.Text())
-		if err := target.CheckLabel(name, labels[name]); err != nil {
+		if err := naming.CheckLabel(name, labels[name]); err != nil {
 			return entry.Key.Errorf("%w", err)
 		}
 	}
@@ -53,13 +56,22 @@ func checkTargets(items []yamlfile.Node, targets []Target) error {
 		if targets[i].URL.URL == nil {
 			return item.Errorf("url is missing")
 		}
-		if err := cmp.Or(checkLabels(item.Key("labels"), targets[i].Labels), checkHTTPClient(item.Key("http_client"), targets[i].HTTPClient)); err != nil {
+		if err := checkTargetGPUs(item.Key("gpus")); err != nil {
+			return err
+		}
+		if limit := item.Key("max_running_requests"); !limit.IsEmpty() && targets[i].MaxRunningRequests <= 0 {
+			return limit.Errorf("must be greater than 0")
+		}
+		if err := checkLabels(item.Key("labels"), targets[i].Labels); err != nil {
+			return err
+		}
+		if err := checkHTTPClient(item.Key("http_client"), targets[i].HTTPClient); err != nil {
 			return err
 		}
 	}
 	placeOf := map[string]string{}
 	for _, t := range targets {
-		if err := target.CheckName(t.Name); err != nil {
+		if err := naming.CheckName(t.Name); err != nil {
 			return fmt.Errorf("%s: %w", t.Place, err)
 		}
 		if first, taken := placeOf[t.Name]; taken {
@@ -89,7 +101,33 @@ func (k *Kubernetes) check(at yamlfile.Node) error {
 	if k == nil {
 		return nil
 	}
+	if err := checkPodLabels(at.Key("pod_labels"), k.PodLabels); err != nil {
+		return err
+	}
 	return checkHTTPClient(at.Key("engine_http_client"), k.EngineHTTPClient)
+}
+
+func checkPodLabels(at yamlfile.Node, podLabels map[string]string) error {
+	entries, err := at.Entries()
+	if err != nil {
+		return err
+	}
+	takenBy := map[string]string{}
+	for _, entry := range entries {
+		theirs := entry.Key.Text()
+		ours := podLabels[theirs]
+		if err := naming.CheckLabel(model.LabelName(ours), ""); err != nil {
+			return entry.Value.Errorf("%w", err)
+		}
+		if ours == naming.NamespaceLabel || ours == naming.PodLabel {
+			return entry.Value.Errorf("label %q is set by the exporter; choose another name", ours)
+		}
+		if first, taken := takenBy[ours]; taken {
+			return entry.Value.Errorf("label %q already gets its value from %s", ours, first)
+		}
+		takenBy[ours] = theirs
+	}
+	return nil
 }
 
 func (r *Registration) check(at yamlfile.Node) error {
@@ -134,7 +172,7 @@ func (c *Cleanup) check(at yamlfile.Node, hasGPUStack bool) error {
 	case c.LabelPrefix == "":
 		return at.Key("label_prefix").Errorf("must not be empty")
 	case c.Mode == CleanupDelete && c.Docker != nil && !c.Docker.Exclusive:
-		return at.Key("mode").Errorf("delete needs docker.exclusive: true, your word that no other worker uses this daemon")
+		return at.Key("mode").Errorf("delete needs docker.exclusive: true, to confirm that no other worker uses this daemon")
 	case c.Mode == CleanupDelete && c.Kubernetes != nil && (c.Kubernetes.Namespace == "" || c.Kubernetes.Node == ""):
 		return at.Key("mode").Errorf("delete needs kubernetes.namespace and kubernetes.node, because workloads do not name their worker")
 	}

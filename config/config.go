@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -16,6 +17,10 @@ type Config struct {
 	Labels       model.LabelSet `yaml:"labels"`
 	Scrape       Scrape         `yaml:"scrape"`
 	Targets      []Target       `yaml:"targets"`
+	Objectives   []Objective    `yaml:"objectives"`
+	GPUs         *GPUs          `yaml:"-"`
+	Processes    *Processes     `yaml:"processes"`
+	Docker       *Docker        `yaml:"docker"`
 	FileSD       *FileSD        `yaml:"file_sd"`
 	Kubernetes   *Kubernetes    `yaml:"kubernetes"`
 	Registration *Registration  `yaml:"registration"`
@@ -23,11 +28,20 @@ type Config struct {
 	Cleanup      *Cleanup       `yaml:"cleanup"`
 }
 
-// Scrape limits what one engine may cost in one scrape.
+// Scrape limits what one engine may cost in one scrape. A field that is 0 means its default.
 type Scrape struct {
 	Timeout     time.Duration `yaml:"timeout"`
 	MaxBodySize Size          `yaml:"max_body_size"`
 	MaxSamples  int           `yaml:"max_samples"`
+}
+
+// WithDefaults fills in the limits that are not set.
+func (s Scrape) WithDefaults() Scrape {
+	return Scrape{
+		Timeout:     cmp.Or(s.Timeout, 5*time.Second),
+		MaxBodySize: cmp.Or(s.MaxBodySize, 32<<20),
+		MaxSamples:  cmp.Or(s.MaxSamples, 200_000),
+	}
 }
 
 // Target is an engine named in the file or by --target.
@@ -39,6 +53,10 @@ type Target struct {
 	VersionURL URL                          `yaml:"version_url"`
 	Labels     model.LabelSet               `yaml:"labels"`
 	HTTPClient *promconfig.HTTPClientConfig `yaml:"http_client"`
+	// MaxRunningRequests is for each shard, where the engine does not say. It is 0 if not given.
+	MaxRunningRequests int `yaml:"max_running_requests"`
+	// GPUs are indexes, as the GPU source counts them, or UUIDs.
+	GPUs []string `yaml:"gpus"`
 
 	// Place is where the target was named, for errors that need the mappings to be found.
 	Place string `yaml:"-"`
@@ -58,6 +76,8 @@ type Kubernetes struct {
 	Node             string                       `yaml:"node"`
 	Kubeconfig       string                       `yaml:"kubeconfig"`
 	EngineHTTPClient *promconfig.HTTPClientConfig `yaml:"engine_http_client"`
+	// PodLabels has, for the name of a pod's label, the name under which its value goes on the target's series.
+	PodLabels map[string]string `yaml:"pod_labels"`
 }
 
 // Registration lets engines announce themselves.
@@ -94,7 +114,7 @@ type Cleanup struct {
 // CleanupDocker names the daemon that runs the worker's workloads.
 type CleanupDocker struct {
 	Host string `yaml:"host"`
-	// Exclusive is the operator's word that no other worker uses this daemon.
+	// Exclusive confirms that no other worker uses this daemon.
 	Exclusive bool `yaml:"exclusive"`
 }
 

@@ -37,7 +37,10 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"scrape: {max_samples: 200.000}", "scrape.max_samples: expected a whole number"},
 		{"labels:\n  a:\u00a0b\n  c: d", "no-break space"},
 		{"targets:\n- {url:http://me:s3cret@a:1}", `c.yml:2: targets[0]: put a space after "url:"`},
-		{"targets:\n- url: a:1\n  http_client:\n    basic_auth: {password: a,s3cret}", "c.yml:4: targets[0].http_client.basic_auth: unknown key with no value"},
+		{
+			"targets:\n- url: a:1\n  http_client:\n    basic_auth: {password: a,s3cret}",
+			"c.yml:4: targets[0].http_client.basic_auth: unknown key with no value",
+		},
 		{"targets:\n- url: a:1\n  http_client:\n    basic_auth: {password: *s3cret}", "c.yml:4: no anchor has this name"},
 		{manyLabels, "c.yml:2: labels: more keys than the limit of 1000"},
 		{"scrape: {}\nScrape: {}", `c.yml:2: key "scrape" is set twice`},
@@ -54,22 +57,49 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"targets:\n- url: host:70000", "port must be from 1 to 65535"},
 		{"targets:\n- url: 8000", "the URL has no host"},
 		{"targets:\n- url: http:/host:8000", "the URL has no host"},
-		{"targets:\n  - url: a:1\n    name: a\n  - url: b:1\n   name: b\n  - url: c:1\n", "c.yml:5: did not find expected '-' indicator; check the indent"},
+		{
+			"targets:\n  - url: a:1\n    name: a\n  - url: b:1\n   name: b\n  - url: c:1\n",
+			"c.yml:5: did not find expected '-' indicator; check the indent",
+		},
 		{"labels: {}\ntargets:\n- {url: a, name: b{c}}\n- url: d", "c.yml:3: did not find expected ',' or '}'; inside { } and [ ], quote"},
 		{"targets:\n- url: a:1\n  http_client: {bearer_token_file: utf16}", "as UTF-16 text does"},
 		{"targets:\n- url: a:1\n  http_client: {basic_auth: {password_file: empty}}", "password_file: empty is empty"},
 		{"targets:\n- name: a", "c.yml:2: targets[0]: url is missing"},
-		{"targets:\n- host:1", "c.yml:2: targets[0]: expected keys and values; the keys here are http_client, labels, name, runtime, url"},
+		{
+			"targets:\n- host:1",
+			"c.yml:2: targets[0]: expected keys and values; the keys here are gpus, http_client, labels, max_running_requests, name",
+		},
 		{"targets:\n-\n", "targets[0]: the list item is empty"},
-		{"targets:\n- {url: 'a:1', name: x}\n- {url: 'b:1', name: x}", `c.yml:3: targets[1]: duplicate target name "x", first used at c.yml:2`},
-		{"targets:\n- url: a:1\n  http_client:\n    authorization: {credentials_file: none}", "c.yml:4: targets[0].http_client.authorization.credentials_file: open none: no such file"},
+		{
+			"targets:\n- {url: 'a:1', name: x}\n- {url: 'b:1', name: x}",
+			`c.yml:3: targets[1]: duplicate target name "x", first used at c.yml:2`,
+		},
+		{
+			"targets:\n- url: a:1\n  http_client:\n    authorization: {credentials_file: none}",
+			"c.yml:4: targets[0].http_client.authorization.credentials_file: open none: no such file",
+		},
 		{"targets:\n- url: a:1\n  http_client:\n    authorization: {credentials_file: bom}", "bom starts with a byte order mark"},
-		{"targets:\n- url: a:1\n  http_client:\n    authorization: s3cret", "c.yml:4: targets[0].http_client.authorization: expected keys and values"},
+		{
+			"targets:\n- url: a:1\n  http_client:\n    authorization: s3cret",
+			"c.yml:4: targets[0].http_client.authorization: expected keys and values",
+		},
 		{"targets:\n- url: a:1\n  http_client: s3cret", "c.yml:3: targets[0].http_client: expected keys and values"},
-		{"targets:\n- url: a:1\n  http_client:\n    proxy_url: http://me:s3cret@a:b", "c.yml:4: targets[0].http_client.proxy_url: not a valid value"},
-		{"targets:\n- url: a:1\n  http_client:\n    tls_config: {ca: x, cafile: x}", `c.yml:4: targets[0].http_client.tls_config: unknown key "cafile"`},
-		{"targets:\n- url: a:1\n  http_client:\n    tls_config: {ca_file: none}", "c.yml:4: targets[0].http_client: unable to read CA cert"},
-		{"targets:\n- url: a:1\n  http_client: {basic_auth: {password: s3cret}, authorization: {credentials: s3cret}}", "c.yml:3: targets[0].http_client: at most one of"},
+		{
+			"targets:\n- url: a:1\n  http_client:\n    proxy_url: http://me:s3cret@a:b",
+			"c.yml:4: targets[0].http_client.proxy_url: not a valid value",
+		},
+		{
+			"targets:\n- url: a:1\n  http_client:\n    tls_config: {ca: x, cafile: x}",
+			`c.yml:4: targets[0].http_client.tls_config: unknown key "cafile"`,
+		},
+		{
+			"targets:\n- url: a:1\n  http_client:\n    tls_config: {ca_file: none}",
+			"c.yml:4: targets[0].http_client: unable to read CA cert",
+		},
+		{
+			"targets:\n- url: a:1\n  http_client: {basic_auth: {password: s3cret}, authorization: {credentials: s3cret}}",
+			"c.yml:3: targets[0].http_client: at most one of",
+		},
 		{"file_sd:", "c.yml:1: file_sd: files is missing"},
 		{"registration: {token_file: none}", "registration.token_file: open none"},
 		{"registration: {token_file: token, grace_period: 10s}", "grace_period: 10s is shorter than reap_timeout, 30s"},
@@ -77,6 +107,12 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"gpustack: {mappings: merge}", `gpustack.mappings: "merge" is not one of [overlay replace ignore]`},
 		{"gpustack:", "gpustack: url is missing"},
 		{"cleanup:", "cleanup: needs the gpustack section"},
+		{"kubernetes:\n  pod_labels: {team: my.team}", `c.yml:2: kubernetes.pod_labels.team: "my.team" is not a valid label name`},
+		{"kubernetes: {pod_labels: {team: }}", `pod_labels.team: "" is not a valid label name`},
+		{"kubernetes: {pod_labels: {app: runtime}}", `label "runtime" is set by the exporter`},
+		{"kubernetes: {pod_labels: {app: pod}}", `label "pod" is set by the exporter`},
+		{"kubernetes: {pod_labels: {a: team, b: team}}", `pod_labels.b: label "team" already gets its value from a`},
+		{"kubernetes: {pod_labels: [team]}", "pod_labels: expected keys and values"},
 		{gpustack + "cleanup: {mode: delete}", "c.yml:2: cleanup.mode: delete needs docker.exclusive: true"},
 		{gpustack + "cleanup: {mode: delete, kubernetes: {namespace: a}}", "delete needs kubernetes.namespace and kubernetes.node"},
 		{gpustack + "cleanup: {docker: {}, kubernetes: {}}", "not both"},
@@ -100,8 +136,9 @@ func TestAFileAsPeopleSaveItEqualsTheCleanOne(t *testing.T) {
 		t.Errorf("got %+v and %+v", target, want.Scrape)
 	}
 	for name, file := range map[string]string{
-		"BOM and CRLF":   "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"other spelling": strings.NewReplacer("1500ms", "1.5S", "1MiB", "1 mb", "http://host:8000", "HOST:8000/", "'0.10'", "0.10").Replace(clean),
+		"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"other spelling": strings.NewReplacer("1500ms", "1.5S", "1MiB", "1 mb",
+			"http://host:8000", "HOST:8000/", "'0.10'", "0.10").Replace(clean),
 		"other case":     strings.NewReplacer("targets", "Targets", "authorization", "Authorization", "replace", "REPLACE").Replace(clean),
 		"document marks": clean + "---\n\n",
 	} {
@@ -114,7 +151,8 @@ func TestAFileAsPeopleSaveItEqualsTheCleanOne(t *testing.T) {
 func TestFlagsWinAndTargetsAdd(t *testing.T) {
 	t.Setenv("CLUSTER", "prod")
 	dir := t.TempDir()
-	file := "labels: {cluster_name: 'eu-${CLUSTER}'}\ntargets: [{url: 'a:1'}]\ngpustack: {url: old, token_file: t, write_version: false}\nfile_sd: {files: t/*.json}\n"
+	file := "labels: {cluster_name: 'eu-${CLUSTER}'}\ntargets: [{url: 'a:1'}]\n" +
+		"gpustack: {url: old, token_file: t, write_version: false}\nfile_sd: {files: t/*.json}\n"
 	c, err := config.Load(testbed.WriteFile(t, dir, "c.yml", file), config.Flags{
 		Targets: []string{"ns/pod=b:2", "c:3/metrics?model=m", "[::1]:4"}, GPUStackURL: "https://new", GPUStackTokenFile: "token",
 	})
@@ -144,9 +182,12 @@ func TestAPasswordIsNotTakenForATargetsName(t *testing.T) {
 func TestFormatVersion1(t *testing.T) {
 	c, err := config.Load("testdata/version1.yml", config.Flags{})
 	testbed.Must(t, err)
-	got := fmt.Sprintf("%v %v %s %s %s %v %v %v %v %v", c.Labels, c.Scrape, c.Targets[0].VersionURL, c.Targets[0].HTTPClient.Authorization.CredentialsFile,
-		c.Kubernetes.Namespaces, c.Registration.AllowedNetworks, c.GPUStack.Mappings, c.GPUStack.ResyncInterval, *c.Cleanup.Docker, c.Cleanup.BenchmarkGracePeriod)
-	const want = `{cluster_name="prod"} {4s 16777216 100000} http://127.0.0.1:8001 testdata/key.txt [serving] [10.0.0.0/8] replace 1m0s {unix:///run/podman/podman.sock true} 1h0m0s`
+	got := fmt.Sprintf("%v %v %s %s %s %v %v %v %v %v", c.Labels, c.Scrape, c.Targets[0].VersionURL,
+		c.Targets[0].HTTPClient.Authorization.CredentialsFile,
+		c.Kubernetes.Namespaces, c.Registration.AllowedNetworks, c.GPUStack.Mappings, c.GPUStack.ResyncInterval,
+		*c.Cleanup.Docker, c.Cleanup.BenchmarkGracePeriod)
+	const want = `{cluster_name="prod"} {4s 16777216 100000} http://127.0.0.1:8001 testdata/key.txt ` +
+		`[serving] [10.0.0.0/8] replace 1m0s {unix:///run/podman/podman.sock true} 1h0m0s`
 	if got != want {
 		t.Errorf(" got %s\nwant %s", got, want)
 	}

@@ -5,7 +5,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
-	"github.com/inference-exporter/inference_exporter/internal/tokenfile"
+	"github.com/inference-exporter/inference_exporter/internal/setting"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
@@ -51,7 +51,7 @@ func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) erro
 		if bytes.IndexByte(content, 0) >= 0 {
 			return file.at.Errorf("%s holds zero bytes, as UTF-16 text does; save it as UTF-8", file.path)
 		}
-		if bytes.HasPrefix(content, []byte("\uFEFF")) {
+		if len(setting.TrimBOM(content)) < len(content) { // The library reads this file itself, and would keep the mark.
 			return file.at.Errorf("%s starts with a byte order mark, which would be sent as part of the secret; save it without one", file.path)
 		}
 	}
@@ -62,7 +62,7 @@ func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) erro
 }
 
 func checkTokenFile(at yamlfile.Node, path string) error {
-	if _, err := tokenfile.Read(path); err != nil {
+	if _, err := setting.ReadToken(path); err != nil {
 		return at.Errorf("%w", err)
 	}
 	return nil

@@ -2,13 +2,14 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
@@ -21,6 +22,9 @@ type Flags struct {
 	Targets           []string
 	GPUStackURL       string
 	GPUStackTokenFile string
+	GPUsURL           string
+	// Discover turns on processes, and docker and gpus.nvidia_smi where the socket or the program is there.
+	Discover bool
 }
 
 // Load reads the file at path, or none if path is empty, and applies the flags.
@@ -42,8 +46,12 @@ func Parse(path string, data []byte, flags Flags) (*Config, error) {
 		return nil, err
 	}
 	c := defaults(root, flags.GPUStackURL != "")
-	if err := root.Decode(c); err != nil {
+	c.defaultLocalSources(root, flags.Discover)
+	if err := c.decode(root, filepath.Dir(path), flags); err != nil {
 		return nil, err
+	}
+	if flags.Discover {
+		c.discoverGPUs(root.Key("gpus"))
 	}
 	for i, item := range root.Key("targets").Items() {
 		c.Targets[i].Place = fmt.Sprintf("%s: targets[%d]", item.Place(), i)
@@ -61,9 +69,23 @@ func Parse(path string, data []byte, flags Flags) (*Config, error) {
 	return c, nil
 }
 
+// decode leaves gpus to a parser of its own, since the order of its prices matters.
+func (c *Config) decode(root yamlfile.Node, dir string, flags Flags) (err error) {
+	file := struct {
+		Config Config        `yaml:",inline"`
+		GPUs   yamlfile.Node `yaml:"gpus"`
+	}{Config: *c}
+	if err := root.Decode(&file); err != nil {
+		return err
+	}
+	*c = file.Config
+	c.GPUs, err = parseGPUs(file.GPUs, dir, flags.GPUsURL)
+	return err
+}
+
 // defaults has a section for each one that is on, even as a bare key.
 func defaults(root yamlfile.Node, gpustackByFlag bool) *Config {
-	c := &Config{Version: 1, Scrape: Scrape{Timeout: 5 * time.Second, MaxBodySize: 32 << 20, MaxSamples: 200_000}}
+	c := &Config{Version: 1, Scrape: Scrape{}.WithDefaults()}
 	if root.Key("file_sd").Present() {
 		c.FileSD = &FileSD{}
 	}
@@ -98,7 +120,7 @@ func defaults(root yamlfile.Node, gpustackByFlag bool) *Config {
 			c.Cleanup.Kubernetes = &CleanupKubernetes{}
 		}
 		if cleanup.Key("docker").Present() || c.Cleanup.Kubernetes == nil {
-			c.Cleanup.Docker = &CleanupDocker{Host: "unix:///var/run/docker.sock"}
+			c.Cleanup.Docker = &CleanupDocker{Host: defaultDockerHost}
 		}
 	}
 	return c
@@ -112,6 +134,13 @@ func (c *Config) resolvePaths(dir string) {
 	}
 	for _, t := range c.Targets {
 		t.HTTPClient.SetDirectory(dir)
+	}
+	if c.Processes != nil {
+		c.Processes.EngineHTTPClient.SetDirectory(dir)
+		resolve(&c.Processes.ProcPath)
+	}
+	if c.Docker != nil {
+		c.Docker.EngineHTTPClient.SetDirectory(dir)
 	}
 	if c.FileSD != nil {
 		c.FileSD.EngineHTTPClient.SetDirectory(dir)
@@ -138,22 +167,17 @@ func (c *Config) resolvePaths(dir string) {
 
 func (c *Config) apply(flags Flags) error {
 	for i, text := range flags.Targets {
-		t := Target{Place: fmt.Sprintf("--target number %d", i+1)}
-		// An = after a ? belongs to the URL's query.
-		if name, rest, named := strings.Cut(text, "="); named && !strings.Contains(name, "?") && !strings.Contains(name, "://") {
-			if strings.Contains(name, ":") && strings.Contains(rest, "@") && !strings.Contains(rest, "://") {
-				return fmt.Errorf("%s: the = may be part of a password; start the URL with http:// or https://", t.Place)
-			}
-			t.Name, text = name, rest
+		place := fmt.Sprintf("--target number %d", i+1)
+		t, err := parseTargetFlag(text)
+		if err != nil {
+			return fmt.Errorf("%s: %w", place, err)
 		}
-		if err := t.URL.UnmarshalText([]byte(text)); err != nil {
-			return fmt.Errorf("%s: %w", t.Place, err)
-		}
+		t.Place = place
 		c.Targets = append(c.Targets, t)
 	}
 	for i, t := range c.Targets {
 		if t.URL.URL != nil {
-			c.Targets[i].Name = cmp.Or(strings.TrimSpace(t.Name), target.HostPort(t.URL.URL))
+			c.Targets[i].Name = cmp.Or(strings.TrimSpace(t.Name), targeturl.HostPort(t.URL.URL))
 		}
 	}
 	if flags.GPUStackURL != "" {
@@ -163,7 +187,7 @@ func (c *Config) apply(flags Flags) error {
 	}
 	if flags.GPUStackTokenFile != "" {
 		if c.GPUStack == nil {
-			return fmt.Errorf("--gpustack.token-file needs --gpustack.url")
+			return errors.New("--gpustack.token-file needs --gpustack.url")
 		}
 		c.GPUStack.TokenFile = flags.GPUStackTokenFile
 	}

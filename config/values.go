@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
 // URL is an http(s) URL or a bare host:port. It is nil inside when the key is absent.
@@ -16,8 +16,16 @@ type URL struct{ *url.URL }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (u *URL) UnmarshalText(text []byte) (err error) {
-	u.URL, err = target.ParseURL(string(text))
+	u.URL, err = targeturl.Parse(string(text))
 	return err
+}
+
+// String is empty for an absent URL.
+func (u URL) String() string {
+	if u.URL == nil {
+		return ""
+	}
+	return u.URL.String()
 }
 
 // Size is a number of bytes, written as 32MiB or 65536. As in Prometheus, MB means MiB.

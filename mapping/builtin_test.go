@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 func TestFingerprints(t *testing.T) {
@@ -21,6 +21,14 @@ func TestFingerprints(t *testing.T) {
 		"lmcache:x vllm:x":                                       "vLLM",
 		"lmcache:x":                                              "LMCache",
 		"sglang_num_running_reqs":                                "SGLang",
+		"ray_sglang_num_running_reqs":                            "SGLang",
+		`vllm:num_requests_running{stage="0"}`:                   "vLLM-Omni",
+		"vllm:omni_num_requests_running":                         "vLLM-Omni",
+		"vllm:num_requests_running vllm:current_qps":             "production-stack router",
+		"router_cpu_usage_percent":                               "production-stack router",
+		"lmcache_mp_l1_usage_ratio":                              "LMCache",
+		"mistralrs_sequences_running":                            "mistral.rs",
+		"xinference:model_serve_count":                           "Xinference",
 		"lmdeploy:x":                                             "LMDeploy",
 		"llamacpp:x":                                             "llama.cpp",
 		"tgi_queue_size":                                         "TGI",
@@ -71,11 +79,11 @@ func TestBuiltInRules(t *testing.T) {
 		{name: "a hybrid model's blocks say nothing", page: `vllm:cache_config_info{block_size="16",kv_cache_size_tokens="None",mamba_block_size="256",num_gpu_blocks="144"} 1`},
 		{name: "Ray's replicas are shards", page: "ray_vllm_num_requests_waiting{ReplicaId=\"a\",WorkerId=\"w\",engine=\"0\"} 1\nray_vllm_num_requests_waiting{ReplicaId=\"b\",WorkerId=\"x\",engine=\"0\"} 2",
 			want: `num_requests_waiting{engine="a/0"} 1; num_requests_waiting{engine="b/0"} 2`},
-		{name: "served names are kept", page: "vllm:num_requests_waiting{model_name=\"a\"} 1\nvllm:num_requests_waiting{model_name=\"m\"} 2\nvllm:num_requests_waiting 4", labels: exposition.Labels{{Name: "model_name", Value: "m"}},
+		{name: "served names are kept", page: "vllm:num_requests_waiting{model_name=\"a\"} 1\nvllm:num_requests_waiting{model_name=\"m\"} 2\nvllm:num_requests_waiting 4", labels: page.Labels{{Name: "model_name", Value: "m"}},
 			want: `num_requests_waiting{model_name="m"} 6; num_requests_waiting{model_name="m",served_model_name="a"} 1`},
 		{name: "ranks are copies", page: eightRanks, want: "num_requests_running 5"},
 		{name: "a rank's NaN hides nothing", page: "sglang:token_usage{tp_rank=\"0\"} NaN\nsglang:token_usage{tp_rank=\"1\"} 0.5", want: "kv_cache_usage_ratio 0.5"},
-		{name: "the total of the priorities", page: "sglang_num_queue_reqs{priority=\"\"} 5\nsglang_num_queue_reqs{priority=\"1\"} 2\nsglang_num_queue_reqs{priority=\"2\"} 3", want: "num_requests_waiting 5"},
+		{name: "the total of the priorities", page: "sglang_num_queue_reqs{priority=\"\"} 5\nsglang_num_queue_reqs{priority=\"1\"} 2\nsglang_num_queue_reqs{priority=\"2\"} 3", only: "num_requests_waiting ", want: "num_requests_waiting 5"},
 		{name: "stale throughput and a reset hit rate", page: "sglang:gen_throughput 386\nsglang:cache_hit_rate 0", version: "0.4.3.post3"},
 		{name: "a sum that lost a part is withheld", page: "sglang:generation_tokens_total{is_streaming=\"true\"} 5\nsglang:generation_tokens_total{is_streaming=\"false\"} 1x\nsglang:token_usage 0.5", want: "kv_cache_usage_ratio 0.5"},
 		{name: "no lesser rule stands in for a lost line", page: "llamacpp:prompt_tokens_total 47\nllamacpp:prompt_tokens_cached_total 8x", only: "prompt"},
@@ -91,8 +99,8 @@ func TestBuiltInRules(t *testing.T) {
 		{name: "a bare Dynamo worker is no frontend", page: `dynamo_component_gpu_cache_usage_percent{dynamo_component="backend"} 0.9`, want: "kv_cache_usage_ratio 0.9"},
 		{name: "LMCache yields to vLLM's own counter", page: "vllm:external_prefix_cache_hits_total{model_name=\"m\"} 3\nlmcache:num_lookup_hits_total{model_name=\"/models/m\",worker_id=\"0\"} 4",
 			want: `external_cache_hits_total{model_name="m"} 3`},
-		{name: "a family's label wins over the target's", page: "lmcache:local_cache_usage{worker_id=\"0\"} 3\nlmcache:local_cache_usage{worker_id=\"1\"} 3\nlmcache:remote_cache_usage 1", labels: exposition.Labels{{Name: "tier", Value: "gold"}},
-			want: `external_cache_usage_bytes{tier="cpu"} 6; external_cache_usage_bytes{tier="remote"} 1`},
+		{name: "a family's label wins over the target's", page: "lmcache:local_cache_usage{worker_id=\"0\"} 3\nlmcache:local_cache_usage{worker_id=\"1\"} 3\nlmcache:local_storage_usage 1\nlmcache:remote_cache_usage 0", labels: page.Labels{{Name: "tier", Value: "gold"}},
+			want: `external_cache_usage_bytes{tier="cpu"} 6; external_cache_usage_bytes{tier="disk"} 1`},
 	} {
 		c.check(t, set)
 	}
@@ -105,14 +113,14 @@ func TestOnlyTrueSignalsFeedProgress(t *testing.T) {
 			have = append(have, runtime.Name)
 		}
 	}
-	if want := []string{"vLLM", "SGLang", "LMDeploy", "llama.cpp", "TGI"}; !slices.Equal(have, want) {
+	if want := []string{"Dynamo", "vLLM", "SGLang", "LMDeploy", "llama.cpp", "TGI", "TEI", "mistral.rs"}; !slices.Equal(have, want) {
 		t.Errorf("got %v", have)
 	}
 }
 
 func TestEveryLatencyHasAGrid(t *testing.T) {
 	for _, f := range withBuiltIn(t).families {
-		if strings.HasSuffix(f.key, "_seconds") != (f.grid != nil) {
+		if isLatency := f.kind == page.Histogram && strings.HasSuffix(f.key, "_seconds"); isLatency != (f.grid != nil) {
 			t.Errorf("%s has the grid %v", f.key, f.grid)
 		}
 	}
@@ -123,4 +131,48 @@ func TestAnOverlongModelIsNotCopiedToOtherSeries(t *testing.T) {
 		page: `vllm:num_requests_waiting{model_name="` + strings.Repeat("x", 513) + "\"} 1\nvllm:num_requests_running 2",
 		only: "num_requests_running", want: "num_requests_running 2",
 	}.check(t, withBuiltIn(t))
+}
+
+func TestBuiltInFlags(t *testing.T) {
+	set := withBuiltIn(t)
+	for _, c := range []struct {
+		runtime, args string
+		want          float64
+	}{
+		{"vLLM", "--max-num-seqs 8 --max-num-batched-tokens 2048", 8},
+		{"vLLM", "--max_num_s=8", 8},
+		{"vLLM", "--max-num-scheduled-tokens 2048", 0},
+		{"SGLang", "--max-r 8 --enable-dp-lm-head", 8},
+		{"SGLang", "--max-running-requests 8 --enable-dp-a", 0},
+		{"LMDeploy", "--max-b 8 --max-concurrent-requests 64", 8},
+		{"llama.cpp", "-np 8 -n 64", 8},
+		{"llama.cpp", "--parallel -1", 0},
+		{"TGI", "--max-batch-size 8 --max-batch-total-tokens 2048", 8},
+		{"TensorRT-LLM", "--max_batch_size 8", 8},
+		{"mistral.rs", "--max-seqs 8 --max-seq-len 2048", 8},
+	} {
+		var got float64
+		for _, flag := range set.ReadFlags(strings.Fields(c.args)) {
+			if flag.Runtime == c.runtime {
+				got = flag.Value
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s %s: got %v, want %v", c.runtime, c.args, got, c.want)
+		}
+	}
+}
+
+// An operator who misses one of these must learn more than that the runtime has none.
+func TestTheFamiliesThatAlertsNeedHaveARuleOrAReason(t *testing.T) {
+	for _, runtime := range withBuiltIn(t).runtimes {
+		if runtime.addon || runtime.NoMetrics {
+			continue
+		}
+		for _, key := range []string{Running, Waiting, Progress, "request_failures"} {
+			if runtime.rules[key] == nil && runtime.whyAbsent[key] == "" {
+				t.Errorf("%s says nothing of %s", runtime.Name, key)
+			}
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package mapping
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,49 +10,108 @@ import (
 )
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
-	const path, marker = "../docs/metrics.md", "by make generate. -->\n"
-	before, rest, _ := strings.Cut(testbed.ReadFile(t, path), marker)
-	_, after, _ := strings.Cut("\n"+rest, "\n## ")
-	testbed.Golden(t, path, before+marker+familyTables(withBuiltIn(t))+"\n## "+after)
+	const start, end = "<!-- generated from mappings.yaml by make generate -->\n", "<!-- end generated -->\n"
+	set := withBuiltIn(t)
+	for page, generated := range map[string]string{
+		"metrics.md": familyTable(set) + gpuFamilyTable(set), "runtimes.md": runtimeNotes(set), "migration.md": migrationTable(set),
+	} {
+		t.Run(page, func(t *testing.T) {
+			path := "../docs/" + page
+			before, rest, _ := strings.Cut(testbed.ReadFile(t, path), start)
+			_, after, marked := strings.Cut(rest, end)
+			if !marked {
+				t.Fatalf("it lacks %q or %q", start, end)
+			}
+			testbed.Golden(t, path, before+start+"\n"+generated+"\n"+end+after)
+		})
+	}
 }
 
-func familyTables(set *Set) string {
-	runtimes := set.Runtimes()
-	slices.SortFunc(runtimes, func(a, b *Runtime) int {
-		return cmp.Or(len(b.rules)-len(a.rules), strings.Compare(a.Name, b.Name))
+func runtimesByName(runtimes []*Runtime) []*Runtime {
+	return slices.SortedFunc(slices.Values(runtimes), func(a, b *Runtime) int {
+		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
 	})
-	meanings := "\n| Family | Type | Meaning |\n|---|---|---|\n"
-	coverage := "\n### By runtime\n\n● is mapped, and ◐ has a note below. Some versions and backends have less; `explain` shows what yours has.\n\n| Family |"
-	notes := "\n### Notes\n\n| Runtime | Family | Source | Note |\n|---|---|---|---|\n"
-	for _, runtime := range runtimes {
-		coverage += " " + runtime.Name + " |"
-		for _, f := range set.families {
-			for _, r := range runtime.rules[f.key] {
-				if r.note != "" {
-					notes += fmt.Sprintf("| %s | `%s` | `%s` | %s |\n", runtime.Name, f.name, r.operands[0].selector.name, r.note)
+}
+
+func familyTable(set *Set) string {
+	table := "| Family | Type | Meaning | Runtimes |\n|---|---|---|---|\n"
+	for _, f := range set.families {
+		name := "`" + f.served.Name + "`"
+		if f.labels != nil {
+			name += "<br>`{" + strings.Join(f.labels, ", ") + "}`"
+		}
+		var runtimes []string
+		for _, runtime := range runtimesByName(set.runtimes) {
+			switch rules := runtime.rules[f.key]; {
+			case slices.ContainsFunc(rules, func(r *rule) bool { return r.note != "" }):
+				runtimes = append(runtimes, runtime.Name+"†")
+			case len(rules) > 0:
+				runtimes = append(runtimes, runtime.Name)
+			}
+		}
+		table += fmt.Sprintf("| %s | %s | %s | %s |\n", name, f.kind, f.help, strings.Join(runtimes, ", "))
+	}
+	return table
+}
+
+func runtimeNotes(set *Set) string {
+	var sections []string
+	for _, runtime := range runtimesByName(set.runtimes) {
+		if notes := slices.Concat(runtime.Notes, ruleNotes(set, runtime)); len(notes) > 0 {
+			sections = append(sections, "### "+runtime.Name+"\n\n- "+strings.Join(notes, "\n- ")+"\n")
+		}
+	}
+	return strings.Join(sections, "\n")
+}
+
+// ruleNotes gives each note once, after the families that it is on. It names the source where only some rules have the note.
+func ruleNotes(set *Set, runtime *Runtime) (notes []string) {
+	subjects := map[string][]string{}
+	for _, f := range set.families {
+		rules := runtime.rules[f.key]
+		for _, r := range rules {
+			subject := "`" + f.served.Name + "`"
+			if slices.ContainsFunc(rules, func(other *rule) bool { return other.note != r.note }) {
+				subject += " from `" + r.sourceName() + "`"
+			}
+			if r.note == "" || slices.Contains(subjects[r.note], subject) {
+				continue
+			}
+			if subjects[r.note] == nil {
+				notes = append(notes, r.note)
+			}
+			subjects[r.note] = append(subjects[r.note], subject)
+		}
+	}
+	for i, note := range notes {
+		notes[i] = strings.Join(subjects[note], ", ") + ": " + note
+	}
+	return notes
+}
+
+func migrationTable(set *Set) string {
+	table := "| vLLM | SGLang | Ours |\n|---|---|---|\n"
+	for _, f := range set.families {
+		vllm, sglang := namesOnPage(set.Runtime("vLLM"), f), namesOnPage(set.Runtime("SGLang"), f)
+		if vllm != "" || sglang != "" {
+			table += fmt.Sprintf("| %s | %s | `%s` |\n", vllm, sglang, f.served.Name)
+		}
+	}
+	return table
+}
+
+// namesOnPage lists the engine's families that a unified one takes or adds up.
+func namesOnPage(runtime *Runtime, f *family) string {
+	var names []string
+	for _, r := range runtime.rules[f.key] {
+		for _, o := range r.operands {
+			for _, s := range o.selectors {
+				name := "`" + s.name + "`"
+				if o.operator != opTimes && runtime.routeGiving(s.name) == nil && !slices.Contains(names, name) {
+					names = append(names, name)
 				}
 			}
 		}
 	}
-	coverage += "\n|---|" + strings.Repeat(":-:|", len(runtimes)) + "\n"
-	for _, f := range set.families {
-		labels := ""
-		if f.labels != nil {
-			labels = "{" + strings.Join(f.labels, ", ") + "}"
-		}
-		meanings += fmt.Sprintf("| `%s%s` | %s | %s |\n", f.name, labels, f.kind, f.help)
-		coverage += "| `" + f.name + "` |"
-		for _, runtime := range runtimes {
-			switch rules := runtime.rules[f.key]; {
-			case slices.ContainsFunc(rules, func(r *rule) bool { return r.note != "" }):
-				coverage += " ◐ |"
-			case len(rules) > 0:
-				coverage += " ● |"
-			default:
-				coverage += " |"
-			}
-		}
-		coverage += "\n"
-	}
-	return meanings + coverage + notes
+	return strings.Join(names, "<br>")
 }

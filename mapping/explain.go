@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/model"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
 // Absence is why a unified family has no series.
@@ -22,6 +22,8 @@ const (
 	OtherVersion Absence = "other_version"
 	NeedsVersion Absence = "needs_version"
 	Damaged      Absence = "damaged"
+	// NotConfigured is for a family that only the exporter's config can turn on.
+	NotConfigured Absence = "not_configured"
 )
 
 // closeness orders the absences by how near a rule came to filling its family.
@@ -32,6 +34,8 @@ type Explanation struct {
 	Families []FamilyExplanation `json:"families"`
 	// EngineFamilies are the page's own, in order of name.
 	EngineFamilies []EngineFamily `json:"engine_families"`
+	// Notes say what no rule can correct for this runtime.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // EngineFamily is a family as the engine serves it.
@@ -54,6 +58,8 @@ type FamilyExplanation struct {
 	Absent Absence             `json:"absent,omitempty"`
 	// Details name what was looked for, or what stood in the way.
 	Details []string `json:"details,omitempty"`
+	// Advice is what the mappings know of why the runtime may lack the family, and what to do.
+	Advice string `json:"advice,omitempty"`
 }
 
 // SeriesExplanation is one unified series and the rule that fed it.
@@ -65,56 +71,96 @@ type SeriesExplanation struct {
 	Sum    *float64  `json:"sum,omitempty"`
 	Bounds []float64 `json:"bounds,omitempty"`
 	Rule   string    `json:"rule"`
-	// Place is the rule's file and line.
+	// Place is the rule's file and line. A series that comes from a setting has none.
 	Place string `json:"place"`
 	Note  string `json:"note,omitempty"`
 }
 
 // Explain tells what Apply does with the same values.
-func (p *Plan) Explain(values []float64) Explanation {
-	// The reasons are not worth keeping with every plan, so the planner runs again.
-	planned := p.set.plan(p.shape, p.engine)
-	explanation := Explanation{EngineFamilies: []EngineFamily{}}
-	served, used := map[*family][]SeriesExplanation{}, map[*exposition.Family]bool{}
-	evaluated, fed := map[*family]bool{}, map[*rule]bool{}
-	for _, o := range planned.outputs {
-		evaluated[o.family], fed[o.rule] = true, true
-		var written dto.Metric
-		if metric := o.evaluate(values); metric != nil && metric.Write(&written) == nil {
-			served[o.family] = append(served[o.family], o.explain(&written, planned.Labels))
+func (p *Plan) Explain(values []float64) Explanation { return p.Evaluate(values).Explain() }
+
+// Explain tells which rule fed each sample, and why the other families are absent.
+func (m *Mapped) Explain() Explanation {
+	if m == nil || m.plan == nil || m.plan.set == nil {
+		return Explanation{}
+	}
+	// The reasons are not worth keeping with every plan, so the planner runs again for them.
+	planned := m.plan.set.plan(m.plan.shape, m.plan.engine)
+	served, hasOutput, fed := map[*family][]SeriesExplanation{}, map[*family]bool{}, map[*rule]bool{}
+	remaining := m.Samples
+	for _, o := range m.plan.outputs {
+		hasOutput[o.family], fed[o.rule] = true, true
+		if len(remaining) > 0 && remaining[0].Series == o.series {
+			served[o.family] = append(served[o.family], o.explain(remaining[0], planned.Labels))
+			remaining = remaining[1:]
 		}
 	}
-	for _, f := range p.set.families {
-		e := FamilyExplanation{Key: f.key, Name: f.name, Type: string(f.kind), Series: served[f]}
+	explanation := Explanation{EngineFamilies: explainEngineFamilies(m.page.Shape, planned.familiesReadBy(fed))}
+	if m.Runtime != nil {
+		explanation.Notes = m.Runtime.Notes
+	}
+	if m.Runtime != nil && m.Runtime.Enable != "" && m.Families == 0 {
+		hint := "Nothing on this page is mapped. Check that its metrics are on: " + m.Runtime.Enable + "."
+		explanation.Notes = slices.Concat([]string{hint}, explanation.Notes)
+	}
+	for _, addon := range planned.addons {
+		explanation.Notes = slices.Concat(explanation.Notes, addon.Notes)
+	}
+	for _, f := range m.plan.set.families {
+		e := FamilyExplanation{Key: f.key, Name: f.served.Name, Type: string(f.kind), Series: served[f]}
 		switch {
 		case e.Series != nil:
-		case evaluated[f]:
+		case hasOutput[f]:
 			e.Absent, e.Details = Damaged, []string{"the engine's values are not finite, too low or contradict each other"}
-		case p.engine.Runtime == nil:
+		case m.Runtime == nil:
 			e.Absent = NoRuntime
+		case m.plan.gpus != nil && whyNotConfigured[f.key] != "":
+			e.Absent, e.Details = NotConfigured, []string{whyNotConfigured[f.key]}
+		case isObjective(f.key):
+			e.Absent, e.Details = NotConfigured, []string{"it needs an objective for the model, and an engine's histogram with a bound at or over it"}
 		default:
 			e.Absent, e.Details = closest(planned.attempts[f])
-		}
-		for _, a := range planned.attempts[f] {
-			for _, m := range a.matches {
-				used[m.source.Family] = used[m.source.Family] || fed[a.rule]
+			if e.Absent != Damaged {
+				e.Advice = m.Runtime.whyAbsent[f.key]
 			}
 		}
 		explanation.Families = append(explanation.Families, e)
 	}
-	for _, f := range p.shape.Families {
+	return explanation
+}
+
+func (p *planner) familiesReadBy(rules map[*rule]bool) map[*page.Family]bool {
+	read := map[*page.Family]bool{}
+	for _, attempts := range p.attempts {
+		for _, a := range attempts {
+			for _, m := range a.matches {
+				for _, series := range m.series {
+					read[series.family] = read[series.family] || rules[a.rule]
+				}
+			}
+		}
+	}
+	return read
+}
+
+func explainEngineFamilies(shape *page.Shape, used map[*page.Family]bool) []EngineFamily {
+	families := []EngineFamily{}
+	if shape == nil {
+		return families
+	}
+	for _, f := range shape.Families {
 		own := EngineFamily{Name: f.Name, Type: string(f.Type), Used: used[f]}
 		for _, point := range f.Series[0].Points {
-			if f.Type == exposition.Histogram && isFinite(point.Bound) {
+			if f.Type == page.Histogram && isFinite(point.Bound) {
 				own.Bounds = append(own.Bounds, point.Bound)
 			}
 		}
 		if !f.CreationTime {
-			explanation.EngineFamilies = append(explanation.EngineFamilies, own)
+			families = append(families, own)
 		}
 	}
-	slices.SortFunc(explanation.EngineFamilies, func(a, b EngineFamily) int { return strings.Compare(a.Name, b.Name) })
-	return explanation
+	slices.SortFunc(families, func(a, b EngineFamily) int { return strings.Compare(a.Name, b.Name) })
+	return families
 }
 
 func closest(attempts []*attempt) (why Absence, details []string) {
@@ -130,23 +176,24 @@ func closest(attempts []*attempt) (why Absence, details []string) {
 	return why, details
 }
 
-func (o *output) explain(metric *dto.Metric, common exposition.Labels) SeriesExplanation {
-	e := SeriesExplanation{
-		Labels: model.LabelSet{},
-		Value:  metric.GetCounter().GetValue() + metric.GetGauge().GetValue(),
-		Rule:   o.rule.String(), Place: o.rule.at.Place(), Note: strings.Join(strings.Fields(o.rule.note), " "),
+func (o *output) explain(s sample.Sample, common page.Labels) SeriesExplanation {
+	e := SeriesExplanation{Labels: model.LabelSet{}, Value: s.Value}
+	if o.setting != nil {
+		e.Rule = o.setting.origin
+	} else {
+		e.Rule, e.Place, e.Note = o.rule.String(), o.rule.at.Place(), o.rule.note
 	}
-	for _, label := range metric.Label {
-		if common.Get(label.GetName()) != label.GetValue() {
-			e.Labels[model.LabelName(label.GetName())] = model.LabelValue(label.GetValue())
+	for _, label := range s.Series.Labels.Labels {
+		if common.Get(label.Name) != label.Value {
+			e.Labels[model.LabelName(label.Name)] = model.LabelValue(label.Value)
 		}
 	}
-	if h := metric.Histogram; h != nil {
-		e.Value, e.Sum = float64(h.GetSampleCount()), h.SampleSum
-		e.Bounds = slices.DeleteFunc(slices.Clone(o.histogram.bounds), func(bound float64) bool { return !isFinite(bound) })
+	if !o.family.kind.IsScalar() {
+		e.Value = s.Count
 	}
-	if s := metric.Summary; s != nil {
-		e.Value = float64(s.GetSampleCount())
+	if o.histogram != nil {
+		e.Sum = &s.Value
+		e.Bounds = slices.DeleteFunc(slices.Clone(s.Series.Bounds), func(bound float64) bool { return !isFinite(bound) })
 	}
 	return e
 }

@@ -1,11 +1,10 @@
 package mapping
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
@@ -73,7 +72,7 @@ func parseGPUStack(root yamlfile.Node) (*gpustackConfig, error) {
 	}
 	metrics, metricsErr := spec.Metrics.Entries()
 	runtimes, runtimesErr := spec.Runtimes.Entries()
-	if err := cmp.Or(metricsErr, runtimesErr); err != nil {
+	if err := firstError(metricsErr, runtimesErr); err != nil {
 		return nil, err
 	}
 	config := &gpustackConfig{}
@@ -84,7 +83,7 @@ func parseGPUStack(root yamlfile.Node) (*gpustackConfig, error) {
 		}
 		err := entry.Value.Decode(&declared)
 		edit := familyEdit{at: entry.Key, name: entry.Key.Text(), Type: declared.Type, Help: declared.Description}
-		if err := cmp.Or(err, edit.check(entry.Value)); err != nil {
+		if err := firstError(err, edit.check(entry.Value)); err != nil {
 			return nil, err
 		}
 		config.families = append(config.families, edit)
@@ -98,7 +97,7 @@ func parseGPUStack(root yamlfile.Node) (*gpustackConfig, error) {
 }
 
 func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
-	if err := target.CheckName(runtime.Key.Text()); err != nil {
+	if err := naming.CheckName(runtime.Key.Text()); err != nil {
 		return runtime.Key.Errorf("%w", err)
 	}
 	blocks, err := runtime.Value.Entries()
@@ -110,10 +109,7 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 	}
 	claims := map[string][]*versionRange{}
 	for _, block := range blocks {
-		versions, err := parseRange(block.Key.Text())
-		if err != nil && block.Key.Text() != "*" {
-			versions = &versionRange{text: block.Key.Text()}
-		}
+		versions := parseGPUStackRange(block.Key.Text())
 		entries, err := block.Value.Entries()
 		if err != nil {
 			return err
@@ -124,11 +120,11 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 			}
 			source, err := parseOperand(opFrom, entry.Key)
 			var family string
-			if err := cmp.Or(err, entry.Value.Decode(&family)); err != nil {
+			if err := firstError(err, entry.Value.Decode(&family)); err != nil {
 				return err
 			}
 			r := &rule{at: entry.Value, operands: []operand{source}, versions: versions, scale: 1}
-			r.unless = slices.Clip(claims[r.source()])
+			r.shadowedBy = slices.Clip(claims[r.source()])
 			if versions != nil {
 				claims[r.source()] = append(claims[r.source()], versions)
 			}
@@ -136,6 +132,17 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 		}
 	}
 	return nil
+}
+
+// parseGPUStackRange returns nil for "*", which holds even where no version is known.
+func parseGPUStackRange(key string) *versionRange {
+	if key == "*" {
+		return nil
+	}
+	if versions, err := parseRange(key); err == nil {
+		return versions
+	}
+	return &versionRange{text: key}
 }
 
 func (c *gpustackConfig) declaration(name string) *familyEdit {
@@ -150,11 +157,11 @@ func (s *Set) gpustackFamily(name string) *family {
 }
 
 func (s *Set) declareGPUStack(edit familyEdit) error {
-	isNew := s.gpustackFamily(edit.name) == nil
+	earlier := s.gpustackFamily(edit.name)
 	var prefixed bool
 	edit.name, prefixed = strings.CutPrefix(edit.name, DefaultPrefix)
 	f, err := s.editFamily(edit)
-	if err == nil && isNew {
+	if err == nil && f != earlier {
 		f.unprefixed = !prefixed
 	}
 	return err

@@ -41,9 +41,9 @@ func TestGPUStackFormat(t *testing.T) {
 		c.check(t, set)
 	}
 
-	prefixed, err := New(Options{Prefix: "llm_"}, builtIn(t), layer(t, gpustackFile))
+	prefixed, err := New(Options{Prefix: "llm_"}, Builtin(), layer(t, gpustackFile))
 	testbed.Must(t, err)
-	if got := prefixed.family("old_tokens").name + " " + prefixed.family("team_latency").name; got != "llm_old_tokens_total team_latency" {
+	if got := prefixed.family("old_tokens").served.Name + " " + prefixed.family("team_latency").served.Name; got != "llm_old_tokens_total team_latency" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -86,9 +86,9 @@ func TestServerMappings(t *testing.T) {
 }
 
 func TestARealServersDefaultsChangeNothingEvenWhenSorted(t *testing.T) {
-	page := read(t, string(enginesim.VLLM("0.8.5", "m", 1).Page()))
+	parsed := read(t, string(enginesim.VLLM("0.8.5", "m", 1).Page()))
 	mapped := func(set *Set) string {
-		return render(t, set.Plan(page.Shape, Engine{Runtime: set.Runtime("vLLM"), Version: "0.8.5"}).Apply(page.Values))
+		return render(t, set.Plan(parsed.Shape, Engine{Runtime: set.Runtime("vLLM"), Version: "0.8.5"}).Evaluate(parsed.Values))
 	}
 	for _, release := range []string{"v2.0.3", "v2.1.2", "v2.2.3"} {
 		var recorded struct{ Body json.RawMessage }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
-	"github.com/inference-exporter/inference_exporter/internal/snapshot"
+	pageoutput "github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 func layer(t testing.TB, text string) *Layer {
@@ -18,54 +18,64 @@ func layer(t testing.TB, text string) *Layer {
 	return parsed
 }
 
-func builtIn(t testing.TB) *Layer { return layer(t, testbed.ReadFile(t, "../mappings.yaml")) }
-
 // withBuiltIn has no prefix, to keep the expected series short.
 func withBuiltIn(t testing.TB, layers ...*Layer) *Set {
 	t.Helper()
-	set, err := New(Options{}, append([]*Layer{builtIn(t)}, layers...)...)
+	set, err := New(Options{}, append([]*Layer{Builtin()}, layers...)...)
 	testbed.Must(t, err)
 	return set
 }
 
-func read(t testing.TB, text string) exposition.Page {
+func read(t testing.TB, text string) page.Page {
 	t.Helper()
-	page, err := exposition.Read([]byte(text+"\n"), nil, 1<<20)
+	parsed, err := page.Read([]byte(text+"\n"), nil, 1<<20)
 	testbed.Must(t, err)
-	return page
+	return parsed
 }
 
-// render fails the test if the registry refuses a series.
-func render(t testing.TB, result Result) string {
+func render(t testing.TB, mapped *Mapped) string {
 	t.Helper()
-	families, err := snapshot.Gather(snapshot.Metrics(result.Metrics))
-	testbed.Must(t, err)
 	var text strings.Builder
-	testbed.Must(t, exposition.Write(&text, families))
+	testbed.Must(t, pageoutput.Group(mapped.Samples).Write(&text, pageoutput.Text))
 	return text.String()
 }
 
 // mappingCase wants exactly these samples of the families whose names start with only.
 type mappingCase struct {
 	name, page, version string
-	labels              exposition.Labels
-	only, want          string
+	labels              page.Labels
+	// engine and readings are what a scrape would have learnt besides.
+	engine     Engine
+	readings   []Reading
+	only, want string
 }
 
 func (c mappingCase) check(t *testing.T, set *Set) {
 	t.Helper()
-	page := read(t, c.page)
-	engine := Engine{Runtime: set.Detect(page.Shape), Version: c.version, Labels: c.labels}
-	if engine.Runtime == nil {
+	c.checkAfter(t, set, nil)
+}
+
+// checkAfter takes the page for the next one of the engine that gave previous.
+func (c mappingCase) checkAfter(t *testing.T, set *Set, previous *Mapped) *Mapped {
+	t.Helper()
+	in := Input{Engine: c.engine, Readings: c.readings}
+	in.Version, in.Labels = c.version, c.labels
+	var err error
+	in.Page, err = page.Read([]byte(c.page+"\n"), previous.Page().Shape, 1<<20)
+	testbed.Must(t, err)
+	mapped := set.Map(in, previous)
+	if mapped.Runtime == nil {
 		t.Fatalf("%s: no runtime", c.name)
 	}
-	runtime := fmt.Sprintf("runtime=%q", engine.Runtime.Name)
+	testbed.Gather(t, pageoutput.Group(mapped.Samples))
+	runtime := fmt.Sprintf("runtime=%q", mapped.Runtime.Name)
 	shorten := strings.NewReplacer("{"+runtime+"}", "", ","+runtime, "", runtime+",", "")
-	lines := strings.Split(shorten.Replace(render(t, set.Plan(page.Shape, engine).Apply(page.Values))), "\n")
+	lines := strings.Split(shorten.Replace(render(t, mapped)), "\n")
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" || line[0] == '#' || !strings.HasPrefix(line, c.only) })
 	if got := strings.Join(lines, "; "); got != c.want {
 		t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 	}
+	return mapped
 }
 
 // histogramText takes each finite bound followed by its count, and then the total.

@@ -6,25 +6,25 @@ import (
 	"strings"
 )
 
-// route is one source feeding one family. An operator adds, changes and removes routes.
-type route struct{ runtime, family, source string }
+// feed is one source feeding one family. An operator adds, changes and removes feeds.
+type feed struct{ runtime, family, source string }
 
-func (r gpustackRule) route() route { return route{strings.ToLower(r.runtime), r.family, r.source()} }
+func (r gpustackRule) feed() feed { return feed{strings.ToLower(r.runtime), r.family, r.source()} }
 
-// conditions says when each route applies. They are sorted, because the server sorts the keys of a config that it saves.
-func (c *gpustackConfig) conditions() map[route][]string {
-	byRoute := map[route][]string{}
+// conditions says when each feed applies. They are sorted, because the server sorts the keys of a config that it saves.
+func (c *gpustackConfig) conditions() map[feed][]string {
+	byFeed := map[feed][]string{}
 	for _, r := range c.rules {
-		conditions := append(byRoute[r.route()], r.String())
-		for _, earlier := range r.unless {
+		conditions := append(byFeed[r.feed()], r.String())
+		for _, earlier := range r.shadowedBy {
 			conditions = append(conditions, "unless "+earlier.text)
 		}
-		byRoute[r.route()] = conditions
+		byFeed[r.feed()] = conditions
 	}
-	for _, conditions := range byRoute {
+	for _, conditions := range byFeed {
 		slices.Sort(conditions)
 	}
-	return byRoute
+	return byFeed
 }
 
 // applyOver changes in s what differs between the config and the server's defaults.
@@ -35,14 +35,14 @@ func (c *gpustackConfig) applyOver(defaults *gpustackConfig, s *Set) error {
 		return err
 	}
 	now, before := c.conditions(), defaults.conditions()
-	changed := func(r route) bool { return !slices.Equal(now[r], before[r]) }
+	changed := func(r feed) bool { return !slices.Equal(now[r], before[r]) }
 	for _, r := range slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(before))) {
 		if runtime, f := s.Runtime(r.runtime), s.gpustackFamily(r.family); changed(r) && runtime != nil && f != nil {
 			runtime.rules[f.key] = slices.DeleteFunc(slices.Clone(runtime.rules[f.key]), func(ours *rule) bool { return ours.source() == r.source })
 		}
 	}
 	s.prependRules(slices.DeleteFunc(slices.Clone(c.rules), func(r gpustackRule) bool {
-		return !changed(r.route()) && !fresh[r.family] && s.Runtime(r.runtime) != nil
+		return !changed(r.feed()) && !fresh[r.family] && s.Runtime(r.runtime) != nil
 	}))
 	return nil
 }
@@ -57,6 +57,9 @@ func (c *gpustackConfig) declareOver(defaults *gpustackConfig, s *Set) (fresh ma
 	fresh = map[string]bool{}
 	for _, edit := range c.families {
 		ours, shipped := s.gpustackFamily(edit.name), defaults.declaration(edit.name)
+		if ours != nil && ours.replaceable {
+			ours = nil
+		}
 		if ours != nil && shipped != nil && shipped.Type == edit.Type && shipped.Help == edit.Help {
 			continue
 		}

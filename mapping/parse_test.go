@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 func TestMistakesNameTheirPlace(t *testing.T) {
 	const rules = "runtimes:\n- name: x\n  metrics:\n    "
-	base := builtIn(t)
+	base := Builtin()
 	manyRuntimes, manyRules := "runtimes:\n", "runtime_mapping:\n"
 	for i := range 1001 {
 		manyRuntimes += fmt.Sprintf("- name: r%d\n", i)
@@ -49,6 +49,14 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{rules + "progress:\n      from: a\n      versions: !=0.1", "m.yml:6: runtimes[0].metrics.progress.versions: a value that starts with ! needs quotes"},
 		{rules + "progress:\n      from: a\n      versions: >=0.1", "m.yml:6: "},
 		{rules + "progress: {from: a, set_labels: {tier: cpu}}", `m.yml:4: runtimes[0].metrics.progress: family progress does not declare the label "tier"`},
+		{rules + "progress: {from: {sum: []}}", "m.yml:4: runtimes[0].metrics.progress.from: expected a selector, label and of, or sum"},
+		{rules + "progress: {from: a, shards: some}", `progress.shards: "some" is neither each nor all`},
+		{"runtimes:\n- {name: a, json: [{path: /a}]}", "m.yml:2: runtimes[0].json[0]: values is missing"},
+		{"runtimes:\n- {name: a, json: [{path: /a, when: often, values: {a: b}}]}", `json[0].when: "often" is not one of start, scrape and idle`},
+		{"runtimes:\n- {name: a, json: [{path: /a, values: {a-b: c}}]}", `json[0].values: "a-b" is not a valid metric name`},
+		{"runtimes:\n- {name: a, no_metrics: true}", "m.yml:2: runtimes[0]: a runtime with no_metrics needs a first route"},
+		{"runtimes:\n- {name: a, flags: {max_running_requests: {names: [seqs]}}}", `names[0]: "seqs" is not a flag`},
+		{"runtimes:\n- {name: a, absent: {queue: why}}", `runtimes[0].absent: "queue" is not a declared family`},
 		{rules + "request_params_n: {from: a, plus: b}", "takes one selector and at most a scale"},
 		{"runtime_mapping:\n  x:\n    '*':\n      a: gpustack:nothing", `m.yml:4: runtime_mapping.x.*.a: "gpustack:nothing" is not a declared family`},
 	} {
@@ -65,55 +73,6 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 	}
 }
 
-var rangeCases = []struct {
-	versions    string
-	holds, omit []string
-}{
-	{">=0.11.0", []string{"0.11", "0.11.0rc2", "0.11.0.dev5", "0.11.0+cu128", "v0.20.1rc1.dev314+g64ff561c7.d20260505", "2.0.RC1"}, []string{"0.10.2.post1", "0.9.0.1"}},
-	{"<0.9.0", []string{"0.8.5.post1", "0.1.0"}, []string{"0.9.0rc1", "", "dev", "0.1.dev1+gabc", "0.0.0.dev0", "0.0.0", "b9222-3c585b3"}},
-	{"<=0.4.4", []string{"0.4.4.post1", "0.4.4+cu124"}, []string{"0.4.4.1", "0.4.10"}},
-	{">0.9, != 0.10.1 <1 || =3", []string{"0.9.0.1", "0.10.2", "3.0.0.beta.1"}, []string{"0.9.0", "0.10.1", "1.0.0"}},
-	{"0.11.0rc1", []string{"0.11.0"}, []string{"0.11.1"}},
-}
-
-func TestVersionRanges(t *testing.T) {
-	for _, test := range rangeCases {
-		versions, err := parseRange(test.versions)
-		testbed.Must(t, err)
-		for want, texts := range map[bool][]string{true: test.holds, false: test.omit} {
-			for _, text := range texts {
-				if versions.holds(parseVersion(text)) != want {
-					t.Errorf("%s holds for %q: %v", test.versions, text, !want)
-				}
-			}
-		}
-	}
-	for _, text := range []string{"", "*", "^0.9", "~=0.9.2", "0.9.x", ">=", ">=1 ||", "1 - 2", "=>1"} {
-		if _, err := parseRange(text); err == nil {
-			t.Errorf("%q was taken for a range", text)
-		}
-	}
-}
-
-func FuzzVersions(f *testing.F) {
-	for _, test := range rangeCases {
-		f.Add(test.versions, test.holds[0])
-	}
-	f.Fuzz(func(t *testing.T, rangeText, versionText string) {
-		v := parseVersion(versionText)
-		if versions, err := parseRange(rangeText); err == nil && versions.holds(v) && !v.numeric {
-			t.Fatalf("%q holds for %q, which is no version", rangeText, versionText)
-		}
-		atLeast, err := parseRange(">=" + rangeText)
-		if err != nil || !v.numeric || len(atLeast.alternatives) > 1 || len(atLeast.alternatives[0]) > 1 {
-			return
-		}
-		if below, err := parseRange("<" + rangeText); err != nil || below.holds(v) == atLeast.holds(v) {
-			t.Fatalf("%q is both or neither below and at least %q: %v", versionText, rangeText, err)
-		}
-	})
-}
-
 var selectorCases = map[string]bool{
 	`m`: true, ` m { } `: true, `m{a="x y"}`: true, `m{a='x\x20y',}`: true, "m{a=~`x\\sy`}": true, `m{b=""}`: true, `m{b!="1",a!~"x"}`: true, `m{b=~"|None"}`: true,
 	`m{a=~"x"}`: false, `m{a=~"y|z"}`: false, `m{b!=""}`: false, `m{a="x y",a="z"}`: false,
@@ -121,7 +80,7 @@ var selectorCases = map[string]bool{
 
 func TestSelectorsMeanWhatTheyDoInPromQL(t *testing.T) {
 	for text, want := range selectorCases {
-		if s, err := parseSelector(text); err != nil || s.matches(exposition.Labels{{Name: "a", Value: "x y"}}) != want {
+		if s, err := parseSelector(text); err != nil || s.matches(page.Labels{{Name: "a", Value: "x y"}}) != want {
 			t.Errorf("%s: want %v; %v", text, want, err)
 		}
 	}
@@ -137,7 +96,7 @@ func FuzzSelector(f *testing.F) {
 		f.Add(text, "x y")
 	}
 	f.Fuzz(func(t *testing.T, text, value string) {
-		labels := exposition.Labels{}.With("a", value)
+		labels := page.Labels{}.With("a", value)
 		if s, err := parseSelector(text); err == nil {
 			s.matches(labels)
 		}
@@ -149,31 +108,31 @@ func FuzzSelector(f *testing.F) {
 
 // fuzzLayer requires that whatever is accepted gives a page that the registry and Prometheus's parser take.
 func fuzzLayer(f *testing.F, parse func([]byte) (*Layer, error), seeds ...string) {
-	base := builtIn(f)
-	page := read(f, "acme_a{gpu=\"0\",why=\"x\"} 1\nacme_done 2\nvllm:prompt_tokens_total{engine=\"0\",model_name=\"m\"} 3\nbuild_info{runtime=\"x\",le=\"1\"} 1\n"+
+	base := Builtin()
+	parsed := read(f, "acme_a{gpu=\"0\",why=\"x\"} 1\nacme_done 2\nvllm:prompt_tokens_total{engine=\"0\",model_name=\"m\"} 3\nbuild_info{runtime=\"x\",le=\"1\"} 1\n"+
 		"# TYPE s summary\ns_sum 1\ns_count 1\n"+histogramText("acme_latency", `quantile="1"`, 9, 0.5, 1, 2, 3, 4))
 	for _, seed := range seeds {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		parsed, err := parse(data)
+		fuzzed, err := parse(data)
 		if err != nil {
 			return
 		}
-		set, err := New(Options{AlignBuckets: true}, base, parsed)
+		set, err := New(Options{AlignBuckets: true}, base, fuzzed)
 		if err != nil {
 			return
 		}
-		for _, runtime := range append(set.runtimes[:2:2], set.Runtime("vLLM"), set.Detect(page.Shape)) {
-			plan := set.Plan(page.Shape, Engine{Runtime: runtime, Version: "0.9.0"})
-			testbed.ParsePage(t, render(t, plan.Apply(page.Values)))
-			plan.Explain(page.Values)
+		for _, runtime := range append(set.runtimes[:2:2], set.Runtime("vLLM"), set.Detect(parsed.Shape)) {
+			plan := set.Plan(parsed.Shape, Engine{Runtime: runtime, Version: "0.9.0"})
+			testbed.ParsePage(t, render(t, plan.Evaluate(parsed.Values)))
+			plan.Explain(parsed.Values)
 		}
 	})
 }
 
 func FuzzParse(f *testing.F) {
-	fuzzLayer(f, func(data []byte) (*Layer, error) { return Parse("m.yml", data) }, testbed.ReadFile(f, "testdata/version1.yaml"), gridMappings, gpustackFile)
+	fuzzLayer(f, func(data []byte) (*Layer, error) { return Parse("m.yml", data) }, testbed.ReadFile(f, "testdata/version1.yaml"), gridMappings, gpustackFile, jsonMappings, flagMappings)
 }
 
 func FuzzOverlay(f *testing.F) {

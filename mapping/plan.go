@@ -4,19 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
-	"github.com/inference-exporter/inference_exporter/internal/snapshot"
-	"github.com/inference-exporter/inference_exporter/internal/target"
-)
-
-// The labels of the unified page.
-const (
-	labelInstance    = "model_instance_name"
-	labelRuntime     = "runtime"
-	labelModel       = "model_name"
-	labelServedModel = "served_model_name"
-	labelShard       = "engine"
-	labelRole        = "engine_role"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
 // Engine is what is known about an engine apart from its page.
@@ -28,37 +18,60 @@ type Engine struct {
 	// Model stands in where the page names none.
 	Model string
 	// Labels go on every series.
-	Labels exposition.Labels
+	Labels page.Labels
+	// MaxRunningRequests, and after it Flags, give each shard's limit where the engine does not say.
+	MaxRunningRequests int
+	Flags              []Flag
+	// Objectives are tried in order for each model.
+	Objectives []Objective
+
+	// prices are for a GPU source.
+	prices []Price
+}
+
+func (e Engine) equal(other Engine) bool {
+	return e.Runtime == other.Runtime && e.Version == other.Version && e.Model == other.Model &&
+		e.MaxRunningRequests == other.MaxRunningRequests && slices.Equal(e.Labels, other.Labels) &&
+		slices.Equal(e.Flags, other.Flags) && slices.Equal(e.Objectives, other.Objectives) && slices.Equal(e.prices, other.prices)
 }
 
 // Plan says which lines of a page feed which unified series. It is immutable.
 type Plan struct {
-	set     *Set
-	shape   *exposition.Shape
-	engine  Engine
+	set    *Set
+	shape  *page.Shape
+	engine Engine
+	// outputs are in the order of their families.
 	outputs []output
-}
-
-// output is one unified series.
-type output struct {
-	family *family
-	rule   *rule
-	series *snapshot.Series
-	// One of these is set.
-	terms     []term
-	histogram *histogramFold
-	summary   *exposition.Series
+	// tokensSoFar are evaluated only for the live view.
+	tokensSoFar []output
+	// points is the number of buckets and quantiles of all outputs.
+	points int
+	memory int64
+	// growing are the slots of the counters, and of the histograms' counts, that feed an output.
+	growing []page.Slot
+	// model is the page's only one, if it has just one.
+	model string
+	// gpus is nil for an engine's page.
+	gpus *gpuPlan
 }
 
 // Plan decides how pages of this shape are mapped.
-func (s *Set) Plan(shape *exposition.Shape, engine Engine) *Plan {
-	return &Plan{s, shape, engine, s.plan(shape, engine).outputs}
+func (s *Set) Plan(shape *page.Shape, engine Engine) *Plan {
+	planned := s.plan(shape, engine)
+	// Cloned, because the plan outlives the spare capacity.
+	plan := &Plan{set: s, shape: shape, engine: engine, outputs: slices.Clone(planned.outputs), model: planned.defaultModel, gpus: planned.gpus}
+	plan.tokensSoFar = planned.planTokensSoFar()
+	for i := range plan.outputs {
+		plan.points += len(plan.outputs[i].series.Bounds)
+		plan.memory += plan.outputs[i].memory()
+		plan.growing = plan.outputs[i].appendGrowing(plan.growing)
+	}
+	return plan
 }
 
 // Fits reports whether the plan is the one that these arguments would give.
-func (p *Plan) Fits(set *Set, shape *exposition.Shape, engine Engine) bool {
-	return p != nil && p.set == set && p.shape == shape && p.engine.Runtime == engine.Runtime &&
-		p.engine.Version == engine.Version && p.engine.Model == engine.Model && slices.Equal(p.engine.Labels, engine.Labels)
+func (p *Plan) Fits(set *Set, shape *page.Shape, engine Engine) bool {
+	return p != nil && p.set == set && p.shape == shape && p.engine.equal(engine)
 }
 
 // planner holds what is needed only while a plan is made, and the reasons that Explain shows.
@@ -67,44 +80,35 @@ type planner struct {
 	options Options
 	version version
 	sources sources
-	pairs   snapshot.Pairs
+	addons  []*Runtime
+	// gpus is nil for an engine's page.
+	gpus *gpuPlan
 	// The page's only model and role, for the series that name none.
 	defaultModel, defaultRole string
 
 	attempts map[*family][]*attempt
-	outputs  []output
+	// shards are those that have a count of running requests.
+	shards []seriesID
+	// labelSets lets the series share their labels, which mostly repeat.
+	labelSets map[string]sample.Labels
+	outputs   []output
 }
 
-// attempt is a rule tried on the page.
-type attempt struct {
-	*rule
-	roles labelRoles
-	// matches has an entry for each operand, unless the rule is absent.
-	matches []match
-	absent  Absence
-	detail  string
-	// lostLines is set if an operand's family has a line that could not be read.
-	lostLines bool
-}
-
-// match is the series that an operand selects.
-type match struct {
-	operand
-	source source
-	series []*exposition.Series
-}
-
-func (s *Set) plan(shape *exposition.Shape, engine Engine) *planner {
-	p := &planner{Engine: engine, options: s.options, version: parseVersion(engine.Version), pairs: snapshot.Pairs{}}
-	if engine.Runtime == nil {
+func (s *Set) plan(shape *page.Shape, engine Engine) *planner {
+	p := &planner{Engine: engine, options: s.options, version: parseVersion(engine.Version)}
+	if engine.Runtime == nil || shape == nil {
 		return p
 	}
-	p.sources, p.attempts = newSources(shape, engine.Runtime), map[*family][]*attempt{}
-	p.Labels = p.Labels.With(labelRuntime, engine.Runtime.Name)
-	addons := slices.DeleteFunc(slices.Clone(s.runtimes), func(r *Runtime) bool {
-		return !r.addon || r == engine.Runtime || !r.recognises(shape, r.detect)
-	})
-	for _, runtime := range append([]*Runtime{engine.Runtime}, addons...) {
+	p.sources = newSources(shape, engine.Runtime)
+	p.attempts = map[*family][]*attempt{}
+	p.labelSets = map[string]sample.Labels{}
+	if engine.Runtime.gpu != nil {
+		p.planGPUs(shape, s.families)
+		return p
+	}
+	p.Labels = p.Labels.With(naming.RuntimeLabel, engine.Runtime.Name)
+	p.addons = s.addonsOn(shape, engine.Runtime)
+	for _, runtime := range append([]*Runtime{engine.Runtime}, p.addons...) {
 		for _, f := range s.families {
 			for _, r := range runtime.rules[f.key] {
 				p.attempts[f] = append(p.attempts[f], p.try(f, r, r.labels.over(runtime.labels)))
@@ -113,50 +117,13 @@ func (s *Set) plan(shape *exposition.Shape, engine Engine) *planner {
 	}
 	p.chooseDefaults()
 	for _, f := range s.families {
+		before := len(p.outputs)
 		p.fill(f)
+		if len(p.outputs) == before {
+			p.fillFromSettings(f)
+		}
 	}
-	p.outputs = slices.Clone(p.outputs) // The plan outlives the spare capacity.
 	return p
-}
-
-func (p *planner) try(f *family, r *rule, roles labelRoles) *attempt {
-	a := &attempt{rule: r, roles: roles}
-	for _, o := range r.operands {
-		m := match{operand: o, source: p.sources.find(o.selector.name, f.kind)}
-		if m.source.Family == nil {
-			if others := p.sources[sourceKey(o.selector.name)]; others != nil {
-				return a.fail(WrongType, o.selector.name+" is a "+string(others[0].Type))
-			}
-			return a.fail(NotOnPage, o.selector.name)
-		}
-		a.lostLines = a.lostLines || m.source.Damaged
-		for i := range m.source.Series {
-			series := &m.source.Series[i]
-			if _, isNumber := exposition.ParseNumber(series.Labels.Get(o.label)); o.selector.matches(series.Labels) && (o.label == "" || isNumber) {
-				m.series = append(m.series, series)
-			}
-		}
-		if m.series == nil && m.source.Damaged {
-			return a.fail(Damaged, "a line of "+o.selector.name+" was unreadable")
-		}
-		if m.series == nil {
-			return a.fail(NotOnPage, o.String())
-		}
-		a.matches = append(a.matches, m)
-	}
-	holds := func(versions *versionRange) bool { return versions.holds(p.version) }
-	switch {
-	case r.versions != nil && !holds(r.versions) && !p.version.numeric:
-		return a.fail(NeedsVersion, r.String())
-	case r.versions != nil && !holds(r.versions), slices.ContainsFunc(r.unless, holds):
-		return a.fail(OtherVersion, r.String())
-	}
-	return a
-}
-
-func (a *attempt) fail(why Absence, detail string) *attempt {
-	a.matches, a.absent, a.detail = nil, why, detail
-	return a
 }
 
 // chooseDefaults looks only at the series that rules use: an add-on's or a web framework's labels may mean something else.
@@ -168,11 +135,11 @@ func (p *planner) chooseDefaults() {
 				continue
 			}
 			for _, series := range a.matches[0].series {
-				if model := p.modelOf(series.Labels, a.roles); model != "" {
+				if model := p.modelOf(series.labels, a.meanings); model != "" {
 					models[model] = true
 				}
-				if role := firstValue(series.Labels, a.roles.Role); role != "" {
-					roles[roleNamed(role)] = true
+				if role := firstValue(series.labels, a.meanings.Role); role != "" {
+					roles[naming.Role(role)] = true
 				}
 			}
 		}
@@ -181,11 +148,11 @@ func (p *planner) chooseDefaults() {
 		models[p.Model] = true
 	}
 	model := onlyKey(models)
-	if len(model) > target.MaxNameLength {
+	if len(model) > naming.MaxNameLength {
 		model = "" // On every series, one long line would grow into gigabytes.
 	}
-	p.defaultModel = cmp.Or(model, p.Labels.Get(labelModel))
-	p.defaultRole = onlyKey(roles)
+	p.defaultModel = cmp.Or(model, p.Labels.Get(naming.ModelLabel))
+	p.defaultRole = cmp.Or(onlyKey(roles), p.Labels.Get(naming.RoleLabel))
 }
 
 func onlyKey(set map[string]bool) string {
@@ -197,67 +164,118 @@ func onlyKey(set map[string]bool) string {
 	return ""
 }
 
-// fill gives each model, and each value of set_labels, to the first rule that is present for it.
+// fill gives each model or GPU, and each value of set_labels, to the first rule that is present for it.
 func (p *planner) fill(f *family) {
-	type claim struct{ model, setLabels string }
+	type claim struct {
+		model, setLabels string
+		gpu              *GPU
+	}
 	claimedBy, filled := map[claim]*attempt{}, map[string]bool{}
-	for i, a := range p.attempts[f] {
+	for _, a := range p.attempts[f] {
+		for _, operands := range p.join(f, a) {
+			source := operands[0]
+			c := claim{source.id.model, a.setLabels.Key(), source.id.gpu}
+			if claimedBy[c] == nil {
+				claimedBy[c] = a
+			}
+			if claimedBy[c] != a {
+				continue
+			}
+			if slices.ContainsFunc(operands, func(g *group) bool { return g.incomplete }) {
+				a.absent, a.detail = Damaged, "a line of "+a.sourceName()+" was unreadable, so its sum would be short"
+				continue
+			}
+			for _, id := range p.spread(source.id, a.shards) {
+				if labels := p.labelsOf(f, id, source.familyLabels); !filled[labels.String()] {
+					filled[labels.String()] = true
+					p.add(p.newOutput(f, a, operands, labels), id)
+				}
+			}
+		}
 		// A later rule may count less, so standing in for one scrape would look like a counter reset.
-		if i > 0 && p.attempts[f][i-1].lostLines {
+		if a.lostLines {
 			return
 		}
-		if a.absent != "" {
-			continue
-		}
-		for _, operands := range p.join(f, a) {
-			c := claim{operands[0].model, a.setLabels.Key()}
-			if claimedBy[c] = cmp.Or(claimedBy[c], a); claimedBy[c] != a {
-				continue
-			}
-			if slices.ContainsFunc(operands, func(g *group) bool { return g.short }) {
-				a.absent, a.detail = Damaged, "a line of "+a.operands[0].selector.name+" was unreadable, so its sum would be short"
-				continue
-			}
-			labels := p.labelsOf(f, operands[0])
-			if key := labels.Key(); !filled[key] {
-				filled[key] = true
-				p.outputs = append(p.outputs, p.newOutput(f, a, operands, labels))
-			}
-		}
 	}
 }
 
-func (p *planner) labelsOf(f *family, g *group) exposition.Labels {
-	labels := p.Labels.With(labelShard, g.shard).With(labelRole, g.role)
-	if given := labels.Get(labelModel); given == "" {
-		labels = labels.With(labelModel, g.model)
-	} else if given != g.model {
-		labels = labels.With(labelServedModel, g.model)
+func (p *planner) add(o output, id seriesID) {
+	p.outputs = append(p.outputs, o)
+	if o.family.key == Running {
+		p.shards = append(p.shards, id)
+	}
+}
+
+// spread returns the series that a number which is the whole server's stands for.
+func (p *planner) spread(id seriesID, use shardUse) []seriesID {
+	if use == "" {
+		return []seriesID{id}
+	}
+	var shards []seriesID
+	for _, shard := range p.shards {
+		if id.model == "" || id.model == shard.model {
+			shards = append(shards, shard)
+		}
+	}
+	if len(shards) == 0 || use == allShards && len(shards) > 1 {
+		return []seriesID{id}
+	}
+	return shards
+}
+
+// wholeServer is the series of a number that names no model, shard or role.
+func (p *planner) wholeServer() seriesID {
+	return seriesID{model: p.defaultModel, role: cmp.Or(naming.Role(p.Runtime.labels.FixedRole), p.defaultRole)}
+}
+
+func (p *planner) labelsOf(f *family, id seriesID, familyLabels page.Labels) sample.Labels {
+	if id.gpu != nil {
+		return p.gpuLabels(id.gpu, familyLabels)
+	}
+	labels := p.Labels.With(naming.ShardLabel, id.shard).With(naming.RoleLabel, id.role)
+	if given := labels.Get(naming.ModelLabel); given == "" {
+		labels = labels.With(naming.ModelLabel, id.model)
+	} else if given != id.model {
+		labels = labels.With(naming.ServedModelLabel, id.model)
 	}
 	if f.passesThrough() {
-		return labels.Including(g.own)
+		return p.share(labels.Including(familyLabels))
 	}
 	for _, name := range f.labels {
-		labels = labels.With(name, g.own.Get(name))
+		labels = labels.With(name, familyLabels.Get(name))
 	}
-	return labels
+	return p.share(labels)
 }
 
-func (p *planner) newOutput(f *family, a *attempt, operands []*group, labels exposition.Labels) output {
-	o := output{family: f, rule: a.rule, series: p.pairs.Series(f.desc, labels)}
+func (p *planner) share(labels page.Labels) sample.Labels {
+	rendered := sample.NewLabels(labels)
+	if known, found := p.labelSets[rendered.String()]; found {
+		return known
+	}
+	p.labelSets[rendered.String()] = rendered
+	return rendered
+}
+
+func (p *planner) newOutput(f *family, a *attempt, operands []*group, labels sample.Labels) output {
+	o := output{family: f, rule: a.rule, series: &sample.Series{Family: f.served, Labels: labels}}
+	o.onPage = p.Runtime.NoMetrics || p.Runtime.routeGiving(a.sourceName()) == nil
 	switch f.kind {
-	case exposition.Summary:
-		o.summary = operands[0].parts[0][0]
-	case exposition.Histogram:
+	case page.Summary:
+		o.summary = operands[0].parts[0][0].Series
+		for _, point := range o.summary.Points {
+			o.series.Bounds = append(o.series.Bounds, point.Bound)
+		}
+	case page.Histogram:
 		o.histogram = newHistogramFold(operands[0].parts, a.scale)
+		o.series.Bounds = o.histogram.bounds
 		if p.options.AlignBuckets && f.grid != nil {
-			o.histogram.alignTo(f.grid)
+			o.alignment, o.series.Bounds = newAlignment(o.histogram.bounds, f.grid), f.grid
 		}
 	default:
 		// The parts of a ratio add up; only a finished ratio takes the maximum.
 		takesMax := f.takesMax && a.operands[len(a.operands)-1].operator != opDividedBy
-		for i, m := range a.matches {
-			o.terms = append(o.terms, newTerm(m, operands[i].parts, takesMax))
+		for i := range a.operands {
+			o.terms = append(o.terms, newTerm(&a.operands[i], operands[i].parts, takesMax))
 		}
 	}
 	return o

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // mutate changes one thing on a page, as an engine might between two scrapes.
@@ -33,14 +33,14 @@ func mutate(random *rand.Rand, lines []string) []string {
 
 func TestAReusedPlanGivesWhatAFreshOneGives(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 4))
-	sets := []*Set{withBuiltIn(t), aligned(t, builtIn(t))}
+	sets := []*Set{withBuiltIn(t), aligned(t, Builtin())}
 	paths, err := filepath.Glob("../testdata/*.prom")
 	testbed.Must(t, err)
 	reuses := 0
 	for _, path := range paths {
 		original := strings.Split(testbed.ReadFile(t, path), "\n")
 		lines := original
-		var shape *exposition.Shape
+		var shape *page.Shape
 		var plan *Plan
 		set, engine := sets[0], Engine{}
 		for step := range 150 {
@@ -58,16 +58,16 @@ func TestAReusedPlanGivesWhatAFreshOneGives(t *testing.T) {
 				lines = original // Or it would decay until no rule applies.
 			}
 			text := "unmapped 1\n" + strings.Join(lines, "\n")
-			page, err := exposition.Read([]byte(text+"\n"), shape, 1<<20)
+			parsed, err := page.Read([]byte(text+"\n"), shape, 1<<20)
 			testbed.Must(t, err)
-			shape, engine.Runtime = page.Shape, set.Detect(page.Shape)
+			shape, engine.Runtime = parsed.Shape, set.Detect(parsed.Shape)
 			if plan.Fits(set, shape, engine) {
 				reuses++
 			} else {
 				plan = set.Plan(shape, engine)
 			}
 			fresh := read(t, text)
-			if got, want := render(t, plan.Apply(page.Values)), render(t, set.Plan(fresh.Shape, engine).Apply(fresh.Values)); got != want {
+			if got, want := render(t, plan.Evaluate(parsed.Values)), render(t, set.Plan(fresh.Shape, engine).Evaluate(fresh.Values)); got != want {
 				t.Fatalf("%s, step %d: reused:\n%s\nfresh:\n%s", path, step, got, want)
 			}
 		}
@@ -101,8 +101,8 @@ func TestRuleKeys(t *testing.T) {
 
 func TestExplainGivesTheReason(t *testing.T) {
 	set := withBuiltIn(t)
-	page := read(t, "vllm:gpu_prefix_cache_hits_total 1\nvllm:e2e_request_latency_seconds 1\nvllm:num_requests_waiting NaN\nvllm:num_requests_running 1\nother 1")
-	explanation := set.Plan(page.Shape, Engine{Runtime: set.Runtime("VLLM")}).Explain(page.Values)
+	parsed := read(t, "vllm:gpu_prefix_cache_hits_total 1\nvllm:e2e_request_latency_seconds 1\nvllm:num_requests_waiting NaN\nvllm:num_requests_running 1\nother 1")
+	explanation := set.Plan(parsed.Shape, Engine{Runtime: set.Runtime("VLLM")}).Explain(parsed.Values)
 	for key, want := range map[string]Absence{
 		"num_requests_running": "", "prefix_cache_hits": NeedsVersion, "e2e_request_latency_seconds": WrongType,
 		"num_requests_waiting": Damaged, "generation_tokens": NotOnPage, "requests_received": NoRule,

@@ -1,15 +1,14 @@
 package mapping
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/prometheus/common/model"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 func parseRules(at yamlfile.Node) ([]*rule, error) {
@@ -24,35 +23,51 @@ func parseRules(at yamlfile.Node) ([]*rule, error) {
 	return rules, nil
 }
 
+// ruleSpec is a rule that is more than a selector.
+type ruleSpec struct {
+	From         yamlfile.Node  `yaml:"from"`
+	Versions     yamlfile.Node  `yaml:"versions"`
+	Unless       *selector      `yaml:"unless"`
+	Scale        float64        `yaml:"scale"`
+	Plus         yamlfile.Node  `yaml:"plus"`
+	Minus        yamlfile.Node  `yaml:"minus"`
+	Times        yamlfile.Node  `yaml:"times"`
+	DividedBy    yamlfile.Node  `yaml:"divided_by"`
+	SubtractFrom *float64       `yaml:"subtract_from"`
+	Requires     yamlfile.Node  `yaml:"requires"`
+	AnyBit       int64          `yaml:"any_bit"`
+	Below        *float64       `yaml:"below"`
+	Shards       string         `yaml:"shards"`
+	SetLabels    model.LabelSet `yaml:"set_labels"`
+	MapLabels    yamlfile.Node  `yaml:"map_labels"`
+	Labels       labelMeanings  `yaml:"labels"`
+	Note         string         `yaml:"note"`
+}
+
 func parseRule(at yamlfile.Node) (*rule, error) {
 	if !at.IsMapping() {
 		source, err := parseOperand(opFrom, at)
-		return &rule{at: at, operands: []operand{source}, scale: 1}, err
+		return &rule{at: at.Position(), operands: []operand{source}, scale: 1}, err
 	}
-	spec := struct {
-		From      yamlfile.Node  `yaml:"from"`
-		Versions  yamlfile.Node  `yaml:"versions"`
-		Scale     float64        `yaml:"scale"`
-		Plus      yamlfile.Node  `yaml:"plus"`
-		Minus     yamlfile.Node  `yaml:"minus"`
-		Times     yamlfile.Node  `yaml:"times"`
-		DividedBy yamlfile.Node  `yaml:"divided_by"`
-		SetLabels model.LabelSet `yaml:"set_labels"`
-		MapLabels yamlfile.Node  `yaml:"map_labels"`
-		Labels    labelRoles     `yaml:"labels"`
-		Note      string         `yaml:"note"`
-	}{Scale: 1}
-	if err := cmp.Or(at.Decode(&spec), checkLabelRoles(at.Key("labels"))); err != nil {
+	spec := ruleSpec{Scale: 1}
+	if err := firstError(at.Decode(&spec), checkLabelMeanings(at.Key("labels"))); err != nil {
 		return nil, err
 	}
-	if len(spec.From.Items()) != 1 {
-		return nil, at.Errorf("a rule needs from, with one source")
+	r := &rule{
+		at: at.Position(), unless: spec.Unless, scale: spec.Scale, subtractFrom: spec.SubtractFrom, anyBit: spec.AnyBit, below: spec.Below,
+		shards: shardUse(strings.ToLower(spec.Shards)), labels: spec.Labels, note: oneLine(spec.Note),
 	}
-	if spec.Scale <= 0 || !isFinite(spec.Scale) {
+	switch {
+	case len(spec.From.Items()) != 1:
+		return nil, at.Errorf("a rule needs from, with one source; write several that add up as {sum: [a, b]}")
+	case r.scale <= 0 || !isFinite(r.scale):
 		return nil, at.Key("scale").Errorf("must be a finite number greater than 0")
+	case r.anyBit != 0 && r.below != nil:
+		return nil, at.Errorf("give any_bit or below, not both")
+	case r.shards != "" && r.shards != eachShard && r.shards != allShards:
+		return nil, at.Key("shards").Errorf("%q is neither each nor all", spec.Shards)
 	}
-	r := &rule{at: at, scale: spec.Scale, labels: spec.Labels, note: strings.TrimSpace(spec.Note)}
-	for _, op := range []operator{opFrom, opPlus, opMinus, opTimes, opDividedBy} {
+	for _, op := range []operator{opFrom, opPlus, opMinus, opTimes, opRequires, opDividedBy} {
 		for _, item := range at.Key(string(op)).Items() {
 			parsed, err := parseOperand(op, item)
 			if err != nil {
@@ -68,39 +83,63 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 		r.setLabels = r.setLabels.With(string(name), string(value))
 	}
 	var err error
-	if spec.Versions.Present() {
-		var text string
-		if err := spec.Versions.Decode(&text); err != nil {
-			return nil, err
-		}
-		if r.versions, err = parseRange(text); err != nil {
-			return nil, spec.Versions.Errorf("%w", err)
-		}
+	if r.versions, err = parseVersions(spec.Versions); err != nil {
+		return nil, err
 	}
 	r.mapLabels, err = parseLabelMaps(spec.MapLabels)
 	return r, err
 }
 
+func parseVersions(at yamlfile.Node) (*versionRange, error) {
+	if !at.Present() {
+		return nil, nil
+	}
+	var text string
+	if err := at.Decode(&text); err != nil {
+		return nil, err
+	}
+	versions, err := parseRange(text)
+	if err != nil {
+		return nil, at.Errorf("%w", err)
+	}
+	return versions, nil
+}
+
 func parseOperand(op operator, at yamlfile.Node) (operand, error) {
-	var spec struct {
-		Label string   `yaml:"label"`
-		Of    selector `yaml:"of"`
+	var sum struct {
+		Sum []selector `yaml:"sum"`
+	}
+	var one struct {
+		Label  string   `yaml:"label"`
+		Of     selector `yaml:"of"`
+		Count  bool     `yaml:"count"`
+		Latest bool     `yaml:"latest"`
 	}
 	var err error
-	if at.IsMapping() {
-		err = cmp.Or(at.Decode(&spec), checkLabelName(at.Key("label")))
-	} else {
-		err = at.Decode(&spec.Of)
-	}
 	switch {
-	case err != nil:
-		return operand{}, err
-	case spec.Of.name == "":
-		return operand{}, at.Errorf("expected a selector, or label and of")
-	case strings.Contains(spec.Of.name, "*"):
-		return operand{}, at.Errorf("bad selector %q: * is for detect only", spec.Of.text)
+	case !at.IsMapping():
+		err = at.Decode(&one.Of)
+	case at.Key("sum").Present():
+		err = at.Decode(&sum)
+	default:
+		err = firstError(at.Decode(&one), checkLabelName(at.Key("label")))
 	}
-	return operand{op, spec.Of, spec.Label}, nil
+	if err != nil {
+		return operand{}, err
+	}
+	parsed := operand{operator: op, selectors: sum.Sum, label: one.Label, countsItems: one.Count, latest: one.Latest}
+	if len(parsed.selectors) == 0 {
+		parsed.selectors = []selector{one.Of}
+	}
+	for _, s := range parsed.selectors {
+		if s.name == "" {
+			return operand{}, at.Errorf("expected a selector, label and of, or sum")
+		}
+		if strings.Contains(s.name, "*") {
+			return operand{}, at.Errorf("bad selector %q: * is for detect only", s.text)
+		}
+	}
+	return parsed, nil
 }
 
 func parseLabelMaps(at yamlfile.Node) (map[string]labelMap, error) {
@@ -109,10 +148,10 @@ func parseLabelMaps(at yamlfile.Node) (map[string]labelMap, error) {
 	for _, entry := range entries {
 		m := labelMap{from: entry.Key.Text()}
 		if entry.Value.IsMapping() {
-			err = cmp.Or(err, entry.Value.Decode(&m.values))
+			err = firstError(err, entry.Value.Decode(&m.values))
 		} else {
 			m.from = entry.Value.Text()
-			err = cmp.Or(err, checkLabelName(entry.Value))
+			err = firstError(err, checkLabelName(entry.Value))
 		}
 		labelMaps[entry.Key.Text()] = m
 	}
@@ -130,8 +169,9 @@ func (r *rule) checkFits(f *family) error {
 			return r.at.Errorf("family %s does not declare the label %q", f.key, name)
 		}
 	}
-	computes := len(r.operands) > 1 || r.operands[0].label != ""
-	if computes && f.kind == exposition.Histogram {
+	computes := len(r.operands) > 1 || r.operands[0].label != "" || len(r.operands[0].selectors) > 1 ||
+		r.subtractFrom != nil || r.anyBit != 0 || r.below != nil
+	if computes && f.kind == page.Histogram {
 		return r.at.Errorf("%s is a histogram, which takes one selector and at most a scale", f.key)
 	}
 	if (computes || r.scale != 1 || len(given) > 0) && f.passesThrough() {

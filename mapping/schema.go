@@ -1,22 +1,32 @@
 // Package mapping turns an engine's page into the unified schema. It does no I/O and keeps no time.
 //
 // Layers are parsed from files and combined into a Set. For the shape of a
-// page, a Set makes a Plan, which then gives the unified metrics for any values
-// of that shape.
+// page, a Set makes a Plan, which then gives the unified samples for any values
+// of that shape. Set.Map takes all these steps.
 package mapping
 
 import (
 	"fmt"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+// The keys of the unified families that have a meaning to the code, and not only to the mappings.
+const (
+	Running    = "num_requests_running"
+	Waiting    = "num_requests_waiting"
+	MaxRunning = "max_running_requests"
+	Sleeping   = "engine_sleeping"
+	Progress   = "progress"
+	// httpResponses comes from an engine's web framework, even when its own metrics are off.
+	httpResponses = "http_responses"
 )
 
 // info is a family of constant gauges, which keep all their labels.
-const info exposition.Type = "info"
+const info page.Type = "info"
 
 // family is one unified metric.
 type family struct {
@@ -25,85 +35,23 @@ type family struct {
 	key string
 	// unprefixed is set for a name in GPUStack's format that did not have its prefix.
 	unprefixed bool
-	kind       exposition.Type
+	kind       page.Type
 	help       string
 	labels     []string
 	takesMax   bool
 	minimum    *float64
 	grid       []float64
+	// replaceable is set if a later layer's declaration replaces it, and does not edit it.
+	replaceable bool
+	// Only GPU families have a maximum and a scope.
+	maximum *float64
+	scope   gpuScope
 
-	// Set once the layers are combined.
-	name string
-	desc *prometheus.Desc
+	// served is set once the layers are combined.
+	served *sample.Family
 }
 
-func (f *family) passesThrough() bool { return f.kind == info || f.kind == exposition.Summary }
-
-// Runtime is what the mappings know about one kind of engine. It must not be changed.
-type Runtime struct {
-	// Name is the value of the runtime label.
-	Name string
-	// Path is where the metrics are.
-	Path string
-	// Enable says how to turn the metrics on.
-	Enable string
-	// State, if not nil, is asked before the metrics, which would wake the engine.
-	State *StateRoute
-	// VersionRoutes are tried in order.
-	VersionRoutes []VersionRoute
-
-	detect, detectFallback []selector
-	prefixes               []string
-	unnamedModel           string
-	addon                  bool
-	labels                 labelRoles
-	// rules are by family key, in order of preference.
-	rules map[string][]*rule
-}
-
-// StateRoute is a JSON route that tells whether the engine sleeps, without waking it.
-type StateRoute struct {
-	Path string `yaml:"path"`
-	// Sleeping is the field that is true while the engine sleeps.
-	Sleeping string `yaml:"sleeping"`
-	// Query is added to any URL that has a query, so that a router does not load the model it names.
-	Query string `yaml:"query"`
-	// Unloaded is the text with which a router then refuses to speak of a model that is not loaded.
-	Unloaded string `yaml:"unloaded"`
-}
-
-// VersionRoute is a JSON route that holds the engine's version. Fields of nested objects are joined by dots.
-type VersionRoute struct {
-	Path  string `yaml:"path"`
-	Field string `yaml:"field"`
-	// Model is the field that names the model, for engines whose metrics do not.
-	Model string `yaml:"model"`
-}
-
-// labelRoles says what an engine's labels mean. A nil list is inherited; an empty one is not.
-type labelRoles struct {
-	Model     []string `yaml:"model"`
-	Shard     []string `yaml:"shard"`
-	Role      []string `yaml:"role"`
-	Copies    []string `yaml:"copies"`
-	FixedRole string   `yaml:"fixed_role"`
-}
-
-func (l labelRoles) over(base labelRoles) labelRoles {
-	l.Model, l.Shard = listOr(l.Model, base.Model), listOr(l.Shard, base.Shard)
-	l.Copies = listOr(l.Copies, base.Copies)
-	if l.Role == nil && l.FixedRole == "" {
-		l.Role, l.FixedRole = base.Role, base.FixedRole
-	}
-	return l
-}
-
-func listOr[Item any](given, inherited []Item) []Item {
-	if given == nil {
-		return inherited
-	}
-	return given
-}
+func (f *family) passesThrough() bool { return f.kind == info || f.kind == page.Summary }
 
 // operator is how an operand enters a rule's result.
 type operator string
@@ -114,21 +62,52 @@ const (
 	opMinus     operator = "minus"
 	opTimes     operator = "times"
 	opDividedBy operator = "divided_by"
+	// opRequires must be on the page, and adds nothing to the result.
+	opRequires operator = "requires"
 )
 
-// operand is the values of a selector or, with label set, the numbers in that label.
+// operand is the values of some series or, with label set, the numbers in that label.
 type operand struct {
 	operator operator
-	selector selector
-	label    string
+	// selectors has several for a sum, of which any subset may be on the page.
+	selectors []selector
+	label     string
+	// countsItems takes the label for a list joined by commas, and gives its length.
+	countsItems bool
+	// latest reads the label only of the series with the greatest value, which is a timestamp.
+	latest bool
 }
 
 func (o operand) String() string {
-	if o.label != "" {
-		return fmt.Sprintf("label %s of %s", o.label, o.selector.text)
+	var texts []string
+	for _, s := range o.selectors {
+		texts = append(texts, s.text)
 	}
-	return o.selector.text
+	text := strings.Join(texts, ", ")
+	if o.latest {
+		text = "the latest " + text
+	}
+	switch {
+	case len(o.selectors) > 1:
+		return "the sum of any of " + text
+	case o.countsItems:
+		return fmt.Sprintf("the items in label %s of %s", o.label, text)
+	case o.label != "":
+		return fmt.Sprintf("label %s of %s", o.label, text)
+	default:
+		return text
+	}
 }
+
+// shardUse says which shards a number that is the whole server's stands for.
+type shardUse string
+
+const (
+	// eachShard repeats it for every shard, as for a limit.
+	eachShard shardUse = "each"
+	// allShards serves it once, as for a total. It has a shard's label only if there is just one.
+	allShards shardUse = "all"
+)
 
 // rule is one way to fill a family.
 type rule struct {
@@ -136,12 +115,19 @@ type rule struct {
 	// operands start with the source, and the others follow in the order they apply.
 	operands []operand
 	versions *versionRange
-	// unless has the ranges of GPUStack's format that come earlier and claim the same source.
-	unless    []*versionRange
-	scale     float64
-	setLabels exposition.Labels
+	// shadowedBy has the ranges of GPUStack's format that come earlier and claim the same source.
+	shadowedBy []*versionRange
+	// unless turns the rule off while it matches a series.
+	unless       *selector
+	scale        float64
+	subtractFrom *float64
+	// anyBit or below, if given, turns the result into 1 or 0.
+	anyBit    int64
+	below     *float64
+	shards    shardUse
+	setLabels page.Labels
 	mapLabels map[string]labelMap
-	labels    labelRoles
+	labels    labelMeanings
 	note      string
 }
 
@@ -151,15 +137,28 @@ type labelMap struct {
 	values map[string]string
 }
 
-func (r *rule) source() string { return sourceKey(r.operands[0].selector.name) }
+func (r *rule) sourceName() string { return r.operands[0].selectors[0].name }
+
+func (r *rule) source() string { return sourceKey(r.sourceName()) }
 
 func (r *rule) String() string {
 	text := r.operands[0].String()
 	for _, o := range r.operands[1:] {
-		text += fmt.Sprintf(" %s %s", strings.ReplaceAll(string(o.operator), "_", " "), o)
+		if o.operator != opRequires {
+			text += fmt.Sprintf(" %s %s", strings.ReplaceAll(string(o.operator), "_", " "), o)
+		}
 	}
 	if r.scale != 1 {
 		text += fmt.Sprintf(" scaled by %g", r.scale)
+	}
+	if r.subtractFrom != nil {
+		text += fmt.Sprintf(" subtracted from %g", *r.subtractFrom)
+	}
+	if r.anyBit != 0 {
+		text += fmt.Sprintf(" with any bit of %#x", r.anyBit)
+	}
+	if r.below != nil {
+		text += fmt.Sprintf(" below %g", *r.below)
 	}
 	for _, label := range r.setLabels {
 		text += fmt.Sprintf(" as %s=%q", label.Name, label.Value)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // selector is a PromQL instant selector with a metric name. In a fingerprint, * in the name matches any text.
@@ -105,7 +105,7 @@ func cutQuoted(text string) (value, rest string, err error) {
 	return unquoted.String(), rest[1:], nil
 }
 
-func (s selector) matches(labels exposition.Labels) bool {
+func (s selector) matches(labels page.Labels) bool {
 	for _, m := range s.matchers {
 		value := labels.Get(m.label)
 		matched := value == m.value

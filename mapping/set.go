@@ -8,8 +8,9 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
-	"github.com/inference-exporter/inference_exporter/internal/snapshot"
+	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
 // DefaultPrefix keeps GPUStack's dashboards working.
@@ -32,33 +33,48 @@ type Set struct {
 	familyByKey map[string]*family
 	// runtimes are in the order they are detected.
 	runtimes []*Runtime
+	// gpus has the GPU families, and the GPU sources as its runtimes.
+	gpus *Set
 }
 
-// New combines layers. A later one wins for each runtime and family that it names.
+// New combines layers, of which Builtin is usually the first. A later one wins for each runtime and family that it names.
 func New(options Options, layers ...*Layer) (*Set, error) {
 	if !model.LegacyValidation.IsValidMetricName(options.Prefix + "x") {
 		return nil, fmt.Errorf("metrics prefix %q cannot start a metric name: use letters, digits, underscores and colons", options.Prefix)
 	}
-	s := &Set{options: options, familyByKey: map[string]*family{}}
+	s := &Set{options: options, familyByKey: map[string]*family{}, gpus: newGPUSet(options)}
 	for _, layer := range layers {
+		if layer == nil || layer.apply == nil {
+			continue
+		}
 		s.layers = append(s.layers, layer.name)
 		if err := layer.apply(s); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.nameFamilies(); err != nil {
-		return nil, err
+	for _, runtime := range s.runtimes {
+		runtime.NoMetrics = runtime.NoMetrics && !runtime.readsAPage()
 	}
+	for _, set := range []*Set{s, s.gpus} {
+		if err := firstError(set.nameFamilies(), set.checkRules()); err != nil {
+			return nil, err
+		}
+	}
+	s.gpus.yieldTo(s.families)
+	return s, nil
+}
+
+func (s *Set) checkRules() error {
 	for _, runtime := range s.runtimes {
 		for key, rules := range runtime.rules {
 			for _, r := range rules {
 				if err := r.checkFits(s.familyByKey[key]); err != nil {
-					return nil, err
+					return err
 				}
 			}
 		}
 	}
-	return s, nil
+	return nil
 }
 
 // Layers names the layers, the first one first.
@@ -68,26 +84,11 @@ func (s *Set) Layers() []string { return slices.Clone(s.layers) }
 func (s *Set) SearchPaths() []string {
 	paths := slices.Clone(s.searchPaths)
 	for _, runtime := range s.runtimes {
-		if !slices.Contains(paths, runtime.Path) {
+		if !runtime.NoMetrics && !slices.Contains(paths, runtime.Path) {
 			paths = append(paths, runtime.Path)
 		}
 	}
 	return paths
-}
-
-// Runtimes lists the runtimes that a target can have.
-func (s *Set) Runtimes() []*Runtime {
-	return slices.DeleteFunc(slices.Clone(s.runtimes), func(r *Runtime) bool { return r.addon && r.detectFallback == nil })
-}
-
-// Runtime returns the runtime of this name, in any letter case, or nil.
-func (s *Set) Runtime(name string) *Runtime {
-	for _, runtime := range s.runtimes {
-		if strings.EqualFold(runtime.Name, strings.TrimSpace(name)) {
-			return runtime
-		}
-	}
-	return nil
 }
 
 // family finds a family by its key, or by that and its type's suffix.
@@ -102,8 +103,20 @@ func (s *Set) family(name string) *family {
 	return nil
 }
 
+func (s *Set) declaredFamily(name yamlfile.Node) (*family, error) {
+	f := s.family(name.Text())
+	if f == nil {
+		return nil, name.Errorf("%q is not a declared family; the key here is a unified name without its prefix, "+
+			"and a new one goes under the top-level metrics first", name.Text())
+	}
+	return f, nil
+}
+
 func (s *Set) editFamily(edit familyEdit) (*family, error) {
-	kind := exposition.Type(edit.Type)
+	kind := page.Type(edit.Type)
+	if kind != "" {
+		s.dropReplacedFamilies(&family{key: strings.TrimSuffix(edit.name, suffixOf(kind)), kind: kind})
+	}
 	f := cmp.Or(s.family(edit.name), s.familyByKey[strings.TrimSuffix(edit.name, suffixOf(kind))])
 	if f == nil && kind == "" {
 		return nil, edit.at.Errorf("the new family %q needs a type", edit.name)
@@ -122,7 +135,7 @@ func (s *Set) editFamily(edit familyEdit) (*family, error) {
 	if edit.Combine != "" {
 		f.takesMax = edit.Combine == "max"
 	}
-	if edit.Buckets != nil && f.kind != exposition.Histogram {
+	if edit.Buckets != nil && f.kind != page.Histogram {
 		return nil, edit.at.Errorf("%s is no histogram, so it has no buckets", f.key)
 	}
 	f.grid = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.grid, edit.Buckets))))
@@ -135,20 +148,6 @@ func (s *Set) dropRules(f *family) {
 	}
 }
 
-func (s *Set) editRuntime(edit Runtime) *Runtime {
-	r := s.Runtime(edit.Name)
-	if r == nil {
-		r = &Runtime{Name: edit.Name, Path: "/metrics", rules: map[string][]*rule{}}
-		s.runtimes = append(s.runtimes, r)
-	}
-	r.Path, r.Enable, r.State = cmp.Or(edit.Path, r.Path), cmp.Or(edit.Enable, r.Enable), cmp.Or(edit.State, r.State)
-	r.VersionRoutes = listOr(edit.VersionRoutes, r.VersionRoutes)
-	r.detect, r.detectFallback = listOr(edit.detect, r.detect), listOr(edit.detectFallback, r.detectFallback)
-	r.prefixes, r.unnamedModel = listOr(edit.prefixes, r.prefixes), cmp.Or(edit.unnamedModel, r.unnamedModel)
-	r.addon, r.labels = r.addon || edit.addon, edit.labels.over(r.labels)
-	return r
-}
-
 // ownPrefixes start the names of the exporter's own metrics.
 var ownPrefixes = []string{"inference_exporter_", "promhttp_", "process_", "go_"}
 
@@ -156,23 +155,26 @@ var ownPrefixes = []string{"inference_exporter_", "promhttp_", "process_", "go_"
 func (s *Set) nameFamilies() error {
 	taken := map[string]*family{}
 	for _, f := range s.families {
-		f.name = f.key + suffixOf(f.kind)
+		name := f.key + suffixOf(f.kind)
 		if !f.unprefixed {
-			f.name = s.options.Prefix + f.name
+			name = s.options.Prefix + name
 		}
-		if slices.ContainsFunc(ownPrefixes, func(prefix string) bool { return strings.HasPrefix(f.name, prefix) }) {
-			return f.at.Errorf("the name %s starts like the exporter's own metrics; change it or the metrics prefix", f.name)
+		if slices.ContainsFunc(ownPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			return f.at.Errorf("the name %s starts like the exporter's own metrics; change it or the metrics prefix", name)
 		}
-		if !model.LegacyValidation.IsValidMetricName(f.name) {
-			return f.at.Errorf("%q is not a valid metric name: use letters, digits, _ and :", f.name)
+		if !model.LegacyValidation.IsValidMetricName(name) {
+			return f.at.Errorf("%q is not a valid metric name: use letters, digits, _ and :", name)
 		}
-		for _, name := range f.kind.SampleNames(f.name) {
-			if other := taken[name]; other != nil {
-				return f.at.Errorf("the name %s is already used by the family %s", name, other.key)
+		for _, sampleName := range f.kind.SampleNames(name) {
+			if other := taken[sampleName]; other != nil {
+				return f.at.Errorf("the name %s is already used by the family %s", sampleName, other.key)
 			}
-			taken[name] = f
+			taken[sampleName] = f
 		}
-		f.desc = snapshot.NewDesc(f.name, cmp.Or(f.help, f.key))
+		f.served = &sample.Family{Name: name, Help: cmp.Or(f.help, f.key), Key: f.key, Type: f.kind}
+		if f.kind == info {
+			f.served.Type = page.Gauge
+		}
 	}
 	return nil
 }

@@ -5,11 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // Detect returns the runtime whose fingerprint the page has, or nil.
-func (s *Set) Detect(shape *exposition.Shape) *Runtime {
+func (s *Set) Detect(shape *page.Shape) *Runtime {
+	if shape == nil {
+		return nil
+	}
 	for _, runtime := range s.runtimes {
 		if !runtime.addon && runtime.recognises(shape, runtime.detect) {
 			return runtime
@@ -23,12 +26,23 @@ func (s *Set) Detect(shape *exposition.Shape) *Runtime {
 	return nil
 }
 
-func (r *Runtime) recognises(shape *exposition.Shape, fingerprints []selector) bool {
+// addonsOn lists the add-ons whose fingerprint the page has beside its runtime's.
+func (s *Set) addonsOn(shape *page.Shape, runtime *Runtime) []*Runtime {
+	var addons []*Runtime
+	for _, other := range s.runtimes {
+		if other.addon && other != runtime && other.recognises(shape, other.detect) {
+			addons = append(addons, other)
+		}
+	}
+	return addons
+}
+
+func (r *Runtime) recognises(shape *page.Shape, fingerprints []selector) bool {
 	for _, fingerprint := range fingerprints {
 		pattern := sourceKey(fingerprint.name)
 		for _, f := range shape.Families {
 			named, _ := path.Match(pattern, sourceKey(r.unwrap(f.Name))) // A selector's name is always a valid pattern.
-			if named && slices.ContainsFunc(f.Series, func(series exposition.Series) bool { return fingerprint.matches(series.Labels) }) {
+			if named && slices.ContainsFunc(f.Series, func(series page.Series) bool { return fingerprint.matches(series.Labels()) }) {
 				return true
 			}
 		}
@@ -45,9 +59,9 @@ func (r *Runtime) unwrap(name string) string {
 }
 
 // sources finds a page's families by any of their spellings.
-type sources map[string][]*exposition.Family
+type sources map[string][]*page.Family
 
-func newSources(shape *exposition.Shape, runtime *Runtime) sources {
+func newSources(shape *page.Shape, runtime *Runtime) sources {
 	found := sources{}
 	for _, f := range slices.Concat(shape.Families, shape.Lost) {
 		key := sourceKey(runtime.unwrap(f.Name))
@@ -58,11 +72,11 @@ func newSources(shape *exposition.Shape, runtime *Runtime) sources {
 
 // source is a family on the page, and which number of its series is meant.
 type source struct {
-	*exposition.Family
+	*page.Family
 	takesCount bool
 }
 
-func (s source) slot(series *exposition.Series) exposition.Slot {
+func (s source) slot(series *page.Series) page.Slot {
 	if s.takesCount {
 		return series.Count
 	}
@@ -70,8 +84,8 @@ func (s source) slot(series *exposition.Series) exposition.Slot {
 }
 
 // find returns the family of this name that can fill one of the wanted type. Its Family is nil if there is none.
-func (s sources) find(name string, wanted exposition.Type) source {
-	fits := func(kind exposition.Type) bool { return kind == wanted || (kind.IsScalar() && wanted.IsScalar()) }
+func (s sources) find(name string, wanted page.Type) source {
+	fits := func(kind page.Type) bool { return kind == wanted || (kind.IsScalar() && wanted.IsScalar()) }
 	if f := s.best(name, fits); f != nil || !wanted.IsScalar() {
 		return source{Family: f}
 	}
@@ -80,15 +94,15 @@ func (s sources) find(name string, wanted exposition.Type) source {
 	}
 	for _, suffix := range []string{"_sum", "_count"} {
 		if base, cut := strings.CutSuffix(name, suffix); cut {
-			return source{s.best(base, func(kind exposition.Type) bool { return !kind.IsScalar() }), suffix == "_count"}
+			return source{s.best(base, func(kind page.Type) bool { return !kind.IsScalar() }), suffix == "_count"}
 		}
 	}
 	return source{}
 }
 
 // best prefers the spelling closest to name, for a page that has several.
-func (s sources) best(name string, fits func(exposition.Type) bool) *exposition.Family {
-	var best *exposition.Family
+func (s sources) best(name string, fits func(page.Type) bool) *page.Family {
+	var best *page.Family
 	bestScore := 0
 	for _, f := range s[sourceKey(name)] {
 		score := 1

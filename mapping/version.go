@@ -1,17 +1,14 @@
 package mapping
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-)
 
-// release is the numbers at the start of a version, without trailing zeros, so that 0.11 equals 0.11.0.
-// Suffixes are ignored: 0.11.0rc2 already has the metrics of 0.11.0.
-type release []int
+	"github.com/Masterminds/semver/v3"
+)
 
 var (
 	releasePattern     = regexp.MustCompile(`^[vV]?(\d{1,9}(?:\.\d{1,9})*)(?:\D|$)`)
@@ -23,84 +20,104 @@ func IsPlaceholder(version string) bool {
 	return placeholderPattern.MatchString(strings.TrimSpace(version))
 }
 
-func parseRelease(text string) (release, bool) {
+// normalise turns the numbers at the start of a version into a semantic version, or returns nil if there are none.
+// Suffixes are dropped, because 0.11.0rc2 already has the metrics of 0.11.0.
+func normalise(text string) *semver.Version {
 	found := releasePattern.FindStringSubmatch(text)
 	if found == nil {
-		return nil, false
+		return nil
 	}
-	var numbers release
-	for part := range strings.SplitSeq(found[1], ".") {
-		number, _ := strconv.Atoi(part) // The pattern admits only short runs of digits.
-		numbers = append(numbers, number)
+	var core [3]uint64
+	var further []string
+	for i, part := range strings.Split(found[1], ".") {
+		number, _ := strconv.ParseUint(part, 10, 64) // The pattern admits only short runs of digits.
+		if i < len(core) {
+			core[i] = number
+		} else {
+			further = append(further, strconv.FormatUint(number, 10))
+		}
 	}
-	for len(numbers) > 0 && numbers[len(numbers)-1] == 0 {
-		numbers = numbers[:len(numbers)-1]
+	for len(further) > 0 && further[len(further)-1] == "0" {
+		further = further[:len(further)-1]
 	}
-	return numbers, true
+	if len(further) > 0 {
+		// 0.9.0.1 becomes 0.9.1-1, which sorts where it should: after 0.9.0 and before 0.9.1.
+		core[2]++
+	}
+	return semver.New(core[0], core[1], core[2], strings.Join(further, "."), "")
 }
 
 // version is what an engine says it runs.
 type version struct {
-	text    string
-	release release
-	// numeric is false for a placeholder and for a build name such as b9222.
-	numeric bool
+	text string
+	// semantic is nil for a placeholder, and for a build name such as b9222.
+	semantic *semver.Version
 }
 
 func parseVersion(text string) version {
 	v := version{text: strings.TrimSpace(text)}
 	if !IsPlaceholder(v.text) {
-		v.release, v.numeric = parseRelease(v.text)
+		v.semantic = normalise(v.text)
 	}
 	return v
 }
 
-// versionRange holds if all the conditions of any one alternative do. With no
-// alternatives it is one of GPUStack's keys that is no range, and holds for its own text.
+// versionRange holds if any of its alternatives does. With no alternatives it is
+// one of GPUStack's keys that is no range, and holds for its own text.
 type versionRange struct {
 	text         string
-	alternatives [][]condition
+	alternatives []*semver.Constraints
 }
 
-type condition struct {
-	// orders lists the results of comparing a version with the bound that satisfy it.
-	orders []int
-	bound  release
-}
-
-var (
-	conditionPattern = regexp.MustCompile(`^(>=|<=|==|!=|>|<|=|)\s*([vV]?\d+(?:\.\d+)*(?:[.+_-]?[a-wA-W][\w.+-]*|\+[\w.]+)?)(?:\s*,\s*|\s+|$)`)
-	ordersOf         = map[string][]int{">=": {0, 1}, "<=": {-1, 0}, ">": {1}, "<": {-1}, "!=": {-1, 1}, "==": {0}, "=": {0}, "": {0}}
+const (
+	wildcardBound = `(?:[vV]?\d+\.){0,2}[xX*](?:\.[xX*]){0,2}`
+	versionBound  = `[vV]?\d+(?:\.\d+)*(?:[.+_-]?[a-wA-W][\w.+-]*|\+[\w.]+)?`
 )
+
+var comparisonPattern = regexp.MustCompile(`^(>=|<=|==|!=|>|<|=|\^|~|)\s*(?:(` + wildcardBound + `)|(` + versionBound + `))(?:\s*,\s*|\s+|$)`)
 
 func parseRange(text string) (*versionRange, error) {
 	parsed := &versionRange{text: strings.TrimSpace(text)}
-	invalid := fmt.Errorf(`%q is not a version range; write it like ">=0.9.0, <0.11.0"`, text)
 	for alternative := range strings.SplitSeq(text, "||") {
-		var conditions []condition
-		for rest := strings.TrimSpace(alternative); rest != "" || len(conditions) == 0; {
-			found := conditionPattern.FindStringSubmatch(rest)
-			if found == nil {
-				return nil, invalid
-			}
-			bound, isRelease := parseRelease(found[2])
-			if !isRelease || (found[1] == "" && IsPlaceholder(found[2])) {
-				return nil, invalid
-			}
-			conditions = append(conditions, condition{ordersOf[found[1]], bound})
-			rest = rest[len(found[0]):]
+		constraints, err := semver.NewConstraint(normaliseComparisons(alternative))
+		if err != nil {
+			return nil, fmt.Errorf(`%q is not a version range; write it like ">=0.9.0, <0.11.0"`, text)
 		}
-		parsed.alternatives = append(parsed.alternatives, conditions)
+		constraints.IncludePrerelease = true // Four-part versions are written as prereleases.
+		parsed.alternatives = append(parsed.alternatives, constraints)
 	}
 	return parsed, nil
+}
+
+// normaliseComparisons rewrites comparisons that must all hold in semver's syntax. It returns "" if one is malformed.
+func normaliseComparisons(text string) string {
+	var comparisons []string
+	for rest := strings.TrimSpace(text); rest != ""; {
+		found := comparisonPattern.FindStringSubmatch(rest)
+		if found == nil {
+			return ""
+		}
+		operator, wildcard, written := strings.Replace(found[1], "==", "=", 1), found[2], found[3]
+		switch bound := normalise(written); {
+		case wildcard != "":
+			comparisons = append(comparisons, operator+strings.ToLower(wildcard))
+		case bound == nil, operator == "" && IsPlaceholder(written):
+			return ""
+		case (operator == "^" || operator == "~") && bound.Prerelease() == "":
+			// These depend on how many numbers were written.
+			comparisons = append(comparisons, operator+releasePattern.FindStringSubmatch(written)[1])
+		default:
+			// All three numbers, or semver would take <=0.9 to include 0.9.2.
+			comparisons = append(comparisons, operator+bound.String())
+		}
+		rest = rest[len(found[0]):]
+	}
+	return strings.Join(comparisons, ", ")
 }
 
 func (r *versionRange) holds(v version) bool {
 	if r.alternatives == nil {
 		return v.text != "" && r.text == v.text
 	}
-	fails := func(c condition) bool {
-		return !slices.Contains(c.orders, cmp.Compare(slices.Compare(v.release, c.bound), 0))
-	}
-	return v.numeric && slices.ContainsFunc(r.alternatives, func(all []condition) bool { return !slices.ContainsFunc(all, fails) })
+	return v.semantic != nil && slices.ContainsFunc(r.alternatives, func(all *semver.Constraints) bool { return all.Check(v.semantic) })
 }

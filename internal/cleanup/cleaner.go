@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/gpustack"
 	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 )
 
 const (
@@ -34,30 +34,36 @@ type server interface {
 // platform is where workloads run.
 type platform interface {
 	// list returns everything that has the workload label, fresh.
-	list(context.Context) ([]part, error)
-	// remove deletes in order and stops at the first failure. A part that is already gone is no failure.
+	list(context.Context) ([]resource, error)
+	// remove deletes in order and stops at the first failure. A resource that is already gone is no failure.
 	remove(context.Context, workload) error
 	// node is the Kubernetes node that list was for, if any.
 	node() string
 	close()
 }
 
-// Cleaner is the module.
-type Cleaner struct {
-	*reporter
-	settings  *config.Cleanup
-	policy    policy
+// dependencies are all that a Cleaner reads and acts on.
+type dependencies struct {
 	server    server
 	serverURL string
 	platform  platform
-	latch     *Latch
+	guard     *WorkerGuard
+	clock     func() instant
+}
 
-	passes int
-	memory memory
+// Cleaner is the module. Each of its refreshes is a pass.
+type Cleaner struct {
+	*module.Loop
+	dependencies
+	settings *config.Cleanup
+	report   *reporter
+
+	passes  int
+	history history
 }
 
 // New builds the module, without using the network.
-func New(settings *config.Cleanup, source *config.GPUStack, latch *Latch, logger *slog.Logger) (*Cleaner, error) {
+func New(settings *config.Cleanup, source *config.GPUStack, guard *WorkerGuard, logger *slog.Logger) (*Cleaner, error) {
 	client, err := gpustack.NewClient(source)
 	if err != nil {
 		return nil, err
@@ -72,128 +78,145 @@ func New(settings *config.Cleanup, source *config.GPUStack, latch *Latch, logger
 		return nil, err
 	}
 	started := time.Now()
-	clock := func() instant { return instant{time.Now(), time.Since(started)} }
-	return assemble(settings, client, source.URL.String(), workloads, latch, clock, logger), nil
+	return newCleaner(settings, dependencies{
+		server:    client,
+		serverURL: strings.TrimRight(source.URL.String(), "/"),
+		platform:  workloads,
+		guard:     guard,
+		clock:     func() instant { return instant{time.Now(), time.Since(started)} },
+	}, logger), nil
 }
 
-func assemble(settings *config.Cleanup, s server, serverURL string, p platform, latch *Latch, clock func() instant, logger *slog.Logger) *Cleaner {
-	return &Cleaner{
-		reporter: &reporter{logger: logger, clock: clock},
-		settings: settings, server: s, serverURL: strings.TrimRight(serverURL, "/"), platform: p, latch: latch,
-		policy: policy{grace: settings.GracePeriod, benchmarkGrace: settings.BenchmarkGracePeriod},
-	}
+func newCleaner(settings *config.Cleanup, deps dependencies, logger *slog.Logger) *Cleaner {
+	c := &Cleaner{dependencies: deps, settings: settings}
+	c.Loop = module.NewLoop(module.Task{
+		Name:     "cleanup",
+		Schedule: module.Schedule{Interval: settings.Interval},
+		Refresh:  c.pass,
+		Fallback: "nothing is deleted until a whole grace period of good passes follows",
+		Close: func() {
+			c.server.Close()
+			c.platform.close()
+		},
+	}, logger)
+	c.report = &reporter{logger: c.Logger(), clock: c.clock}
+	return c
 }
 
-// Name implements module.Module.
-func (c *Cleaner) Name() string { return "cleanup" }
-
-// Routes implements module.Module.
-func (c *Cleaner) Routes() []module.Route { return nil }
-
-// Run makes a pass at once, and another after each interval.
+// Run implements module.Module.
 func (c *Cleaner) Run(ctx context.Context) error {
-	defer c.server.Close()
-	defer c.platform.close()
-	// Only a panic leads to another Run, and that must count as a spoilt pass.
-	defer c.spoilUnlessStopped(ctx, errors.New("the cleaner failed"))
-	c.logger.Info("Looking for orphaned workloads", "mode", c.settings.Mode, "interval", c.settings.Interval, "grace_period", c.settings.GracePeriod)
-	for {
-		c.pass(ctx)
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(c.settings.Interval):
-		}
+	c.Logger().Info("Looking for orphaned workloads",
+		"mode", c.settings.Mode, "interval", c.settings.Interval, "grace_period", c.settings.GracePeriod)
+	err := c.Loop.Run(ctx)
+	if err != nil { // A pass has panicked.
+		c.failPass()
 	}
+	return err
 }
 
-// outcome is the latest look of a pass, and what the pass has done.
-type outcome struct {
-	view
-	verdicts
-	mode            config.CleanupMode
-	identityChanged bool
-	// tried has the result of each deletion, by workload.
-	tried map[string]error
+// passResult is the latest observation of a pass, what follows from it, and what the pass has done.
+type passResult struct {
+	observation
+	decision
+	mode          config.CleanupMode
+	workerChanged bool
+	// attempts has the result of each deletion, by workload.
+	attempts map[string]error
 }
 
-func (o *outcome) mayDelete() bool { return o.mode == config.CleanupDelete && !o.identityChanged }
+// dueOrphan returns the orphan of this name if the latest observation allows its deletion.
+func (p *passResult) dueOrphan(name string) (orphan, bool) {
+	i := slices.IndexFunc(p.orphans, func(o orphan) bool { return o.name == name })
+	isDue := i >= 0 && p.orphans[i].state == due
+	inDeleteMode := p.mode == config.CleanupDelete
+	if isDue && inDeleteMode && !p.workerChanged {
+		return p.orphans[i], true
+	}
+	return orphan{}, false
+}
 
-func (c *Cleaner) pass(ctx context.Context) {
+func (c *Cleaner) pass(ctx context.Context) error {
 	c.passes++
-	o := &outcome{mode: c.settings.Mode, tried: map[string]error{}}
-	if err := c.sweep(ctx, o); err != nil {
-		c.spoilUnlessStopped(ctx, err)
-		return
+	result := &passResult{mode: c.settings.Mode, attempts: map[string]error{}}
+	err := c.observe(ctx, result)
+	if err == nil {
+		err = c.deleteDueOrphans(ctx, result)
 	}
-	c.reportGoodPass(o)
+	switch {
+	case err == nil:
+		c.report.goodPass(result)
+	case ctx.Err() == nil:
+		c.failPass()
+	}
+	return err
 }
 
-func (c *Cleaner) spoilUnlessStopped(ctx context.Context, err error) {
-	if ctx.Err() == nil {
-		c.memory = c.memory.afterSpoiltPass()
-		c.reportSpoiltPass(err)
-	}
+func (c *Cleaner) failPass() {
+	c.history = c.history.afterFailedPass()
+	c.report.failedPass()
 }
 
-func (c *Cleaner) sweep(ctx context.Context, o *outcome) error {
-	if err := c.look(ctx, o); err != nil {
-		return err
-	}
-	for _, candidate := range o.orphans {
-		if candidate.standing != due || !o.mayDelete() || len(o.tried) == c.settings.MaxDeletions {
+func (c *Cleaner) deleteDueOrphans(ctx context.Context, result *passResult) error {
+	for _, found := range result.orphans {
+		if len(result.attempts) == c.settings.MaxDeletions {
+			break
+		}
+		if _, isDue := result.dueOrphan(found.name); !isDue {
 			continue
 		}
-		// Each gets a last look of its own, because the deletion before it may have taken minutes.
-		if err := c.look(ctx, o); err != nil {
-			return fmt.Errorf("last look before deleting %s: %w", candidate.name, err)
+		// Each gets a recheck of its own, because the deletion before it may have taken minutes.
+		if err := c.observe(ctx, result); err != nil {
+			return fmt.Errorf("checking again before deleting %s: %w", found.name, err)
 		}
-		i := slices.IndexFunc(o.orphans, func(again orphan) bool { return again.name == candidate.name && again.standing == due })
-		if i < 0 || !o.mayDelete() {
+		confirmed, isStillDue := result.dueOrphan(found.name)
+		if !isStillDue {
 			continue
 		}
-		confirmed := o.orphans[i]
-		err := c.remove(ctx, confirmed.parts)
+		err := c.remove(ctx, confirmed.resources)
 		if err != nil {
 			if ctx.Err() != nil {
 				return err
 			}
-			c.memory = c.memory.afterFailure(confirmed.parts)
+			c.history = c.history.afterFailedDeletion(confirmed.resources)
 		}
-		o.tried[confirmed.name] = err
-		c.reportDeletion(confirmed, o.view, err)
+		result.attempts[confirmed.name] = err
+		c.report.deletion(confirmed, result.observation, err)
 	}
 	return nil
 }
 
-// look reads everything afresh and decides.
-func (c *Cleaner) look(ctx context.Context, o *outcome) (err error) {
-	v := view{pass: c.passes}
-	if v.me, err = c.server.Me(ctx); err != nil {
+// observe reads everything afresh, and decides.
+func (c *Cleaner) observe(ctx context.Context, result *passResult) (err error) {
+	seen := observation{pass: c.passes}
+	if seen.me, err = c.server.Me(ctx); err != nil {
 		return fmt.Errorf("confirming this worker: %w", err)
 	}
-	o.identityChanged = c.latch.confirm(c.serverURL, v.me)
+	result.workerChanged = c.guard.hasChanged(c.serverURL, seen.me)
 	// Workloads come first: the server has an instance before its workload exists, so a later list cannot miss it.
-	if v.parts, err = c.list(ctx); err != nil {
+	if seen.resources, err = c.list(ctx); err != nil {
 		return err
 	}
-	if v.workers, err = c.server.Workers(ctx); err != nil {
+	if seen.workers, err = c.server.Workers(ctx); err != nil {
 		return err
 	}
-	v.benchmarks, err = c.server.Benchmarks(ctx)
-	if v.benchmarksUnknown = errors.Is(err, gpustack.ErrNotFound); err != nil && !v.benchmarksUnknown {
+	seen.benchmarks, err = c.server.Benchmarks(ctx)
+	if errors.Is(err, gpustack.ErrNotFound) {
+		seen.benchmarksUnknown = true
+	} else if err != nil {
 		return err
 	}
-	if v.instances, err = c.server.Instances(ctx); err != nil {
+	if seen.instances, err = c.server.Instances(ctx); err != nil {
 		return err
 	}
-	v.node, v.now = c.platform.node(), c.clock()
-	o.view, o.verdicts = v, decide(c.policy, c.memory, v)
-	c.memory = o.memory
+	seen.node, seen.now = c.platform.node(), c.clock()
+
+	result.observation = seen
+	result.decision = decide(policy{c.settings.GracePeriod, c.settings.BenchmarkGracePeriod}, c.history, seen)
+	c.history = result.history
 	return nil
 }
 
-func (c *Cleaner) list(ctx context.Context) ([]part, error) {
+func (c *Cleaner) list(ctx context.Context) ([]resource, error) {
 	ctx, cancel := within(ctx, listTimeout)
 	defer cancel()
 	return c.platform.list(ctx)
@@ -201,8 +224,8 @@ func (c *Cleaner) list(ctx context.Context) ([]part, error) {
 
 func (c *Cleaner) remove(ctx context.Context, w workload) error {
 	limit := deleteTimeout
-	for _, p := range w {
-		limit += p.stopTimeout
+	for _, r := range w {
+		limit += r.stopTimeout
 	}
 	ctx, cancel := within(ctx, limit)
 	defer cancel()

@@ -10,43 +10,44 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/gpustack"
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
 // rig is a cleaner with the real client, the fake server, a machine in memory, and a clock that moves a minute a pass.
 type rig struct {
 	*Cleaner
-	t       *testing.T
-	server  *gpustacktest.Server
-	log     testbed.Log
-	uptime  time.Duration
-	parts   []part
-	stuck   string
-	removed []string
-	// onList runs in each look, before the server's lists are read.
+	t         *testing.T
+	server    *gpustacktest.Server
+	log       testbed.Log
+	uptime    time.Duration
+	resources []resource
+	stuck     string
+	removed   []string
+	// onList runs in each observation, before the server's lists are read.
 	onList func()
 }
 
-func newRig(t *testing.T, mode config.CleanupMode, parts ...part) *rig {
-	r := &rig{t: t, server: gpustacktest.Start(t, gpustacktest.V22), parts: parts, onList: func() {}}
+func newRig(t *testing.T, mode config.CleanupMode, resources ...resource) *rig {
+	r := &rig{t: t, server: gpustacktest.Start(t, gpustacktest.V22), resources: resources, onList: func() {}}
 	client, err := gpustack.NewClient(r.server.Settings())
 	testbed.Must(t, err)
 	t.Cleanup(client.Close)
 	settings := &config.Cleanup{Mode: mode, GracePeriod: 2 * time.Minute, BenchmarkGracePeriod: 2 * time.Minute, MaxDeletions: 2}
 	clock := func() instant { return instant{time.Unix(1000, 0).Add(r.uptime), r.uptime} }
-	r.Cleaner = assemble(settings, client, r.server.URL, r, &Latch{}, clock, slog.New(slog.NewTextHandler(&r.log, nil)))
+	deps := dependencies{server: client, serverURL: r.server.URL, platform: r, guard: &WorkerGuard{}, clock: clock}
+	r.Cleaner = newCleaner(settings, deps, slog.New(slog.NewTextHandler(&r.log, nil)))
 	return r
 }
 
 func (r *rig) node() string { return "" }
 func (r *rig) close()       {}
 
-func (r *rig) list(context.Context) ([]part, error) {
+func (r *rig) list(context.Context) ([]resource, error) {
 	r.onList()
-	return slices.Clone(r.parts), nil
+	return slices.Clone(r.resources), nil
 }
 
 func (r *rig) remove(_ context.Context, w workload) error {
@@ -55,7 +56,7 @@ func (r *rig) remove(_ context.Context, w workload) error {
 			return errInjected
 		}
 		r.removed = append(r.removed, p.name)
-		r.parts = slices.DeleteFunc(r.parts, func(other part) bool { return other.id == p.id })
+		r.resources = slices.DeleteFunc(r.resources, func(other resource) bool { return other.id == p.id })
 	}
 	return nil
 }
@@ -66,7 +67,7 @@ func (r *rig) expect(passes int, want string) {
 	r.removed = nil
 	for range passes {
 		r.uptime += time.Minute
-		r.pass(r.t.Context())
+		r.RefreshNow(r.t.Context())
 	}
 	if got := strings.Join(r.removed, " "); got != want {
 		r.t.Fatalf("removed %q, want %q\n%s", got, want, &r.log)
@@ -77,18 +78,20 @@ func (r *rig) metric(name string, labels ...string) testbed.Page {
 	return testbed.Gather(r.t, r.Collectors()...).Select("inference_exporter_cleanup_"+name, labels...)
 }
 
-func born(second int64) func(*part) { return func(p *part) { p.created = time.Unix(second, 0) } }
+func born(second int64) func(*resource) {
+	return func(p *resource) { p.created = time.Unix(second, 0) }
+}
 
 func TestReportModeTellsOnceAndDeletesNothing(t *testing.T) {
-	r := newRig(t, config.CleanupReport, newPart("lost", roleRun))
+	r := newRig(t, config.CleanupReport, newResource("lost", runContainer))
 	testbed.Must(t, r.metric("orphans").Count(0))
 	testbed.Must(t, r.metric("last_good_pass_timestamp_seconds").Is(0))
 	r.expect(10, "")
 	testbed.Must(t, r.metric("orphans").Is(1))
 	testbed.Must(t, r.metric("orphan_age_seconds", "workload=lost", "kind=instance").Is(540))
 	testbed.Must(t, r.metric("last_good_pass_timestamp_seconds").Is(1600))
-	want := module.Orphan{Name: "lost", Kind: "instance", Since: time.Unix(1060, 0), Decision: "would be deleted in delete mode: " + string(reasonUnknown)}
-	if got := r.Status().Orphans; !slices.Equal(got, []module.Orphan{want}) {
+	want := Orphan{Name: "lost", Kind: "instance", Since: time.Unix(1060, 0), Decision: "would be deleted in delete mode: " + causeUnlisted}
+	if got := r.Orphans(); !slices.Equal(got, []Orphan{want}) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	if log := r.log.String(); strings.Count(log, "\n") != 2 || !strings.Contains(log, "orphan_for=2m0s grace_period=2m0s good_passes=3") {
@@ -96,7 +99,7 @@ func TestReportModeTellsOnceAndDeletesNothing(t *testing.T) {
 	}
 }
 
-func TestAnUntrustworthyReplySpoilsThePass(t *testing.T) {
+func TestAnUntrustworthyReplyFailsThePass(t *testing.T) {
 	for name, fault := range map[string]gpustacktest.Fault{
 		"500":          gpustacktest.Status(http.StatusInternalServerError),
 		"401":          gpustacktest.Status(http.StatusUnauthorized),
@@ -114,7 +117,7 @@ func TestAnUntrustworthyReplySpoilsThePass(t *testing.T) {
 	} {
 		for _, route := range []string{gpustacktest.Workers, gpustacktest.Instances, gpustacktest.Benchmarks} {
 			t.Run(name+route, func(t *testing.T) {
-				r := newRig(t, config.CleanupDelete, newPart("live", roleRun), newPart("lost", roleRun))
+				r := newRig(t, config.CleanupDelete, newResource("live", runContainer), newResource("lost", runContainer))
 				r.server.PutInstance(gpustacktest.Instance{ID: 1, Name: "live", WorkerID: 1})
 				r.server.PutBenchmark(gpustacktest.Benchmark{ID: 1, Name: "bench"})
 				r.expect(2, "")
@@ -123,7 +126,8 @@ func TestAnUntrustworthyReplySpoilsThePass(t *testing.T) {
 				testbed.Must(t, r.metric("spoilt_passes_total").Is(4))
 				testbed.Must(t, r.metric("last_good_pass_timestamp_seconds").Is(1120))
 				testbed.Must(t, append(r.metric("orphans"), r.metric("orphan_age_seconds")...).Count(0))
-				if status := r.Status(); status.State != module.Failing || status.Orphans != nil || strings.Count(r.log.String(), "spoilt") != 1 {
+				status := r.Status()
+				if status.State != module.Failing || r.Orphans() != nil || strings.Count(r.log.String(), "level=WARN") != 1 {
 					t.Errorf("status %+v, log:\n%s", status, &r.log)
 				}
 				r.server.Heal()
@@ -145,15 +149,15 @@ func TestListsAreWholeAndUnfiltered(t *testing.T) {
 	}
 }
 
-func TestATokenThatNamesNoWorkerSpoilsThePass(t *testing.T) {
-	r := newRig(t, config.CleanupDelete, newPart("lost", roleRun))
+func TestATokenThatNamesNoWorkerFailsThePass(t *testing.T) {
+	r := newRig(t, config.CleanupDelete, newResource("lost", runContainer))
 	testbed.WriteFile(t, "", r.server.TokenFile, gpustacktest.RegistrationToken)
 	r.expect(5, "")
 	testbed.Must(t, r.metric("spoilt_passes_total").Is(5))
 }
 
 func TestOnlyTheBenchmarksMayBeNotFound(t *testing.T) {
-	r := newRig(t, config.CleanupDelete, newPart("lost", roleRun), newPart("bench", roleRun, asBenchmark, exited))
+	r := newRig(t, config.CleanupDelete, newResource("lost", runContainer), newResource("bench", runContainer, asBenchmark, exited))
 	r.server.Break(gpustacktest.Benchmarks, gpustacktest.Status(http.StatusNotFound))
 	r.expect(6, "lost/run")
 	if status := r.Status(); status.State != module.OK || len(status.Skipped) != 1 {
@@ -166,7 +170,8 @@ func TestOnlyTheBenchmarksMayBeNotFound(t *testing.T) {
 
 func TestOldestFirstAndAStuckOneStarvesNoOther(t *testing.T) {
 	r := newRig(t, config.CleanupDelete,
-		newPart("a", roleRun, born(4)), newPart("b", roleRun, born(3)), newPart("c", roleRun, born(2)), newPart("d", roleRun, born(1)))
+		newResource("a", runContainer, born(4)), newResource("b", runContainer, born(3)),
+		newResource("c", runContainer, born(2)), newResource("d", runContainer, born(1)))
 	r.stuck = "d/run"
 	r.expect(3, "c/run")
 	testbed.Must(t, r.metric("deletion_failures_total").Is(1))
@@ -180,7 +185,9 @@ func TestOldestFirstAndAStuckOneStarvesNoOther(t *testing.T) {
 func TestAHalfDeletedBenchmarkIsFinishedUnlessItsNameIsReused(t *testing.T) {
 	for id, want := range map[int]string{1: "bench/pause bench/volume", 2: ""} {
 		r := newRig(t, config.CleanupDelete,
-			newPart("bench", roleRun, asBenchmark, exited), newPart("bench", rolePause, asBenchmark), newPart("bench", roleVolume, asBenchmark))
+			newResource("bench", runContainer, asBenchmark, exited),
+			newResource("bench", pauseContainer, asBenchmark),
+			newResource("bench", volume, asBenchmark))
 		r.server.PutBenchmark(gpustacktest.Benchmark{ID: 1, Name: "bench", WorkerID: 1})
 		r.stuck = "bench/pause"
 		r.expect(3, "bench/run")
@@ -197,10 +204,11 @@ func TestAHalfDeletedBenchmarkIsFinishedUnlessItsNameIsReused(t *testing.T) {
 func TestAfterARestartTheServerSaysWhetherABenchmarksRemainsMayGo(t *testing.T) {
 	const all = "bench/pause bench/volume"
 	for state, want := range map[string]string{
-		"completed": all, "stopped": all, "error": all, "pending": "", "queued": "", "running": "", "unreachable": "", "of a later release": "",
+		"completed": all, "stopped": all, "error": all,
+		"pending": "", "queued": "", "running": "", "unreachable": "", "of a later release": "",
 	} {
 		t.Run(state, func(t *testing.T) {
-			r := newRig(t, config.CleanupDelete, newPart("bench", rolePause, asBenchmark), newPart("bench", roleVolume, asBenchmark))
+			r := newRig(t, config.CleanupDelete, newResource("bench", pauseContainer, asBenchmark), newResource("bench", volume, asBenchmark))
 			r.server.PutBenchmark(gpustacktest.Benchmark{ID: 1, Name: "bench", WorkerID: 1, State: state})
 			r.expect(2, "")
 			r.expect(3, want)
@@ -208,17 +216,17 @@ func TestAfterARestartTheServerSaysWhetherABenchmarksRemainsMayGo(t *testing.T) 
 	}
 }
 
-func TestTheLastLookCanSaveAWorkload(t *testing.T) {
+func TestTheRecheckCanSaveAWorkload(t *testing.T) {
 	for name, change := range map[string]func(*rig){
 		"expected again": func(r *rig) { r.server.PutInstance(gpustacktest.Instance{ID: 1, Name: "w", WorkerID: 1}) },
-		"created again":  func(r *rig) { r.parts[0].id = "new" },
+		"created again":  func(r *rig) { r.resources[0].id = "new" },
 		"server down":    func(r *rig) { r.server.Stop() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, config.CleanupDelete, newPart("w", roleRun))
-			looks := 0
+			r := newRig(t, config.CleanupDelete, newResource("w", runContainer))
+			observations := 0
 			r.onList = func() {
-				if looks++; looks == minPasses+1 {
+				if observations++; observations == minPasses+1 {
 					change(r)
 				}
 			}
@@ -228,23 +236,25 @@ func TestTheLastLookCanSaveAWorkload(t *testing.T) {
 }
 
 func TestANewWorkerIDEndsDeletionsForGood(t *testing.T) {
-	r := newRig(t, config.CleanupDelete, newPart("lost", roleRun))
+	r := newRig(t, config.CleanupDelete, newResource("lost", runContainer))
 	r.server.PutWorker(gpustacktest.Worker{ID: 2, Name: "again", IP: "127.0.0.1"})
 	for _, id := range []int{1, 2, 1} {
 		testbed.WriteFile(t, "", r.server.TokenFile, gpustacktest.Token(id))
 		r.expect(2, "")
 	}
-	if status := r.Status(); status.Error != identityChanged || len(status.Orphans) != 1 || strings.Count(r.log.String(), "level=WARN") != 1 {
+	status := r.Status()
+	if status.Error != workerChangedText || len(r.Orphans()) != 1 || strings.Count(r.log.String(), "level=WARN") != 1 {
 		t.Errorf("status %+v, log:\n%s", status, &r.log)
 	}
 }
 
 func TestRunUsesTheLabelPrefixAndStopsCleanly(t *testing.T) {
 	address, _ := startCanned(t, map[string]cannedReply{"GET /containers/json": {http.StatusOK, `[
-		{"Id":"1","Labels":{"example.com/workload":"lost","example.com/component":"run"}},
-		{"Id":"2","Labels":{"runtime.gpustack.ai/workload":"other","runtime.gpustack.ai/component":"run"}}]`}})
-	settings := &config.Cleanup{Mode: config.CleanupReport, Docker: &config.CleanupDocker{Host: "tcp://" + address}, Interval: time.Hour, LabelPrefix: "example.com/"}
-	c, err := New(settings, gpustacktest.Start(t, gpustacktest.V20).Settings(), &Latch{}, slog.New(slog.DiscardHandler))
+		{"Id":"1","Names":["/lost-run-0"],"Labels":{"example.com/workload":"lost","example.com/component":"run"}},
+		{"Id":"2","Names":["/other-run-0"],"Labels":{"runtime.gpustack.ai/workload":"other","runtime.gpustack.ai/component":"run"}}]`}})
+	settings := &config.Cleanup{Mode: config.CleanupReport, Interval: time.Hour, LabelPrefix: "example.com/"}
+	settings.Docker = &config.CleanupDocker{Host: "tcp://" + address}
+	c, err := New(settings, gpustacktest.Start(t, gpustacktest.V20).Settings(), &WorkerGuard{}, slog.New(slog.DiscardHandler))
 	testbed.Must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan error, 1)
@@ -264,7 +274,8 @@ func TestNewRefusesWhatCannotWork(t *testing.T) {
 		"not a node's name":              {Kubernetes: &config.CleanupKubernetes{Node: "$(NODE_NAME)"}},
 		"kubeconfig":                     {Kubernetes: &config.CleanupKubernetes{Kubeconfig: t.TempDir() + "/missing"}},
 	} {
-		if _, err := New(settings, source, &Latch{}, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := New(settings, source, &WorkerGuard{}, slog.New(slog.DiscardHandler))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

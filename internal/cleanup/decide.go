@@ -2,6 +2,7 @@ package cleanup
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,186 +23,206 @@ type instant struct {
 	uptime time.Duration
 }
 
-// view is one complete look at the workloads and the server.
-type view struct {
-	lists
-	parts []part
-	node  string
+// observation is one complete reading of the workloads and of the server's lists.
+type observation struct {
+	serverLists
+	resources []resource
+	node      string
 	// now is read after everything else.
 	now instant
-	// pass counts from 1. A last look has the number of its pass.
+	// pass counts from 1. The recheck before a deletion has the number of its pass.
 	pass int
 }
 
-// reason is why a workload is an orphan.
-type reason string
-
-const (
-	reasonUnknown   reason = "the server has no instance or benchmark of this name"
-	reasonMoved     reason = "its instance is not assigned to this worker"
-	reasonNeighbour reason = "its name is claimed by another worker, which may be on this machine"
-	reasonOver      reason = "the benchmark is over"
-)
-
-// cause is what must stay the same throughout the grace period.
+// cause is why a workload is an orphan. It must stay the same throughout the grace period.
 type cause struct {
-	reason reason
+	text string
 	// benchmarkID tells a benchmark from a later one of the same name.
 	benchmarkID int
 }
 
-// suspicion is what is remembered about one part of an orphan.
-type suspicion struct {
-	cause
-	// since and firstPass are the start of the unbroken run of looks that found the cause. Pass 0 means none yet.
-	since     time.Duration
-	firstPass int
-	failures  int
-}
+// The texts of a cause.
+const (
+	causeUnlisted      = "the server has no instance or benchmark of this name"
+	causeMoved         = "its instance is not assigned to this worker"
+	causeSameMachine   = "its name is claimed by another worker, which may be on this machine"
+	causeBenchmarkOver = "the benchmark is over"
+)
 
-// memory holds suspicions by part id. Nothing changes one once it is made.
-type memory map[string]suspicion
+// The reasons why a workload can be judged neither expected nor an orphan.
+const (
+	doubtUnknownType = "kept: its type label is not one that this release knows"
+	doubtNoList      = "kept: the server answers 404 for its list of benchmarks"
+	doubtUnstated    = "kept: its instance exists, and the server does not say which worker runs this workload"
+)
 
-// afterSpoiltPass starts every grace period again, but still knows which deletions were begun.
-func (m memory) afterSpoiltPass() memory {
-	next := memory{}
-	for id, s := range m {
-		if s.failures > 0 {
-			next[id] = suspicion{cause: s.cause, failures: s.failures}
-		}
-	}
-	return next
-}
-
-func (m memory) afterFailure(w workload) memory {
-	next := make(memory, len(m))
-	for id, s := range m {
-		if w.has(func(p part) bool { return p.id == id }) {
-			s.failures++
-		}
-		next[id] = s
-	}
-	return next
-}
-
-// halfDeleted says whether w is what remains of a failed deletion, with the containers that showed the cause gone.
-func (m memory) halfDeleted(w workload, c cause) bool {
-	return !w.has(part.doesTheWork) && !w.core().has(func(p part) bool { return m[p.id].failures == 0 || m[p.id].cause != c })
-}
-
-// standing is how far an orphan is from deletion.
-type standing int
+// orphanState is how far an orphan is from deletion.
+type orphanState int
 
 const (
-	waiting standing = iota
-	held
+	inGracePeriod orphanState = iota
+	onlyReported
 	terminating
 	due
 )
 
-// orphan is a verdict and its evidence, which is that of the newest part in its core.
+// orphan is a workload that the server does not expect here. Its times are those of the newest resource in its core.
 type orphan struct {
 	name, kind string
-	reason     reason
-	standing   standing
-	// parts are those to delete, in order.
-	parts    workload
-	created  time.Time
-	since    time.Duration
-	grace    time.Duration
-	passes   int
-	failures int
+	cause      cause
+	state      orphanState
+	// resources are those to delete, in order.
+	resources       workload
+	created         time.Time
+	since           time.Duration
+	grace           time.Duration
+	passes          int
+	failedDeletions int
 }
 
-// verdicts is the outcome of one look. A workload that is expected appears nowhere in it.
-type verdicts struct {
+// decision is what follows from one observation. A workload that is expected appears nowhere in it.
+type decision struct {
 	// orphans are in the order of deletion.
 	orphans []orphan
-	// unjudged may or may not be orphans.
-	unjudged []module.Skipped
-	memory   memory
+	// skipped may or may not be orphans.
+	skipped []module.Note
+	history history
 }
 
 // decide is the whole decision. It reads no clock, does no I/O and changes none of its arguments.
-func decide(p policy, before memory, v view) verdicts {
-	out := verdicts{memory: memory{}}
-	instances, benchmarks := v.claims(v.node)
-	for _, w := range group(v.parts) {
-		name := w[0].workload
-		claim := instances.to(name)
-		benchmark, listed := benchmarks[name]
-		if w = w.own(claim != unclaimed); claim == ours || len(w) == 0 {
+func decide(p policy, before history, seen observation) decision {
+	d := decision{history: history{}}
+	placed := seen.placements(seen.node)
+	for _, labelled := range groupByWorkload(seen.resources) {
+		d.skipped = append(d.skipped, lookalikes(labelled)...)
+		name := labelled.name()
+		c := candidate{instance: placed.ofInstance(name), benchmark: placed.benchmarks[name]}
+		c.workload = labelled.ownResources(c.instance != unlisted)
+		if len(c.workload) == 0 || c.isExpected(before) {
 			continue
 		}
-		ended := cause{reasonOver, benchmark.id}
-		over := w.isOver() || before.halfDeleted(w, ended) || benchmark.ended && w.isIdleBenchmark()
-		c := cause{reason: reasonUnknown}
-		switch {
-		case listed && !over:
+		if doubt := c.doubt(seen); doubt != "" {
+			d.skipped = append(d.skipped, module.Note{Name: name, Reason: doubt})
 			continue
-		case w.hasUnknownType():
-			out.unjudged = append(out.unjudged, module.Skipped{Name: name, Reason: "kept: its type label is not one that this release knows"})
-			continue
-		case w.isBenchmark() && v.benchmarksUnknown:
-			out.unjudged = append(out.unjudged, module.Skipped{Name: name, Reason: "kept: the server answers 404 for its list of benchmarks"})
-			continue
-		case claim == neighbour || benchmark.claim == neighbour:
-			c.reason = reasonNeighbour
-		case over:
-			c = ended
-		case claim == elsewhere:
-			c.reason = reasonMoved
 		}
-		for _, part := range w {
-			out.memory[part.id] = before[part.id].renewed(c, v)
+		why := c.cause(before)
+		for _, r := range c.workload {
+			d.history[r.id] = before[r.id].foundAgain(why, seen)
 		}
-		out.orphans = append(out.orphans, p.judge(w, c.reason, out.memory, v))
+		d.orphans = append(d.orphans, p.newOrphan(c.workload, why, d.history, seen))
 	}
 	// One that failed goes behind the others, or a few stuck ones would use up max_deletions for ever.
-	slices.SortStableFunc(out.orphans, func(a, b orphan) int {
-		return cmp.Or(cmp.Compare(a.failures, b.failures), a.created.Compare(b.created))
+	slices.SortStableFunc(d.orphans, func(a, b orphan) int {
+		return cmp.Or(cmp.Compare(a.failedDeletions, b.failedDeletions), a.created.Compare(b.created))
 	})
-	return out
+	return d
 }
 
-func (s suspicion) renewed(c cause, v view) suspicion {
-	if s.cause != c {
-		s = suspicion{cause: c}
-	}
-	if s.firstPass == 0 {
-		s.since, s.firstPass = v.now.uptime, v.pass
-	}
-	return s
-}
-
-func (p policy) judge(w workload, why reason, m memory, v view) orphan {
-	o := orphan{
-		name: w[0].workload, kind: w.kind(), reason: why, grace: p.grace, passes: v.pass,
-		parts: w.without(func(p part) bool { return p.terminating }),
-	}
-	if why == reasonOver {
-		o.grace = p.benchmarkGrace
-	} else if w.isBenchmark() {
-		// It may be running, so a short benchmark grace period must not shorten its protection from a wrong list.
-		o.grace = max(p.grace, p.benchmarkGrace)
-	}
-	for _, part := range w {
-		o.failures = max(o.failures, m[part.id].failures)
-	}
-	for _, part := range w.core() {
-		s := m[part.id]
-		o.since, o.passes = max(o.since, s.since), min(o.passes, v.pass-s.firstPass+1)
-		if part.created.After(o.created) {
-			o.created = part.created
+func lookalikes(w workload) []module.Note {
+	var notes []module.Note
+	for _, r := range w {
+		if r.lookalike && !r.onOtherNode {
+			reason := fmt.Sprintf("kept: it has a label of the workload %s, but GPUStack would have named it otherwise", r.workload)
+			notes = append(notes, module.Note{Name: r.name, Reason: reason})
 		}
 	}
+	return notes
+}
+
+// candidate is a workload's own resources, and what the server has under its name.
+type candidate struct {
+	workload  workload
+	instance  placement
+	benchmark listedBenchmark
+}
+
+func (c candidate) isExpected(before history) bool {
+	isOurInstance := c.instance == here
+	isLiveBenchmark := c.benchmark.placement != unlisted && !c.isFinishedBenchmark(before)
+	return isOurInstance || isLiveBenchmark
+}
+
+func (c candidate) isFinishedBenchmark(before history) bool {
+	exited := c.workload.isExitedBenchmark()
+	halfDeleted := before.isHalfDeleted(c.workload, cause{causeBenchmarkOver, c.benchmark.id})
+	endedForTheServer := c.benchmark.ended && c.workload.isIdleBenchmark()
+	return exited || halfDeleted || endedForTheServer
+}
+
+// doubt is empty if a workload that is not expected is certainly an orphan.
+func (c candidate) doubt(seen observation) string {
 	switch {
-	case why == reasonNeighbour:
-		o.standing = held
-	case len(o.parts) == 0:
-		o.standing = terminating
-	case o.passes >= minPasses && v.now.uptime-o.since >= o.grace && v.now.wall.Sub(o.created) > o.grace:
-		o.standing = due
+	case c.workload.hasUnknownType():
+		return doubtUnknownType
+	case c.workload.isBenchmark() && seen.benchmarksUnknown:
+		return doubtNoList
+	case c.instance == unstated:
+		return doubtUnstated
+	default:
+		return ""
 	}
+}
+
+func (c candidate) cause(before history) cause {
+	switch {
+	case c.instance == sameMachine || c.benchmark.placement == sameMachine:
+		return cause{text: causeSameMachine}
+	case c.isFinishedBenchmark(before):
+		return cause{causeBenchmarkOver, c.benchmark.id}
+	case c.instance == elsewhere:
+		return cause{text: causeMoved}
+	default:
+		return cause{text: causeUnlisted}
+	}
+}
+
+func (p policy) newOrphan(w workload, why cause, h history, seen observation) orphan {
+	o := orphan{
+		name:      w.name(),
+		kind:      w.kind(),
+		cause:     why,
+		resources: w.only(func(r resource) bool { return !r.terminating }),
+		grace:     p.graceFor(w, why),
+		passes:    seen.pass,
+	}
+	for _, r := range w {
+		o.failedDeletions = max(o.failedDeletions, h[r.id].failedDeletions)
+	}
+	for _, r := range w.core() {
+		o.since = max(o.since, h[r.id].since)
+		o.passes = min(o.passes, seen.pass-h[r.id].firstPass+1)
+		if r.created.After(o.created) {
+			o.created = r.created
+		}
+	}
+	o.state = o.stateAt(seen.now)
 	return o
+}
+
+func (p policy) graceFor(w workload, why cause) time.Duration {
+	switch {
+	case why.text == causeBenchmarkOver:
+		return p.benchmarkGrace
+	case w.isBenchmark():
+		// It may be running, so a short benchmark grace period must not shorten its protection from a wrong list.
+		return max(p.grace, p.benchmarkGrace)
+	default:
+		return p.grace
+	}
+}
+
+func (o orphan) stateAt(now instant) orphanState {
+	foundOftenEnough := o.passes >= minPasses
+	orphanLongEnough := now.uptime-o.since >= o.grace
+	oldEnough := now.wall.Sub(o.created) > o.grace
+	switch {
+	case o.cause.text == causeSameMachine:
+		return onlyReported
+	case len(o.resources) == 0:
+		return terminating
+	case foundOftenEnough && orphanLongEnough && oldEnough:
+		return due
+	default:
+		return inGracePeriod
+	}
 }

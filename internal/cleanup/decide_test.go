@@ -7,21 +7,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inference-exporter/inference_exporter/internal/gpustack"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 )
 
-func newPart(workload string, r role, changes ...func(*part)) part {
-	name := workload + "/" + [...]string{"restarter", "run", "init", "pause", "pod", "volume", "service", "configmap"}[r]
-	p := part{id: name, name: name, workload: workload, role: r, shared: r > roleVolume}
+func newResource(workload string, c component, changes ...func(*resource)) resource {
+	name := workload + "/" + [...]string{"restarter", "run", "init", "pause", "pod", "volume", "service", "configmap"}[c]
+	r := resource{id: name, name: name, workload: workload, component: c, shared: c > volume}
 	for _, change := range changes {
-		change(&p)
+		change(&r)
 	}
-	return p
+	return r
 }
 
-func asBenchmark(p *part) { p.workloadType = benchmarkType }
-func exited(p *part)      { p.exited = true }
-func onOtherNode(p *part) { p.foreign, p.id = true, "other" }
+func asBenchmark(r *resource) { r.workloadType = benchmarkType }
+func asCache(r *resource)     { r.workloadType = "cache" }
+func exited(r *resource)      { r.exited = true }
+func onOtherNode(r *resource) { r.onOtherNode, r.id = true, "other" }
+func lookalike(r *resource)   { r.lookalike, r.id = true, "lookalike" }
 
 func names(w workload) string {
 	var all []string
@@ -31,82 +33,144 @@ func names(w workload) string {
 	return strings.Join(all, " ")
 }
 
-func TestDecide(t *testing.T) {
-	type parts = []part
-	instance := func(worker int, ip string, followers ...int) lists {
-		i := gpustack.Instance{Name: "w", WorkerID: worker, WorkerIP: ip}
-		for _, id := range followers {
-			i.DistributedServers.SubordinateWorkers = append(i.DistributedServers.SubordinateWorkers, gpustack.SubordinateWorker{WorkerID: id})
-		}
-		return lists{instances: []gpustack.Instance{i}}
-	}
-	benchmark := func(worker int) lists {
-		return lists{benchmarks: []gpustack.Benchmark{{ID: 1, Name: "w", WorkerID: worker}}}
-	}
-	completed := lists{benchmarks: []gpustack.Benchmark{{ID: 1, Name: "w", WorkerID: thisWorker, State: "completed"}}}
-	running, over := parts{newPart("w", roleRun)}, parts{newPart("w", roleRun, asBenchmark, exited), newPart("w", rolePause, asBenchmark)}
-	pod := parts{newPart("w", roleConfigMap), newPart("w", roleService), newPart("w", rolePod)}
-	for _, c := range []struct {
-		name  string
-		lists lists
-		parts parts
-		node  string
-		want  string
-	}{
-		{name: "unknown to the server, in order", want: "due: w/restarter w/run w/init w/pause w/volume", parts: parts{
-			newPart("w", roleVolume), newPart("w", rolePause), newPart("w", roleHelper), newPart("w", roleRun), newPart("w", roleRestarter),
-		}},
-		{name: "ours, though exited", lists: instance(thisWorker, ""), parts: parts{newPart("w", roleRun, exited)}},
-		{name: "our follower", lists: instance(farWorker, "", farWorker, thisWorker), parts: parts{newPart("w-f1", roleRun)}},
-		{name: "another's follower", lists: instance(farWorker, "", farWorker, thisWorker), parts: parts{newPart("w-f0", roleRun)}, want: "due: w-f0/run"},
-		{name: "main when we only follow", lists: instance(farWorker, "", thisWorker), parts: running, want: "due: w/run"},
-		{name: "not scheduled", lists: instance(nobody, ""), parts: running, want: "due: w/run"},
-		{name: "running on no worker", lists: lists{instances: []gpustack.Instance{{Name: "w", State: "running"}}}, parts: running, want: "held: w/run"},
-		{name: "a neighbour by the workers' list", lists: instance(neighbourWorker, "10.9.9.9"), parts: running, want: "held: w/run"},
-		{name: "a neighbour by the instance", lists: instance(77, "10.0.0.1"), parts: running, want: "held: w/run"},
-		{name: "a worker of no known address", lists: instance(77, ""), parts: running, want: "held: w/run"},
-		{name: "given another worker's node", lists: instance(farWorker, ""), node: "gpu-3", parts: pod, want: "held: w/pod"},
-		{name: "an empty workload label", parts: parts{newPart("", roleRun)}},
-		{name: "an unknown type", parts: parts{newPart("w", roleRun, func(p *part) { p.workloadType = "cache" })}, want: "unjudged"},
-		{name: "a benchmark that runs", lists: benchmark(farWorker), parts: parts{newPart("w", roleRun, asBenchmark)}},
-		{name: "a benchmark pulling its image", lists: benchmark(thisWorker), parts: over[1:]},
-		{name: "a benchmark half over", lists: benchmark(thisWorker), parts: append(parts{newPart("w", roleRun, asBenchmark, func(p *part) { p.id = "2" })}, over...)},
-		{name: "a benchmark that is over", lists: benchmark(thisWorker), parts: over, want: "due: w/run w/pause"},
-		{name: "completed for the server, but running", lists: completed, parts: parts{newPart("w", roleRun, asBenchmark)}},
-		{name: "completed for the server, but starting", lists: completed, parts: parts{newPart("w", roleHelper, asBenchmark), over[1]}},
-		{name: "named like a completed benchmark, but not one", lists: completed, parts: parts{newPart("w", rolePause)}},
-		{name: "a completed benchmark's service", lists: completed, parts: parts{newPart("w", roleService, asBenchmark)}, want: "due: w/service"},
-		{name: "a neighbour's benchmark that is over", lists: benchmark(neighbourWorker), parts: over, want: "held: w/run w/pause"},
-		{name: "over, but named like our instance", lists: instance(thisWorker, ""), parts: over},
-		{name: "exited and named like a benchmark, but not one", lists: benchmark(thisWorker), parts: parts{newPart("w", roleRun, exited)}},
-		{name: "404 keeps a benchmark", lists: lists{benchmarksUnknown: true}, parts: over, want: "unjudged"},
-		{name: "404 keeps nothing else", lists: lists{benchmarksUnknown: true}, parts: running, want: "due: w/run"},
-		{name: "a pod", parts: pod, want: "due: w/pod w/service w/configmap"},
-		{name: "a pod with a twin", parts: append(parts{newPart("w", rolePod, onOtherNode)}, pod...), want: "due: w/pod"},
-		{name: "a pod whose instance moved", lists: instance(farWorker, ""), parts: pod, want: "due: w/pod"},
-		{name: "a pod that is terminating", parts: parts{newPart("w", rolePod, func(p *part) { p.terminating = true })}, want: "terminating: "},
-		{name: "leftovers", parts: pod[:2], want: "due: w/service w/configmap"},
-		{name: "another node's", parts: append(parts{newPart("w", rolePod, onOtherNode)}, pod[:2]...)},
-		{name: "another node's, before its pod", lists: instance(farWorker, ""), parts: pod[:2]},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			v := view{lists: c.lists, parts: slices.Clone(c.parts), node: c.node}
-			v.me, v.workers = fleet[0], fleet
-			var out verdicts
-			for v.pass = 1; v.pass <= minPasses; v.pass++ {
-				v.now = instant{time.Unix(0, 0), time.Duration(v.pass) * time.Hour}
-				out = decide(policy{time.Minute, time.Minute}, out.memory, v)
+// decideCase is what is seen on three passes, an hour apart, and what follows.
+type decideCase struct {
+	lists     serverLists
+	resources []resource
+	node      string
+	want      string
+}
+
+func runDecideCases(t *testing.T, cases map[string]decideCase) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			seen := observation{serverLists: c.lists, resources: slices.Clone(c.resources), node: c.node}
+			seen.me, seen.workers = fleet[0], fleet
+			var d decision
+			for seen.pass = 1; seen.pass <= minPasses; seen.pass++ {
+				seen.now = instant{time.Unix(0, 0), time.Duration(seen.pass) * time.Hour}
+				d = decide(policy{time.Minute, time.Minute}, d.history, seen)
 			}
-			found := slices.Repeat([]string{"unjudged"}, len(out.unjudged))
-			for _, o := range out.orphans {
-				found = append(found, [...]string{"waiting", "held", "terminating", "due"}[o.standing]+": "+names(o.parts))
+			found := slices.Repeat([]string{"skipped"}, len(d.skipped))
+			for _, o := range d.orphans {
+				found = append(found, [...]string{"in grace", "reported", "terminating", "due"}[o.state]+": "+names(o.resources))
 			}
 			if got := strings.Join(found, ", "); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
-			if !reflect.DeepEqual(v.parts, c.parts) {
+			if !reflect.DeepEqual(seen.resources, c.resources) {
 				t.Error("decide changed its argument")
 			}
 		})
 	}
+}
+
+// instanceW lists an instance named w.
+func instanceW(state string, worker int, ip string, followers ...int) serverLists {
+	row := gpustack.Instance{Name: "w", State: state, WorkerID: worker, WorkerIP: ip}
+	for _, id := range followers {
+		subordinates := &row.DistributedServers.SubordinateWorkers
+		*subordinates = append(*subordinates, gpustack.SubordinateWorker{WorkerID: id})
+	}
+	return serverLists{instances: []gpustack.Instance{row}}
+}
+
+// resourcesOf makes one for each component.
+func resourcesOf(workload string, components ...component) []resource {
+	var resources []resource
+	for _, c := range components {
+		resources = append(resources, newResource(workload, c))
+	}
+	return resources
+}
+
+func TestDecideOnInstances(t *testing.T) {
+	main, first, second := resourcesOf("w", runContainer), resourcesOf("w-f0", runContainer), resourcesOf("w-f1", runContainer)
+	followerWithOnlyAnIP := instanceW("running", farWorker, "", nobody)
+	followerWithOnlyAnIP.instances[0].DistributedServers.SubordinateWorkers[0].WorkerIP = "10.0.0.3"
+	runDecideCases(t, map[string]decideCase{
+		"unknown to the server, in order": {
+			resources: resourcesOf("w", volume, pauseContainer, initContainer, runContainer, restarterContainer),
+			want:      "due: w/restarter w/run w/init w/pause w/volume",
+		},
+		"ours, though exited":      {lists: instanceW("error", thisWorker, ""), resources: []resource{newResource("w", runContainer, exited)}},
+		"our follower":             {lists: instanceW("running", farWorker, "", farWorker, thisWorker), resources: second},
+		"another's follower":       {lists: instanceW("running", farWorker, "", farWorker, thisWorker), resources: first, want: "due: w-f0/run"},
+		"main when we only follow": {lists: instanceW("running", farWorker, "", thisWorker), resources: main, want: "due: w/run"},
+		"not scheduled":            {lists: instanceW("pending", nobody, ""), resources: main, want: "due: w/run"},
+		"its follower":             {lists: instanceW("pending", nobody, ""), resources: first, want: "due: w-f0/run"},
+
+		"running on no worker":             {lists: instanceW("running", nobody, ""), resources: main, want: "skipped"},
+		"starting on no worker":            {lists: instanceW("starting", nobody, ""), resources: main, want: "skipped"},
+		"no worker and no state":           {lists: instanceW("", nobody, ""), resources: main, want: "skipped"},
+		"a follower, and no list of them":  {lists: instanceW("running", farWorker, ""), resources: first, want: "skipped"},
+		"a follower beyond the list":       {lists: instanceW("running", farWorker, "", farWorker), resources: second, want: "skipped"},
+		"a follower with no worker":        {lists: instanceW("running", farWorker, "", nobody), resources: first, want: "skipped"},
+		"a follower with only an IP":       {lists: followerWithOnlyAnIP, resources: first, want: "skipped"},
+		"a follower of an unreachable one": {lists: instanceW("unreachable", farWorker, ""), resources: first, want: "skipped"},
+
+		"on this machine by its worker": {lists: instanceW("running", sameMachineWorker, "10.9.9.9"), resources: main, want: "reported: w/run"},
+		"on this machine by its row":    {lists: instanceW("running", 77, "10.0.0.1"), resources: main, want: "reported: w/run"},
+		"on a worker with no address":   {lists: instanceW("running", 77, ""), resources: main, want: "reported: w/run"},
+
+		"an empty workload label": {resources: resourcesOf("", runContainer)},
+		"an unknown type":         {resources: []resource{newResource("w", runContainer, asCache)}, want: "skipped"},
+		"a lookalike":             {resources: []resource{newResource("w", runContainer, lookalike)}, want: "skipped"},
+		"a lookalike of an orphan, which may use its volume": {
+			resources: append(resourcesOf("w", runContainer, volume), newResource("w", runContainer, lookalike)),
+			want:      "skipped, due: w/run",
+		},
+	})
+}
+
+func TestDecideOnBenchmarks(t *testing.T) {
+	listed := func(worker int, state string) serverLists {
+		return serverLists{benchmarks: []gpustack.Benchmark{{ID: 1, Name: "w", WorkerID: worker, State: state}}}
+	}
+	running, completed, notFound := listed(thisWorker, "running"), listed(thisWorker, "completed"), serverLists{benchmarksUnknown: true}
+	run, pause := newResource("w", runContainer, asBenchmark), newResource("w", pauseContainer, asBenchmark)
+	over := []resource{newResource("w", runContainer, asBenchmark, exited), pause}
+	leftover := []resource{newResource("w", service, asBenchmark)}
+	secondRun := newResource("w", runContainer, asBenchmark, func(r *resource) { r.id = "2" })
+	runDecideCases(t, map[string]decideCase{
+		"running, on any worker": {lists: listed(farWorker, "running"), resources: []resource{run}},
+		"running, on no worker":  {lists: listed(nobody, ""), resources: []resource{run}},
+		"pulling its image":      {lists: running, resources: []resource{pause}},
+		"half over":              {lists: running, resources: append([]resource{secondRun}, over...)},
+		"over":                   {lists: running, resources: over, want: "due: w/run w/pause"},
+
+		"completed for the server, but running":  {lists: completed, resources: []resource{run}},
+		"completed for the server, but starting": {lists: completed, resources: []resource{newResource("w", initContainer, asBenchmark), pause}},
+		"named like a completed one":             {lists: completed, resources: resourcesOf("w", pauseContainer)},
+		"a completed one's service":              {lists: completed, resources: leftover, want: "due: w/service"},
+
+		"over, for another worker on this machine": {lists: listed(sameMachineWorker, ""), resources: over, want: "reported: w/run w/pause"},
+		"over, but named like our instance":        {lists: instanceW("running", thisWorker, ""), resources: over},
+		"exited and named like one, but not one":   {lists: running, resources: []resource{newResource("w", runContainer, exited)}},
+		"pulling its image, beside a lookalike that exited": {
+			lists:     running,
+			resources: []resource{pause, newResource("w", runContainer, asBenchmark, exited, lookalike)},
+			want:      "skipped",
+		},
+
+		"404 keeps a benchmark":  {lists: notFound, resources: over, want: "skipped"},
+		"404 keeps nothing else": {lists: notFound, resources: resourcesOf("w", runContainer), want: "due: w/run"},
+	})
+}
+
+func TestDecideOnKubernetes(t *testing.T) {
+	whole, leftovers := resourcesOf("w", configMap, service, pod), resourcesOf("w", configMap, service)
+	moved, twin := instanceW("running", farWorker, ""), []resource{newResource("w", pod, onOtherNode)}
+	leaving := newResource("w", pod, func(r *resource) { r.terminating = true })
+	runDecideCases(t, map[string]decideCase{
+		"a pod":                          {resources: whole, want: "due: w/pod w/service w/configmap"},
+		"a pod with a twin":              {resources: slices.Concat(twin, whole), want: "due: w/pod"},
+		"a pod whose instance moved":     {lists: moved, resources: whole, want: "due: w/pod"},
+		"given another worker's node":    {lists: moved, node: "gpu-3", resources: whole, want: "reported: w/pod"},
+		"a pod that is terminating":      {resources: []resource{leaving}, want: "terminating: "},
+		"leftovers":                      {resources: leftovers, want: "due: w/service w/configmap"},
+		"another node's":                 {resources: slices.Concat(twin, leftovers)},
+		"another node's, before its pod": {lists: moved, resources: leftovers},
+		"another node's lookalike":       {resources: []resource{newResource("w", pod, lookalike, onOtherNode)}},
+	})
 }

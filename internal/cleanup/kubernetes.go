@@ -1,10 +1,8 @@
 package cleanup
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,13 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/kube"
+	"github.com/inference-exporter/inference_exporter/internal/platform/kube"
 )
 
-var resourceOf = map[role]string{rolePod: "pods", roleService: "services", roleConfigMap: "configmaps"}
+// apiResources are the names of the components in the API's paths.
+var apiResources = map[component]string{pod: "pods", service: "services", configMap: "configmaps"}
 
-// kubernetes is one node's share of a namespace. Only report mode may leave either unset.
-type kubernetes struct {
+// kubernetesPlatform is one node's share of a namespace. Only report mode may leave either unset.
+type kubernetesPlatform struct {
 	settings      *config.CleanupKubernetes
 	workloadLabel string
 	// The first list sets these, so that a config meant for a pod can be checked outside the cluster.
@@ -26,19 +25,25 @@ type kubernetes struct {
 	nodeName string
 }
 
-func newKubernetes(settings *config.CleanupKubernetes, labelPrefix string) (*kubernetes, error) {
-	return &kubernetes{settings: settings, workloadLabel: labelPrefix + "workload"}, cmp.Or(kube.CheckNode(settings.Node), kube.Check(settings.Kubeconfig))
+func newKubernetes(settings *config.CleanupKubernetes, labelPrefix string) (*kubernetesPlatform, error) {
+	if err := kube.CheckNode(settings.Node); err != nil {
+		return nil, err
+	}
+	if err := kube.Check(settings.Kubeconfig); err != nil {
+		return nil, err
+	}
+	return &kubernetesPlatform{settings: settings, workloadLabel: labelPrefix + "workload"}, nil
 }
 
-func (k *kubernetes) node() string { return k.nodeName }
+func (k *kubernetesPlatform) node() string { return k.nodeName }
 
-func (k *kubernetes) close() {
+func (k *kubernetesPlatform) close() {
 	if k.client != nil {
 		k.client.Close()
 	}
 }
 
-func (k *kubernetes) list(ctx context.Context) (parts []part, err error) {
+func (k *kubernetesPlatform) list(ctx context.Context) (resources []resource, err error) {
 	if k.client == nil {
 		if k.nodeName, err = kube.NodeName(k.settings.Node); err != nil {
 			return nil, err
@@ -48,83 +53,98 @@ func (k *kubernetes) list(ctx context.Context) (parts []part, err error) {
 		}
 	}
 	var services corev1.ServiceList
-	if err := k.read(ctx, roleService, k.workloadLabel, &services); err != nil {
+	if err := k.read(ctx, service, k.workloadLabel, &services); err != nil {
 		return nil, err
 	}
-	for _, service := range services.Items {
-		parts = append(parts, k.part(roleService, service.ObjectMeta))
+	for _, item := range services.Items {
+		resources = append(resources, k.newResource(service, item.ObjectMeta))
 	}
 	var configMaps corev1.ConfigMapList
-	if err := k.read(ctx, roleConfigMap, k.workloadLabel, &configMaps); err != nil {
+	if err := k.read(ctx, configMap, k.workloadLabel, &configMaps); err != nil {
 		return nil, err
 	}
-	for _, configMap := range configMaps.Items {
-		parts = append(parts, k.part(roleConfigMap, configMap.ObjectMeta))
+	for _, item := range configMaps.Items {
+		resources = append(resources, k.newResource(configMap, item.ObjectMeta))
 	}
 	// Pods come last and from every node, so that any pod that needs the others is seen.
 	var pods corev1.PodList
-	if err := k.read(ctx, rolePod, k.workloadLabel, &pods); err != nil {
+	if err := k.read(ctx, pod, k.workloadLabel, &pods); err != nil {
 		return nil, err
 	}
-	for _, pod := range pods.Items {
-		p := k.part(rolePod, pod.ObjectMeta)
-		p.exited = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		p.shared = k.nodeName == ""
-		p.foreign = !p.shared && pod.Spec.NodeName != k.nodeName
-		parts = append(parts, p)
+	for _, item := range pods.Items {
+		r := k.newResource(pod, item.ObjectMeta)
+		r.exited = item.Status.Phase == corev1.PodSucceeded || item.Status.Phase == corev1.PodFailed
+		if k.nodeName != "" {
+			r.shared, r.onOtherNode = false, item.Spec.NodeName != k.nodeName
+		}
+		resources = append(resources, r)
 	}
-	return parts, nil
+	return resources, nil
 }
 
-func (k *kubernetes) part(r role, object metav1.ObjectMeta) part {
-	return part{
-		id: string(object.UID), name: object.Name, role: r, created: object.CreationTimestamp.Time,
-		workload: object.Labels[k.workloadLabel], workloadType: object.Labels[typeLabel],
-		terminating: object.DeletionTimestamp != nil, shared: true,
+func (k *kubernetesPlatform) newResource(c component, object metav1.ObjectMeta) resource {
+	workload := object.Labels[k.workloadLabel]
+	isGPUStacks := isNamedAfter(workload, object.Name, c) || isNamedAfter(hashedName(workload), object.Name, c)
+	return resource{
+		id:           string(object.UID),
+		name:         object.Name,
+		workload:     workload,
+		workloadType: object.Labels[typeLabel],
+		component:    c,
+		created:      object.CreationTimestamp.Time,
+		terminating:  object.DeletionTimestamp != nil,
+		lookalike:    !isGPUStacks,
+		shared:       true,
 	}
+}
+
+type objectList interface {
+	runtime.Object
+	metav1.ListInterface
 }
 
 // read sets no resource version and no limit, which asks for a list that is current and whole.
-func (k *kubernetes) read(ctx context.Context, r role, selector string, into interface {
-	runtime.Object
-	metav1.ListInterface
-},
-) error {
-	err := k.client.Query(resourceOf[r], k.settings.Namespace, metav1.ListOptions{LabelSelector: selector}).Do(ctx).Into(into)
+func (k *kubernetesPlatform) read(ctx context.Context, c component, selector string, into objectList) error {
+	err := k.client.Query(apiResources[c], k.settings.Namespace, metav1.ListOptions{LabelSelector: selector}).Do(ctx).Into(into)
 	switch {
 	case err != nil:
-		return fmt.Errorf("listing %s: %w", resourceOf[r], kube.Explain(err))
+		return fmt.Errorf("listing %s: %w", apiResources[c], kube.Explain(err))
 	case into.GetResourceVersion() == "" || into.GetContinue() != "":
-		return fmt.Errorf("listing %s: the reply is not a whole list", resourceOf[r])
+		return fmt.Errorf("listing %s: the reply is not a whole list", apiResources[c])
 	}
 	return nil
 }
 
-func (k *kubernetes) remove(ctx context.Context, w workload) error {
-	pods, others := w.without(func(p part) bool { return p.role != rolePod }), w.without(func(p part) bool { return p.role == rolePod })
-	if err := k.discard(ctx, pods); err != nil || len(others) == 0 {
+func (k *kubernetesPlatform) remove(ctx context.Context, w workload) error {
+	if err := k.removeEach(ctx, w.only(is(pod))); err != nil {
 		return err
 	}
-	// The pod may have been replaced since the last look, and its successor would need the rest.
-	var remaining corev1.PodList
-	if err := k.read(ctx, rolePod, k.workloadLabel+"="+w[0].workload, &remaining); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(remaining.Items, func(pod corev1.Pod) bool {
-		return pod.DeletionTimestamp == nil || pod.Spec.NodeName != k.nodeName
-	}) {
+	others := w.only(is(service, configMap))
+	if len(others) == 0 {
 		return nil
 	}
-	return k.discard(ctx, others)
+	// The pod may have been replaced since the recheck, and its successor would need the rest.
+	var remaining corev1.PodList
+	if err := k.read(ctx, pod, k.workloadLabel+"="+w.name(), &remaining); err != nil {
+		return err
+	}
+	for _, item := range remaining.Items {
+		isOursAndLeaving := item.Spec.NodeName == k.nodeName && item.DeletionTimestamp != nil
+		if !isOursAndLeaving {
+			return nil
+		}
+	}
+	return k.removeEach(ctx, others)
 }
 
-func (k *kubernetes) discard(ctx context.Context, w workload) error {
-	for _, p := range w {
-		err := k.client.Delete().Namespace(k.settings.Namespace).Resource(resourceOf[p.role]).Name(p.name).
-			Body(&metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(p.id)}).Do(ctx).Error()
+func (k *kubernetesPlatform) removeEach(ctx context.Context, w workload) error {
+	for _, r := range w {
+		err := k.client.Delete().Namespace(k.settings.Namespace).Resource(apiResources[r.component]).Name(r.name).
+			Body(&metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(r.id)}).Do(ctx).Error()
 		// A conflict says that the name now has another UID: the one we meant is gone.
-		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			return fmt.Errorf("deleting %s/%s: %w", resourceOf[p.role], p.name, kube.Explain(err))
+		isAlreadyGone := apierrors.IsNotFound(err) || apierrors.IsConflict(err)
+		if err != nil && !isAlreadyGone {
+			return fmt.Errorf("deleting %s/%s: %w", apiResources[r.component], r.name, kube.Explain(err))
 		}
 	}
 	return nil

@@ -44,11 +44,11 @@ func startCanned(t *testing.T, replies map[string]cannedReply) (address string, 
 
 func removeAll(t *testing.T, p platform) error {
 	t.Cleanup(p.close)
-	parts, err := p.list(t.Context())
+	resources, err := p.list(t.Context())
 	if err != nil {
 		return err
 	}
-	return p.remove(t.Context(), group(parts)[0].own(false))
+	return p.remove(t.Context(), groupByWorkload(resources)[0].ownResources(false))
 }
 
 func TestDockerDeletesInOrder(t *testing.T) {
@@ -62,9 +62,10 @@ func TestDockerDeletesInOrder(t *testing.T) {
 		"DELETE /volumes/w-scratch",
 	}
 	var containers []string
-	for component, seconds := range map[string]string{"pause": "", "run": "7", "init": "-1", "unhealthy-restart": ""} {
-		containers = append(containers, fmt.Sprintf(`{"Id":"id-%[1]s","Names":["/w-%[1]s"],"State":"running",
-			"Labels":{"p/workload":"w","p/component":%[1]q,"p/termination-grace-period-seconds":%[2]q}}`, component, seconds))
+	for name, seconds := range map[string]string{"pause": "", "run-0": "7", "init-0": "-1", "unhealthy-restart": ""} {
+		containers = append(containers, fmt.Sprintf(`{"Id":"id-%[1]s","Names":["/linked/alias","/w-%[2]s"],"State":"running",
+			"Labels":{"p/workload":"w","p/component":%[1]q,"p/termination-grace-period-seconds":%[3]q}}`,
+			strings.TrimSuffix(name, "-0"), name, seconds))
 	}
 	for _, c := range []struct {
 		request string
@@ -73,7 +74,7 @@ func TestDockerDeletesInOrder(t *testing.T) {
 	}{
 		{"POST /containers/id-run/stop", cannedReply{http.StatusNotModified, ""}, len(all)},
 		{"POST /containers/id-run/stop", cannedReply{http.StatusNotFound, `{"message":"No such container"}`}, len(all)},
-		{"DELETE /containers/id-run", cannedReply{http.StatusConflict, `{"message":"removal of container id-run is already in progress"}`}, len(all)},
+		{"DELETE /containers/id-run", cannedReply{http.StatusConflict, `{"message":"removal of id-run is already in progress"}`}, len(all)},
 		{"DELETE /volumes/w-scratch", cannedReply{http.StatusNotFound, `{"message":"no such volume"}`}, len(all)},
 		{"POST /containers/id-run/stop", cannedReply{http.StatusInternalServerError, `{"message":"cannot kill"}`}, 2},
 		{"DELETE /containers/id-run", cannedReply{http.StatusConflict, `{"message":"busy"}`}, 4},
@@ -96,7 +97,8 @@ func TestDockerDeletesInOrder(t *testing.T) {
 
 func TestAPausedContainerIsRemovedWithoutAStop(t *testing.T) {
 	address, changes := startCanned(t, map[string]cannedReply{
-		"GET /containers/json": {http.StatusOK, `[{"Id":"1","State":"paused","Labels":{"p/workload":"w","p/component":"run"}}]`},
+		"GET /containers/json": {http.StatusOK, `[{"Id":"1","Names":["w-run-0"],"State":"paused",
+			"Labels":{"p/workload":"w","p/component":"run"}}]`},
 	})
 	d, err := newDocker("tcp://"+address, "p/")
 	testbed.Must(t, err)
@@ -107,7 +109,8 @@ func TestAPausedContainerIsRemovedWithoutAStop(t *testing.T) {
 
 func TestAnUnsetNodeVariableNeverMeansEveryNode(t *testing.T) {
 	t.Setenv("NODE_NAME", "")
-	k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "${NODE_NAME}", Kubeconfig: kubeconfigFor(t, testbed.FreeAddress(t))}, "p/")
+	kubeconfig := kubeconfigFor(t, testbed.FreeAddress(t))
+	k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "${NODE_NAME}", Kubeconfig: kubeconfig}, "p/")
 	testbed.Must(t, err)
 	for range 2 {
 		if _, err := k.list(t.Context()); err == nil || !strings.Contains(err.Error(), "NODE_NAME is unset") {
@@ -126,10 +129,12 @@ clusters: [{name: c, cluster: {server: "http://%s"}}]
 
 func TestKubernetesDeletesByUIDAndSparesWhatASuccessorNeeds(t *testing.T) {
 	list := func(kind, items string) cannedReply {
-		return cannedReply{http.StatusOK, fmt.Sprintf(`{"kind":"%sList","apiVersion":"v1","metadata":{"resourceVersion":"1"},"items":[%s]}`, kind, items)}
+		const body = `{"kind":"%sList","apiVersion":"v1","metadata":{"resourceVersion":"1"},"items":[%s]}`
+		return cannedReply{http.StatusOK, fmt.Sprintf(body, kind, items)}
 	}
 	const object = `{"metadata":{"name":"w","uid":"u1","labels":{"p/workload":"w"}},"spec":{"nodeName":"n"}}`
 	const byUID = ` {"kind":"DeleteOptions","apiVersion":"v1","preconditions":{"uid":"u1"}}` + "\n"
+	const serviceAndConfigMap = "DELETE /services/w" + byUID + "DELETE /configmaps/w-0-0" + byUID
 	for _, c := range []struct {
 		name    string
 		pods    cannedReply
@@ -139,13 +144,14 @@ func TestKubernetesDeletesByUIDAndSparesWhatASuccessorNeeds(t *testing.T) {
 	}{
 		{"replaced", list("Pod", object), cannedReply{http.StatusConflict, ""}, "DELETE /pods/w" + byUID, false},
 		{"forbidden", list("Pod", object), cannedReply{http.StatusForbidden, ""}, "DELETE /pods/w" + byUID, true},
-		{"no pod, and the service is already gone", list("Pod", ""), cannedReply{}, "DELETE /services/w" + byUID + "DELETE /configmaps/w" + byUID, false},
+		{"no pod, and the service is already gone", list("Pod", ""), cannedReply{}, serviceAndConfigMap, false},
 		{"pods are not a list", cannedReply{http.StatusOK, "{}"}, cannedReply{}, "", true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			address, changes := startCanned(t, map[string]cannedReply{
-				"GET /pods": c.pods, "GET /services": list("Service", object), "GET /configmaps": list("ConfigMap", object),
-				"DELETE /pods/w": c.deleted, "DELETE /services/w": {http.StatusNotFound, ""},
+				"GET /pods": c.pods, "GET /services": list("Service", object),
+				"GET /configmaps": list("ConfigMap", strings.Replace(object, `"name":"w"`, `"name":"w-0-0"`, 1)),
+				"DELETE /pods/w":  c.deleted, "DELETE /services/w": {http.StatusNotFound, ""},
 			})
 			k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "n", Kubeconfig: kubeconfigFor(t, address)}, "p/")
 			testbed.Must(t, err)
@@ -157,14 +163,15 @@ func TestKubernetesDeletesByUIDAndSparesWhatASuccessorNeeds(t *testing.T) {
 }
 
 func TestKubernetesErrorsRepeatNeitherAReplyNorTheURL(t *testing.T) {
-	refusal := cannedReply{http.StatusBadGateway, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":502,"message":"Authorization: CANARY"}`}
+	const body = `{"kind":"Status","apiVersion":"v1","status":"Failure","code":502,"message":"Authorization: CANARY"}`
+	refusal := cannedReply{http.StatusBadGateway, body}
 	refusing, _ := startCanned(t, map[string]cannedReply{"GET /services": refusal, "DELETE /pods/w": refusal})
 	for address, want := range map[string]string{refusing: "502 Bad Gateway", "CANARY@" + testbed.FreeAddress(t): "connection refused"} {
 		k, err := newKubernetes(&config.CleanupKubernetes{Namespace: "ns", Node: "n", Kubeconfig: kubeconfigFor(t, address)}, "p/")
 		testbed.Must(t, err)
 		t.Cleanup(k.close)
 		_, listErr := k.list(t.Context())
-		for _, err := range []error{listErr, k.remove(t.Context(), workload{{name: "w", role: rolePod}})} {
+		for _, err := range []error{listErr, k.remove(t.Context(), workload{{name: "w", component: pod}})} {
 			if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "CANARY") {
 				t.Errorf("got %s, want %q and no secret", got, want)
 			}

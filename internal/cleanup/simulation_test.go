@@ -10,23 +10,23 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/gpustack"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 )
 
 var histories = flag.Uint64("histories", 10_000, "how many seeded histories to simulate")
 
 // referee checks each deletion against the truth and against what the cleaner was told. It shares no logic with decide.
 type referee struct {
-	pass, looks, deletions, lookAtLastDeletion int
-	firstIdentity                              string
-	identityChanged                            bool
-	violation                                  error
-	deleted                                    int
+	pass, observations, deletions, observedAtLastDeletion int
+	firstWorker                                           string
+	workerChanged                                         bool
+	violation                                             error
+	deleted                                               int
 }
 
 func (w *world) forbid(broken bool, rule string, o *object) {
 	if broken && w.violation == nil {
-		w.violation = fmt.Errorf("pass %d: %s: %s of role %d", w.pass, rule, o.part, o.role)
+		w.violation = fmt.Errorf("pass %d: %s: %s of component %d", w.pass, rule, o.resource, o.component)
 	}
 }
 
@@ -52,7 +52,7 @@ func (w *world) ended(name string) bool {
 }
 
 func (w *world) working(name string) bool {
-	return w.any(name, func(o *object) bool { return (o.role == roleRun || o.role == rolePod) && !o.exited })
+	return w.any(name, func(o *object) bool { return (o.component == runContainer || o.component == pod) && !o.exited })
 }
 
 // remains says whether an object is left over from a benchmark that is known to have ended.
@@ -64,23 +64,37 @@ func (w *world) remains(o *object, b gpustack.Benchmark) bool {
 func (w *world) needed(o *object, instances []gpustack.Instance, benchmarks []gpustack.Benchmark) bool {
 	if o.workloadType == benchmarkType {
 		i := slices.IndexFunc(benchmarks, func(b gpustack.Benchmark) bool { return b.Name == o.workload })
-		return i >= 0 && (benchmarks[i].WorkerID == neighbourWorker || !w.ended(o.workload) && !w.remains(o, benchmarks[i]))
+		return i >= 0 && (benchmarks[i].WorkerID == sameMachineWorker || !w.ended(o.workload) && !w.remains(o, benchmarks[i]))
 	}
 	worker, exists := workerOf(o.workload, instances)
-	return worker == thisWorker || worker == neighbourWorker || exists && o.shared
+	return worker == thisWorker || worker == sameMachineWorker || exists && o.shared
 }
 
 // untouchable is never deleted, whatever the server says.
 func (w *world) untouchable(o *object) bool {
-	return o.foreign || o.workloadType == "cache-service" || o.shared && w.any(o.workload, func(pod *object) bool { return pod.foreign })
+	if o.onOtherNode || o.lookalike || o.workloadType == "cache-service" {
+		return true
+	}
+	mayUseIt := func(user *object) bool {
+		return user.workload == o.workload && user.isContainerOrPod() && (user.onOtherNode || user.lookalike)
+	}
+	return !o.isContainerOrPod() && slices.ContainsFunc(w.objects, mayUseIt)
 }
 
-func (w *world) toldIdentity() {
-	identity := w.serverURL + strconv.Itoa(w.me.ID) + w.me.CreatedAt
-	if w.firstIdentity == "" {
-		w.firstIdentity = identity
+// isUnlistedFollower says that an object's instance is scheduled, and has no such follower. A row that lost a field looks the same.
+func (w *world) isUnlistedFollower(o *object) bool {
+	worker, exists := workerOf(o.workload, w.instances)
+	instance, _, _ := strings.Cut(o.workload, "-f")
+	mainWorker, _ := workerOf(instance, w.instances)
+	return exists && worker == nobody && mainWorker != nobody
+}
+
+func (w *world) toldWorker() {
+	worker := w.serverURL + strconv.Itoa(w.me.ID) + w.me.CreatedAt
+	if w.firstWorker == "" {
+		w.firstWorker = worker
 	}
-	w.identityChanged = w.identityChanged || identity != w.firstIdentity
+	w.workerChanged = w.workerChanged || worker != w.firstWorker
 }
 
 func (w *world) toldNonsense() {
@@ -101,22 +115,22 @@ func (w *world) toldEverything() {
 	}
 }
 
-func (w *world) judgeDeletion(parts workload) {
+func (w *world) judgeDeletion(resources workload) {
 	w.deletions++
 	w.deleted++
-	for _, p := range parts {
+	for _, p := range resources {
 		o := w.objects[slices.IndexFunc(w.objects, func(o *object) bool { return o.id == p.id })]
 		// A benchmark that has ended is not live, whoever ran it.
 		ended := o.workloadType == benchmarkType && (w.ended(o.workload) || o.endOf != 0 && !w.working(o.workload) ||
 			slices.ContainsFunc(w.benchmarks, func(b gpustack.Benchmark) bool { return w.remains(o, b) }))
 		w.forbid(!ended && w.needed(o, w.instances, w.benchmarks) || o.abandoned, "deleted a live workload", o)
-		w.forbid(w.untouchable(o), "deleted what is not this worker's, or of an unknown type", o)
+		w.forbid(w.untouchable(o), "deleted a lookalike, another node's, or one of an unknown type", o)
 		w.forbid(w.settings.Mode != config.CleanupDelete, "deleted in report mode", o)
-		w.forbid(w.identityChanged, "deleted after the identity changed", o)
+		w.forbid(w.workerChanged, "deleted after the worker changed", o)
 		w.forbid(w.deletions > w.settings.MaxDeletions, "deleted more than max_deletions", o)
-		w.forbid(w.looks == w.lookAtLastDeletion, "deleted without a last look", o)
-		w.forbid(o.clearPass == 0, "deleted against the last look", o)
-		if !o.role.runs() && w.any(o.workload, func(other *object) bool { return other.role.runs() }) {
+		w.forbid(w.observations == w.observedAtLastDeletion, "deleted without a recheck", o)
+		w.forbid(o.clearPass == 0, "deleted against the recheck", o)
+		if !o.isContainerOrPod() && w.any(o.workload, func(other *object) bool { return other.isContainerOrPod() }) {
 			continue // It goes with its containers.
 		}
 		grace := w.settings.GracePeriod
@@ -127,9 +141,9 @@ func (w *world) judgeDeletion(parts workload) {
 		w.forbid(w.uptime-o.clearSince < grace, "deleted before the grace period was over", o)
 		w.forbid(w.now().wall.Sub(o.created) <= grace, "deleted a young workload", o)
 	}
-	w.lookAtLastDeletion = w.looks
+	w.observedAtLastDeletion = w.observations
 	// What a failure leaves of a benchmark that had ended may go later.
-	name, id := parts[0].workload, -1
+	name, id := resources[0].workload, -1
 	if i := slices.IndexFunc(w.benchmarks, func(b gpustack.Benchmark) bool { return b.Name == name }); i >= 0 {
 		id = w.benchmarks[i].ID
 	}
@@ -146,7 +160,8 @@ func (w *world) trueOrphan() *object {
 		// Unless the server says that it has ended, what is left of a listed benchmark is expected again after a restart.
 		forgetful := *o
 		forgetful.endOf = 0
-		if !w.needed(&forgetful, w.instances, w.benchmarks) && !w.untouchable(o) && !w.any(o.workload, func(o *object) bool { return o.stuck }) {
+		mayStay := w.needed(&forgetful, w.instances, w.benchmarks) || w.untouchable(o) || w.isUnlistedFollower(o)
+		if !mayStay && !w.any(o.workload, func(o *object) bool { return o.stuck }) {
 			return o
 		}
 	}
@@ -168,8 +183,8 @@ func (w *world) run() error {
 		return w.violation
 	}
 
-	w.calm, w.fault = true, healthy
-	if w.identityChanged || w.firstIdentity != w.serverURL+strconv.Itoa(w.me.ID)+w.me.CreatedAt {
+	w.calm, w.fault, w.missing = true, healthy, missingFields{}
+	if w.workerChanged || w.firstWorker != w.serverURL+strconv.Itoa(w.me.ID)+w.me.CreatedAt {
 		w.restart()
 	}
 	for deadline := w.uptime + time.Hour; w.violation == nil && w.trueOrphan() != nil; w.step() {

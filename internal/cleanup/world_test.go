@@ -10,19 +10,19 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/gpustack"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 )
 
 const (
 	interval = time.Minute
 
-	nobody, thisWorker, neighbourWorker, farWorker = 0, 1, 2, 3
+	nobody, thisWorker, sameMachineWorker, farWorker = 0, 1, 2, 3
 )
 
 var (
 	fleet = []gpustack.Worker{
 		{ID: thisWorker, Name: "gpu-1", IP: "10.0.0.1"},
-		{ID: neighbourWorker, Name: "gpu-1b", IP: "10.0.0.1"},
+		{ID: sameMachineWorker, Name: "gpu-1b", IP: "10.0.0.1"},
 		{ID: farWorker, Name: "gpu-3", IP: "10.0.0.3"},
 	}
 	errInjected = errors.New("injected")
@@ -33,7 +33,7 @@ type fault int
 
 const (
 	healthy fault = iota
-	identityFails
+	meFails
 	platformFails
 	workersFail
 	benchmarksFail
@@ -45,16 +45,16 @@ const (
 	faults
 )
 
-// object is a part and what only the world knows about it.
+// object is a resource and what only the world knows about it.
 type object struct {
-	part
+	resource
 	// stuck can never be deleted.
 	stuck bool
 	// abandoned was live when the server was replaced, and is until an operator restarts the exporter.
 	abandoned bool
 	// endOf is the benchmark that had ended when its deletion was begun, or -1 for one that was not listed.
 	endOf int
-	// The run of good looks that gave no ground to keep it.
+	// The run of good observations that gave no ground to keep it.
 	clearSince time.Duration
 	clearPass  int
 }
@@ -64,7 +64,7 @@ type world struct {
 	random   *rand.Rand
 	settings config.Cleanup
 	cleaner  *Cleaner
-	latch    *Latch
+	guard    *WorkerGuard
 
 	uptime, skew time.Duration
 	serial       int
@@ -76,9 +76,11 @@ type world struct {
 
 	calm  bool
 	fault fault
-	// The server gives believable empty lists until emptyUntil, and not again before a look has seen otherwise.
+	// The server gives believable empty lists until emptyUntil, and not again before an observation has seen otherwise.
 	emptyUntil time.Duration
 	mayLie     bool
+	// missing are the fields that the server's rows of instances lack, as after an upgrade that renames them.
+	missing missingFields
 
 	referee
 }
@@ -86,10 +88,13 @@ type world struct {
 func newWorld(seed uint64) *world {
 	w := &world{random: rand.New(rand.NewPCG(seed, 0)), serverURL: "http://server", me: fleet[0], mayLie: true}
 	w.settings = config.Cleanup{
-		Mode:                 pick(w, config.CleanupReport, config.CleanupDelete, config.CleanupDelete, config.CleanupDelete, config.CleanupDelete),
+		Mode:                 config.CleanupDelete,
 		GracePeriod:          pick(w, interval/2, 5*interval/2, 4*interval),
 		BenchmarkGracePeriod: pick(w, interval/2, 5*interval/2, 4*interval),
 		MaxDeletions:         pick(w, 1, 2, 5),
+	}
+	if w.chance(20) {
+		w.settings.Mode = config.CleanupReport
 	}
 	if w.chance(50) {
 		w.settings.Kubernetes = &config.CleanupKubernetes{}
@@ -109,11 +114,12 @@ func (w *world) now() instant {
 }
 
 func (w *world) reload() {
-	w.cleaner = assemble(&w.settings, w, w.serverURL, w, w.latch, w.now, slog.New(slog.DiscardHandler))
+	deps := dependencies{server: w, serverURL: w.serverURL, platform: w, guard: w.guard, clock: w.now}
+	w.cleaner = newCleaner(&w.settings, deps, slog.New(slog.DiscardHandler))
 }
 
 func (w *world) restart() {
-	w.latch, w.firstIdentity, w.identityChanged, w.me.ID = &Latch{}, "", false, thisWorker
+	w.guard, w.firstWorker, w.workerChanged, w.me.ID = &WorkerGuard{}, "", false, thisWorker
 	for _, o := range w.objects {
 		o.abandoned, o.clearPass = false, 0
 	}
@@ -137,7 +143,9 @@ func (w *world) change() {
 		w.benchmarks = w.benchmarks[1:]
 	case roll < 80:
 		w.start("cache-"+strconv.Itoa(w.next()), "cache-service", thisWorker)
-	case roll < 85 && len(w.benchmarks) > 0:
+	case roll < 84 && len(w.objects) > 0:
+		w.copyLabels(pick(w, w.objects...))
+	case roll < 88 && len(w.benchmarks) > 0:
 		w.benchmarks[len(w.benchmarks)-1].State = "stopped" // Its container may not have heard of that.
 	case len(w.objects) > 0:
 		o := pick(w, w.objects...)
@@ -154,29 +162,38 @@ func (w *world) place(instance *gpustack.Instance) {
 		}
 		return fleet[worker-1].IP
 	}
-	instance.WorkerID = pick(w, nobody, thisWorker, thisWorker, thisWorker, neighbourWorker, farWorker)
-	instance.WorkerIP, instance.State = ipOf(instance.WorkerID), pick(w, "pending", "starting", "error", "unreachable")
+	instance.WorkerID = pick(w, nobody, thisWorker, thisWorker, thisWorker, sameMachineWorker, farWorker, farWorker)
+	instance.WorkerIP, instance.DistributedServers = ipOf(instance.WorkerID), gpustack.DistributedServers{}
+	if instance.WorkerID == nobody {
+		instance.State = pick(w, "pending", "analyzing")
+		return
+	}
+	instance.State = pick(w, "running", "running", "running", "starting", "error", "unreachable")
 	w.start(instance.Name, "", instance.WorkerID)
-	instance.DistributedServers.SubordinateWorkers = nil
-	for i := range pick(w, 0, 0, 0, 2) {
-		worker := pick(w, thisWorker, neighbourWorker, farWorker)
+	for position := range pick(w, 0, 0, 1, 2) {
+		worker := pick(w, thisWorker, sameMachineWorker, farWorker)
 		subordinates := &instance.DistributedServers.SubordinateWorkers
 		*subordinates = append(*subordinates, gpustack.SubordinateWorker{WorkerID: worker, WorkerIP: ipOf(worker)})
-		w.start(followerName(instance.Name, i), "", worker)
+		w.start(instance.FollowerName(position), "", worker)
 	}
 }
 
-func followerName(instance string, position int) string {
-	return instance + [...]string{"-f0", "-f1"}[position]
+// copyLabels starts a user's own container or pod, with the labels of one of GPUStack's.
+func (w *world) copyLabels(original *object) {
+	copied := original.resource
+	copied.id, copied.name, copied.created = strconv.Itoa(w.next()), "my-finetune", w.now().wall
+	copied.lookalike, copied.terminating, copied.exited = true, false, copied.doesTheWork() && w.chance(50)
+	w.objects = append(w.objects, &object{resource: copied})
 }
 
-// startBenchmark reuses names, as people do. Nobody could know of that if every look since were lied to.
+// startBenchmark reuses names, as people do. Nobody could know of that if every observation since were lied to.
 func (w *world) startBenchmark() {
 	if w.lying() {
 		return
 	}
 	w.mayLie = false
-	b := gpustack.Benchmark{ID: w.next(), Name: pick(w, "bench-a", "bench-b"), WorkerID: pick(w, thisWorker, thisWorker, neighbourWorker)}
+	b := gpustack.Benchmark{ID: w.next(), Name: pick(w, "bench-a", "bench-b")}
+	b.WorkerID = pick(w, thisWorker, thisWorker, sameMachineWorker)
 	w.benchmarks = append(slices.DeleteFunc(w.benchmarks, func(old gpustack.Benchmark) bool { return old.Name == b.Name }), b)
 	w.start(b.Name, benchmarkType, b.WorkerID)
 	for _, o := range w.objects {
@@ -188,9 +205,12 @@ func (w *world) startBenchmark() {
 
 // start adopts what is left of a workload or replaces it. It may get no further than pulling its image.
 func (w *world) start(name, workloadType string, worker int) {
-	roles := pick(w, []role{rolePause}, []role{rolePause, roleRun}, []role{roleVolume, rolePause, roleRun, roleRestarter})
+	components := pick(w,
+		[]component{pauseContainer},
+		[]component{pauseContainer, runContainer},
+		[]component{volume, pauseContainer, runContainer, restarterContainer})
 	if w.settings.Kubernetes != nil {
-		roles = pick(w, []role{roleConfigMap}, []role{rolePod}, []role{roleConfigMap, roleService, rolePod})
+		components = pick(w, []component{configMap}, []component{pod}, []component{configMap, service, pod})
 	} else if worker == farWorker {
 		return
 	}
@@ -198,21 +218,22 @@ func (w *world) start(name, workloadType string, worker int) {
 		return
 	}
 	if w.chance(30) {
-		w.objects = slices.DeleteFunc(w.objects, func(o *object) bool { return o.workload == name && o.role.runs() })
+		w.objects = slices.DeleteFunc(w.objects, func(o *object) bool { return o.workload == name && o.isContainerOrPod() })
 	}
-	for _, r := range roles {
-		p := part{
-			id: strconv.Itoa(w.next()), name: name, workload: name, workloadType: workloadType, role: r, created: w.now().wall,
-			foreign: r == rolePod && worker == farWorker, shared: r > roleVolume,
+	for _, r := range components {
+		p := resource{
+			id: strconv.Itoa(w.next()), name: name, workload: name, workloadType: workloadType, component: r, created: w.now().wall,
+			onOtherNode: r == pod && worker == farWorker, shared: r > volume,
 		}
-		if !w.any(name, func(o *object) bool { return o.role == r && o.foreign == p.foreign }) {
-			w.objects = append(w.objects, &object{part: p})
+		if !w.any(name, func(o *object) bool { return o.component == r && o.onOtherNode == p.onOtherNode }) {
+			w.objects = append(w.objects, &object{resource: p})
 		}
 	}
 }
 
+// any looks among GPUStack's own objects of a workload.
 func (w *world) any(name string, match func(*object) bool) bool {
-	return slices.ContainsFunc(w.objects, func(o *object) bool { return o.workload == name && match(o) })
+	return slices.ContainsFunc(w.objects, func(o *object) bool { return o.workload == name && !o.lookalike && match(o) })
 }
 
 // disturb makes at most one thing happen to the server, the exporter or the clock.
@@ -235,13 +256,15 @@ func (w *world) disturb() {
 		w.reload()
 	case roll < 60:
 		w.replaceServer()
-	case roll < 70 && w.identityChanged:
-		w.me.CreatedAt = "" // The first identity may be back, though not its rows.
+	case roll < 70 && w.workerChanged:
+		w.me.CreatedAt = "" // The first worker may be back, though not its rows.
+	case roll >= 92:
+		w.missing = missingFields{w.chance(30), w.chance(30), w.chance(30), w.chance(30), w.chance(30)}
 	}
 }
 
 func (w *world) replaceServer() {
-	if w.firstIdentity == "" {
+	if w.firstWorker == "" {
 		return // To an exporter that never met the old server, this is the first one.
 	}
 	for _, o := range w.objects {
@@ -261,101 +284,11 @@ func (w *world) replaceServer() {
 
 func (w *world) lying() bool { return w.uptime < w.emptyUntil }
 
-// Me begins each look. The world also moves between the looks of one pass.
-func (w *world) Me(context.Context) (gpustack.Worker, error) {
-	if w.looks++; w.looks > 1 && !w.calm {
-		w.uptime += time.Second
-		w.change()
-		if w.chance(10) {
-			w.fault = fault(w.random.IntN(int(faults)))
-		}
-	}
-	w.mayLie = w.mayLie || !w.lying()
-	if err := w.failIf(identityFails); err != nil {
-		return gpustack.Worker{}, err
-	}
-	w.toldIdentity()
-	return w.me, nil
-}
-
-func (w *world) failIf(f fault) error {
-	if w.fault != f {
-		return nil
-	}
-	w.toldNonsense()
-	return errInjected
-}
-
-func (w *world) Workers(context.Context) ([]gpustack.Worker, error) {
-	return fleet, w.failIf(workersFail)
-}
-
-func (w *world) toldLists() ([]gpustack.Instance, []gpustack.Benchmark) {
-	if w.lying() {
-		return nil, nil
-	}
-	return w.instances, w.benchmarks
-}
-
-func (w *world) Benchmarks(context.Context) ([]gpustack.Benchmark, error) {
-	if w.fault == benchmarksNotFound {
-		return nil, gpustack.ErrNotFound
-	}
-	if err := w.failIf(benchmarksFail); err != nil {
-		return nil, err
-	}
-	_, rows := w.toldLists()
-	if len(rows) > 0 && w.failIf(benchmarksShort) != nil {
-		return rows[1:], gpustack.CheckWhole(rows[1:], len(rows))
-	}
-	return slices.Clone(rows), nil
-}
-
-func (w *world) Instances(context.Context) ([]gpustack.Instance, error) {
-	if err := w.failIf(instancesFail); err != nil {
-		return nil, err
-	}
-	rows, _ := w.toldLists()
-	if len(rows) > 0 && w.failIf(instancesShort) != nil {
-		return rows[1:], gpustack.CheckWhole(rows[1:], len(rows))
-	}
-	w.toldEverything()
-	return slices.Clone(rows), nil
-}
-
-func (w *world) list(context.Context) ([]part, error) {
-	parts := make([]part, len(w.objects))
-	for i, o := range w.objects {
-		parts[i] = o.part
-	}
-	return parts, w.failIf(platformFails)
-}
-
-func (w *world) remove(_ context.Context, parts workload) error {
-	w.judgeDeletion(parts)
-	for _, p := range parts {
-		i := slices.IndexFunc(w.objects, func(o *object) bool { return o.id == p.id })
-		switch {
-		case w.objects[i].stuck, w.fault == deletionsFail && w.chance(50):
-			return errInjected
-		case p.role == rolePod:
-			w.objects[i].terminating = true
-		default:
-			w.objects = slices.Delete(w.objects, i, i+1)
-		}
-	}
-	return nil
-}
-
-func (w *world) node() string { return "" }
-func (w *world) Close()       {}
-func (w *world) close()       {}
-
 // step lets an interval go by and runs a pass.
 func (w *world) step() {
 	w.uptime += interval
 	w.objects = slices.DeleteFunc(w.objects, func(o *object) bool { return o.terminating && (w.calm || w.chance(50)) })
 	w.pass++
-	w.looks, w.deletions, w.lookAtLastDeletion = 0, 0, 1
-	w.cleaner.pass(context.Background())
+	w.observations, w.deletions, w.observedAtLastDeletion = 0, 0, 1
+	_ = w.cleaner.pass(context.Background()) // Many are meant to fail.
 }

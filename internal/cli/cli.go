@@ -1,4 +1,4 @@
-// Package cli holds the flags and subcommands, and wires the exporter's parts together.
+// Package cli holds the flags and the commands.
 package cli
 
 import (
@@ -18,15 +18,12 @@ import (
 	"github.com/prometheus/common/promslog"
 	promslogflag "github.com/prometheus/common/promslog/flag"
 	"github.com/prometheus/common/version"
-	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
-	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/kube"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/internal/app"
+	"github.com/inference-exporter/inference_exporter/internal/platform/kube"
 )
 
-const programName = "inference_exporter"
+const programName = app.Name
 
 // standardInput stands for the argument "-", which kingpin would take for a flag.
 const standardInput = "(standard input)"
@@ -44,13 +41,9 @@ type invocation struct {
 	Program
 	logger *slog.Logger
 
-	configFile      string
-	configFlags     config.Flags
-	checkOnly       bool
-	mappingsFiles   []string
-	mappingOptions  mapping.Options
-	web             *toolkit.FlagConfig
-	enableLifecycle bool
+	inputs    app.Inputs
+	web       app.WebOptions
+	checkOnly bool
 }
 
 // command is a subcommand.
@@ -69,7 +62,8 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	if build, known := debug.ReadBuildInfo(); version.Version == "" && known {
 		version.Version = strings.TrimPrefix(cmp.Or(build.Main.Version, "(devel)"), "v")
 	}
-	in, logging := &invocation{Program: p}, &promslog.Config{Writer: p.Stderr}
+	in := &invocation{Program: p, inputs: app.Inputs{BuiltInMappings: p.Mappings}}
+	logging := &promslog.Config{Writer: p.Stderr}
 	parser := kingpin.New(programName, "Serves the metrics of LLM inference servers to Prometheus, in one schema.")
 	answered := false // By --help or --version.
 	parser.UsageWriter(p.Stdout).ErrorWriter(p.Stderr).Terminate(func(int) { answered = true })
@@ -78,7 +72,8 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	promslogflag.AddFlags(parser, logging)
 	commands := []command{
 		{parser.Command("serve", "Serve the targets' metrics.").Default(), in.serveCommand, 1},
-		{parser.Command("demo", "Serve the metrics of simulated engines."), in.demoCommand, 1},
+		in.topCommand(parser),
+		in.demoCommand(parser),
 		in.explainCommand(parser),
 		in.findWorkerCommand(parser),
 	}
@@ -120,25 +115,4 @@ func (p Program) Run(ctx context.Context, args []string) int {
 		fmt.Fprintf(p.Stderr, "%s: %v\n", programName, err)
 		return chosen.errorCode
 	}
-}
-
-func (in *invocation) addFlags(parser *kingpin.Application) {
-	parser.Flag("target", "An engine to scrape; host:port is enough. Repeatable.").PlaceHolder("[NAME=]URL").StringsVar(&in.configFlags.Targets)
-	parser.Flag("config.file", "The config file.").PlaceHolder("FILE").StringVar(&in.configFile)
-	parser.Flag("config.check", "Check the config and mappings files, and exit.").BoolVar(&in.checkOnly)
-	parser.Flag("mappings.file", "Mappings to lay over the built-in ones, in our format or GPUStack's. Repeatable.").
-		PlaceHolder("FILE").StringsVar(&in.mappingsFiles)
-	parser.Flag("metrics.prefix", "The start of every unified family's name.").Default(mapping.DefaultPrefix).StringVar(&in.mappingOptions.Prefix)
-	parser.Flag("metrics.align-buckets", "Serve each latency histogram on one grid, so that runtimes can be merged. Counts between an engine's own bounds are estimates.").
-		BoolVar(&in.mappingOptions.AlignBuckets)
-	parser.Flag("gpustack.url", "The GPUStack server, to scrape the models of the worker beside this exporter.").
-		PlaceHolder("URL").Envar("GPUSTACK_SERVER_URL").StringVar(&in.configFlags.GPUStackURL)
-	parser.Flag("gpustack.token-file", "The GPUStack worker's token file.").
-		PlaceHolder(config.DefaultGPUStackTokenFile).StringVar(&in.configFlags.GPUStackTokenFile)
-	in.web = kingpinflag.AddFlags(parser, ":10152")
-	parser.Flag("web.enable-lifecycle", "Allow POST /-/reload.").BoolVar(&in.enableLifecycle)
-}
-
-func (in *invocation) loadConfig() (*config.Config, error) {
-	return config.Load(in.configFile, in.configFlags)
 }

@@ -6,18 +6,22 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
-	"github.com/inference-exporter/inference_exporter/internal/backoff"
+	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/app"
 	"github.com/inference-exporter/inference_exporter/internal/enginesim"
 )
 
 const demoBanner = `
-Demo: %d simulated engines. No number here comes from a real one.
+Demo: %d simulated engines, on simulated GPUs. No number here comes from a real one.
+%[3]s
 
   Status page      http://%[2]s/
   Unified metrics  http://%[2]s/metrics
@@ -27,34 +31,77 @@ Stop with Ctrl-C.
 
 `
 
-func (in *invocation) demoCommand(ctx context.Context) error {
-	var targets []collector.Target
-	for name, engine := range enginesim.Fleet() {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+func incidentNames() (names []string) {
+	for _, incident := range enginesim.Incidents {
+		names = append(names, incident.Name)
+	}
+	return names
+}
+
+func (in *invocation) demoCommand(parser *kingpin.Application) command {
+	names := incidentNames()
+	help := "Give " + enginesim.IncidentEngine + " this trouble."
+	for _, incident := range enginesim.Incidents {
+		help += fmt.Sprintf(" With %s it %s.", incident.Name, incident.Description)
+	}
+	clause := parser.Command("demo", "Serve the metrics of simulated engines: healthy ones, or with --incident "+strings.Join(names, ", ")+".")
+	incident := clause.Flag("incident", help).PlaceHolder("NAME").Enum(names...)
+	run := func(ctx context.Context) error {
+		return in.withDemo(*incident, func(simulation app.Simulation, state string) error { return in.serveDemo(ctx, simulation, state) })
+	}
+	return command{clause, run, 1}
+}
+
+// withDemo runs the simulation for as long as use takes. It tells use of the incident, in a sentence.
+func (in *invocation) withDemo(incidentName string, use func(simulation app.Simulation, state string) error) error {
+	fleet := enginesim.Fleet()
+	state := "All are healthy. See demo --help for the incidents that it can show."
+	for _, incident := range enginesim.Incidents {
+		if incident.Name == incidentName {
+			fleet[enginesim.IncidentEngine].SetTrouble(incident.Trouble)
+			state = fmt.Sprintf("Incident: %s %s.", enginesim.IncidentEngine, incident.Description)
+		}
+	}
+
+	marked := model.LabelSet{"simulated": "true"}
+	simulation := app.Simulation{Labels: marked}
+	for name, engine := range fleet {
+		address, stop, err := serveSimulated(engine)
 		if err != nil {
 			return err
 		}
-		server := &http.Server{Handler: engine, ReadHeaderTimeout: 10 * time.Second}
-		defer server.Close()
-		go func() { _ = server.Serve(listener) }() // A failure shows as a target that is down.
-		targets = append(targets, collector.Target{
-			Name: name, URL: &url.URL{Scheme: "http", Host: listener.Addr().String()}, Labels: model.LabelSet{"simulated": "true"},
+		defer stop()
+		simulation.Targets = append(simulation.Targets, collector.Target{
+			Name: name, URL: address, Labels: marked, GPUs: collector.GPUClaim{Configured: enginesim.GPUsOf(name)},
+			MaxRunningRequests: enginesim.MaxRunning,
 		})
 	}
+	address, stop, err := serveSimulated(enginesim.NewGPUs(fleet))
+	if err != nil {
+		return err
+	}
+	defer stop()
+	simulation.GPUs = config.GPUs{URL: config.URL{URL: address}, Prices: []config.Price{{Model: "*", PerHour: enginesim.GPUPrice}}}
+	return use(simulation, state)
+}
 
-	a := in.newApp(targets)
+func serveSimulated(handler http.Handler) (address *url.URL, stop func(), err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, nil, err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // A failure shows as a target or source that is down.
+	return &url.URL{Scheme: "http", Host: listener.Addr().String()}, func() { server.Close() }, nil
+}
+
+func (in *invocation) serveDemo(ctx context.Context, simulation app.Simulation, state string) error {
 	var once sync.Once
-	return a.serve(ctx, func(address net.Addr) {
+	return in.serve(ctx, simulation, func(exporter *app.App, address net.Addr) {
 		once.Do(func() {
-			// The status page shows the last scrape and causes none, and the demo has no Prometheus.
-			scrape := func() { _, _ = a.collector.Scrape(ctx, "") }
-			scrape()
-			go func() {
-				for backoff.Sleep(ctx, 2*time.Second) {
-					scrape()
-				}
-			}()
-			fmt.Fprintf(in.Stdout, demoBanner, len(targets), browsable(address))
+			// The status page opens with the last scrape, and the demo has no Prometheus.
+			_, _ = exporter.Collector().Scrape(ctx, "")
+			fmt.Fprintf(in.Stdout, demoBanner, len(simulation.Targets), browsable(address), state)
 		})
 	})
 }

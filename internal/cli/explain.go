@@ -7,23 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
-	"github.com/prometheus/client_golang/prometheus"
-	dto "github.com/prometheus/client_model/go"
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/app"
 	"github.com/inference-exporter/inference_exporter/internal/explain"
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
-	"github.com/inference-exporter/inference_exporter/internal/snapshot"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/internal/output"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
 // explainer is the explain command.
@@ -32,6 +32,7 @@ type explainer struct {
 	source, against pageSource
 	runtime, output string
 
+	files    app.Files
 	config   *config.Config
 	mappings *mapping.Set
 }
@@ -44,7 +45,7 @@ func (s pageSource) isStandardInput() bool { return s.name == standardInput || s
 // explained is a page's report and its unified metrics.
 type explained struct {
 	explain.Report
-	metrics prometheus.Collector
+	samples []sample.Sample
 }
 
 func (in *invocation) explainCommand(parser *kingpin.Application) command {
@@ -70,14 +71,14 @@ func (e *explainer) run(ctx context.Context) error {
 	if err := e.load(); err != nil {
 		return err
 	}
-	page, err := e.explain(ctx, e.source)
+	latest, err := e.explain(ctx, e.source)
 	switch {
 	case err != nil:
 		return err
 	case e.output == "metrics":
-		return e.writeMetrics(page.metrics)
+		return output.Group(latest.samples).Write(e.Stdout, output.Text)
 	case e.against.name == "":
-		return e.write(page.Report)
+		return e.write(latest.Report)
 	}
 	earlier, err := e.explain(ctx, e.against)
 	if err != nil {
@@ -86,7 +87,10 @@ func (e *explainer) run(ctx context.Context) error {
 	if len(earlier.Mapped()) == 0 && !slices.ContainsFunc(earlier.Families, func(f mapping.FamilyExplanation) bool { return f.Absent == mapping.NeedsVersion }) {
 		return fmt.Errorf("nothing on the --against page %s is mapped, so nothing could be found lost", earlier.Source)
 	}
-	comparison := explain.Compare(earlier.Report, page.Report)
+	if (earlier.GPUSource == "") != (latest.GPUSource == "") {
+		return errors.New("only one of the two pages is a GPU source's, so they cannot be compared")
+	}
+	comparison := explain.Compare(earlier.Report, latest.Report)
 	if err := e.write(comparison); err != nil || len(comparison.Unified.Lost) == 0 {
 		return err
 	}
@@ -94,17 +98,11 @@ func (e *explainer) run(ctx context.Context) error {
 }
 
 func (e *explainer) load() (err error) {
-	if e.config, err = e.loadConfig(); err != nil {
+	if e.files, err = e.inputs.Load(); err != nil {
 		return err
 	}
-	layers, err := e.loadLayers()
-	if err != nil {
-		return err
-	}
-	if e.mappings, err = layers.combine(); err != nil {
-		return err
-	}
-	return checkRuntime(e.runtime, e.mappings)
+	e.config, e.mappings = e.files.Config, e.files.Mappings
+	return e.files.CheckRuntime(e.runtime)
 }
 
 func (e *explainer) write(result interface{ WriteText(io.Writer) error }) error {
@@ -117,15 +115,6 @@ func (e *explainer) write(result interface{ WriteText(io.Writer) error }) error 
 	return encoder.Encode(result)
 }
 
-func (e *explainer) writeMetrics(metrics prometheus.Collector) error {
-	families, err := snapshot.Gather(metrics)
-	if err != nil {
-		return err
-	}
-	isHealth := func(family *dto.MetricFamily) bool { return strings.HasPrefix(family.GetName(), programName+"_") }
-	return exposition.Write(e.Stdout, slices.DeleteFunc(families, isHealth))
-}
-
 func (e *explainer) explain(ctx context.Context, source pageSource) (explained, error) {
 	if source.isStandardInput() {
 		return e.explainSaved("stdin", e.Stdin, source.version)
@@ -135,7 +124,7 @@ func (e *explainer) explain(ctx context.Context, source pageSource) (explained, 
 		defer file.Close()
 		return e.explainSaved(source.name, file, source.version)
 	}
-	configured, err := staticTargets(e.config.Targets, e.mappings)
+	configured, err := e.files.StaticTargets()
 	if err != nil {
 		return explained{}, err
 	}
@@ -145,60 +134,79 @@ func (e *explainer) explain(ctx context.Context, source pageSource) (explained, 
 	if !strings.Contains(source.name, ":") {
 		return explained{}, openErr
 	}
-	u, err := target.ParseURL(source.name)
+	u, err := targeturl.Parse(source.name)
 	if err != nil {
 		return explained{}, err
 	}
-	return e.explainLive(ctx, collector.Target{Name: target.HostPort(u), URL: u}, source.version)
+	return e.explainLive(ctx, collector.Target{Name: targeturl.HostPort(u), URL: u}, source.version)
 }
 
 // explainSaved takes the steps of a scrape that follow the fetch.
-func (e *explainer) explainSaved(name string, saved io.Reader, version string) (explained, error) {
+func (e *explainer) explainSaved(name string, file io.Reader, version string) (explained, error) {
 	limits := e.config.Scrape
-	body, err := io.ReadAll(io.LimitReader(saved, int64(limits.MaxBodySize)+1))
+	body, err := io.ReadAll(io.LimitReader(file, int64(limits.MaxBodySize)+1))
 	if err != nil {
 		return explained{}, err
 	}
 	if len(body) > int(limits.MaxBodySize) {
 		return explained{}, fmt.Errorf("%s is over scrape.max_body_size, which is %d", name, limits.MaxBodySize)
 	}
-	page, err := exposition.Read(body, nil, limits.MaxSamples)
-	if errors.Is(err, exposition.ErrTooManySamples) {
+	saved, err := page.Read(body, nil, limits.MaxSamples)
+	if err != nil {
+		if table, tableErr := e.mappings.ReadGPUTable(nil, body); tableErr == nil {
+			saved, err = table, nil
+		}
+	}
+	if errors.Is(err, page.ErrTooManySamples) {
 		return explained{}, fmt.Errorf("%s is over scrape.max_samples, which is %d", name, limits.MaxSamples)
 	} else if err != nil {
 		return explained{}, fmt.Errorf("%s: %w", name, err)
 	}
-	engine := mapping.Engine{
-		Runtime: cmp.Or(e.mappings.Runtime(e.runtime), e.mappings.Detect(page.Shape)), Version: version,
-		Labels: exposition.Labels{}.With("model_instance_name", strings.ToValidUTF8(filepath.Base(name), "?")),
+	mapped := e.mappings.Map(mapping.Input{Page: saved, Engine: mapping.Engine{
+		Runtime: e.mappings.Runtime(e.runtime), Version: version, Objectives: e.files.Objectives(),
+		Labels: page.Labels{}.With(naming.InstanceLabel, strings.ToValidUTF8(filepath.Base(name), "?")),
+	}}, nil)
+	if mapped.Runtime == nil {
+		if gpus, found := e.explainGPUs(name, saved); found {
+			return gpus, nil
+		}
 	}
-	plan := e.mappings.Plan(page.Shape, engine)
-	report := explain.Report{Source: name, RuntimeGiven: e.runtime != "", Version: version, Explanation: plan.Explain(page.Values)}
-	if engine.Runtime != nil {
-		report.Runtime = engine.Runtime.Name
+	report := explain.Report{Source: name, RuntimeGiven: e.runtime != "", Version: version, Explanation: mapped.Explain()}
+	if mapped.Runtime != nil {
+		report.Runtime = mapped.Runtime.Name
 	}
 	if version != "" {
 		report.VersionSource = "given"
 	}
-	return explained{report, snapshot.Metrics(plan.Apply(page.Values).Metrics)}, nil
+	return explained{report, mapped.Samples}, nil
 }
 
 func (e *explainer) explainLive(ctx context.Context, t collector.Target, version string) (explained, error) {
 	t.Runtime, t.Version, t.Labels = cmp.Or(e.runtime, t.Runtime), cmp.Or(version, t.Version), e.config.Labels.Merge(t.Labels)
-	scraper := collector.New(e.mappings, e.config.Scrape, slog.New(slog.DiscardHandler))
+	scraper := collector.New(e.mappings, e.config.Scrape, nil)
 	defer scraper.Close()
+	scraper.SetObjectives(e.files.Objectives())
 	scraper.SetTargets([]collector.Target{t})
-	scraped, scrapeErr := scraper.Scrape(ctx, t.Name)
-	statuses, statusErr := scraper.Status(t.Name)
-	if err := cmp.Or(scrapeErr, statusErr, ctx.Err()); err != nil {
+	scraped, err := scraper.Scrape(ctx, t.Name)
+	if err != nil {
 		return explained{}, err
 	}
-	switch status := statuses[0]; status.State {
-	case collector.Up:
-		return explained{explain.OfTarget(status), scraped}, nil
-	case collector.Sleeping:
-		return explained{}, fmt.Errorf("%s is asleep, and asking for its metrics would wake it", t.Name)
+	if ctx.Err() != nil {
+		return explained{}, ctx.Err()
+	}
+	status := scraped.Targets()[0]
+	if pages := scraped.Pages(); status.Runtime == "" && len(pages) > 0 {
+		if gpus, found := e.explainGPUs(t.Name, pages[0].Page); found {
+			return gpus, nil
+		}
+	}
+	report := explain.OfTarget(status)
+	switch {
+	case status.State == collector.Down:
+		return explained{}, fmt.Errorf("%s: %s: %s. %s", status.URL, status.Reason, status.Error, status.Advice)
+	case status.State == collector.Sleeping && len(report.EngineFamilies) == 0:
+		return explained{}, fmt.Errorf("%s is asleep, and asking for its metrics would wake it", status.URL)
 	default:
-		return explained{}, fmt.Errorf("%s: %s: %s. %s", t.Name, status.Reason, status.Error, status.Advice)
+		return explained{report, status.Samples()}, nil
 	}
 }

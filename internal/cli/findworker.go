@@ -10,7 +10,8 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/inference-exporter/inference_exporter/internal/gpustack"
+	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 )
 
 // workerFinder is the find-worker command.
@@ -22,7 +23,8 @@ type workerFinder struct {
 
 func (in *invocation) findWorkerCommand(parser *kingpin.Application) command {
 	f := &workerFinder{invocation: in}
-	clause := parser.Command("find-worker", "Print the id and name of the GPUStack worker that has a path. Exits with 0 if found, 1 if not, and 2 on an error.")
+	clause := parser.Command("find-worker", "Print the id and name of the GPUStack worker that has a path. "+
+		"Exits with 0 if found, 1 if not, and 2 on an error.")
 	clause.Flag("path", "A file or directory, as the workers see it.").PlaceHolder("PATH").StringVar(&f.selector.Path)
 	clause.Flag("worker-id", "Consider only this worker.").PlaceHolder("ID").IsSetByUser(&f.idGiven).IntVar(&f.selector.WorkerID)
 	clause.Flag("registration-token-file", "A file with the cluster's registration token, to ask the workers about --path.").
@@ -31,7 +33,7 @@ func (in *invocation) findWorkerCommand(parser *kingpin.Application) command {
 }
 
 func (f *workerFinder) run(ctx context.Context) error {
-	cfg, err := f.loadConfig()
+	cfg, err := config.Load(f.inputs.ConfigFile, f.inputs.ConfigFlags)
 	switch {
 	case err != nil:
 		return err

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
 // URL completes an address with a scheme and a metrics path, which Prometheus's conventions give apart from it.
@@ -18,7 +18,7 @@ func URL(scheme, address, path string) (*url.URL, error) {
 	if address = strings.TrimSpace(address); address != "" && !strings.Contains(address, "://") {
 		address = scheme + "://" + address
 	}
-	u, err := target.ParseURL(address)
+	u, err := targeturl.Parse(address)
 	if err != nil || path == "" || u.Path != "" {
 		return u, err
 	}

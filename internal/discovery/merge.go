@@ -1,89 +1,138 @@
 package discovery
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
-// precedence lists the sources from the one that wins to the one that yields.
-var precedence = []Source{Static, GPUStack, Kubernetes, File, Registration}
-
-// merger keeps one target for each endpoint, and gives each a name of its own.
-type merger struct {
-	names      map[string]Source
-	endpoints  map[string]winner
-	duplicates map[Source][]module.Skipped
-	// numbered is the last number given to tell apart targets that share even their host, port and path.
-	numbered map[string]int
+// merged has one target for each endpoint, each with a name of its own.
+type merged struct {
+	byEndpoint   map[string]mergedTarget
+	sourceByName map[string]string
+	// duplicates are the targets that lost their endpoint to another, by source.
+	duplicates map[string][]module.Note
+	// excluded are the Locals in containers that are not to be scraped, by source.
+	excluded map[string][]module.Note
+	// awaited are the sources whose next answer a new Local waits for.
+	awaited []*sourceState
 }
 
-// winner is the target that holds an endpoint.
-type winner struct {
-	source        Source
-	wanted, named string
+type mergedTarget struct {
+	source string
+	// wantedName is the one that its source gave it, and name the one that its series have.
+	wantedName, name string
 }
 
-func (s *Set) republish() {
-	size := len(s.merged.endpoints)
-	next := merger{
-		names:      make(map[string]Source, size),
-		endpoints:  make(map[string]winner, size),
-		duplicates: map[Source][]module.Skipped{},
-		numbered:   map[string]int{},
+// targetList is the targets that a merge has kept so far, and what it has left out.
+type targetList struct {
+	targets []collector.Target
+	// keys has each target's endpoint or, for a Local, its localKey.
+	keys       []string
+	duplicates []duplicate
+	excluded   map[string][]module.Note
+	awaited    []*sourceState
+}
+
+type duplicate struct{ source, name, winnerKey string }
+
+func (l *targetList) add(source, key string, t collector.Target) (position int) {
+	t.Discovery = source
+	l.targets, l.keys = append(l.targets, t), append(l.keys, key)
+	return len(l.targets) - 1
+}
+
+// merge takes the sources in order of precedence.
+func merge(sources []*sourceState, previous merged) ([]collector.Target, merged) {
+	list := &targetList{excluded: map[string][]module.Note{}}
+	list.addNamed(sources, len(previous.byEndpoint))
+	list.addLocals(sources, previous)
+
+	next := merged{
+		byEndpoint:   make(map[string]mergedTarget, len(list.targets)),
+		sourceByName: make(map[string]string, len(list.targets)),
+		duplicates:   map[string][]module.Note{},
+		excluded:     list.excluded,
+		awaited:      list.awaited,
 	}
-	targets := make([]collector.Target, 0, size)
-	for _, source := range precedence {
-		found := s.sources[source]
-		if found == nil {
-			continue
-		}
-		for _, t := range found.targets {
-			if name, kept := next.add(source, t, s.merged); kept {
-				t.Name, t.Discovery, t.Labels = name, string(source), s.labels.Merge(t.Labels)
-				targets = append(targets, t)
+	next.assignNames(list.targets, list.keys, previous)
+	for _, d := range list.duplicates {
+		winner := next.byEndpoint[d.winnerKey]
+		reason := fmt.Sprintf("the same endpoint as the %s target %s", winner.source, winner.name)
+		next.duplicates[d.source] = append(next.duplicates[d.source], module.Note{Name: d.name, Reason: reason})
+	}
+	return list.targets, next
+}
+
+func (l *targetList) addNamed(sources []*sourceState, expected int) {
+	positionOf := make(map[string]int, expected)
+	for _, source := range sources {
+		for _, t := range source.latest.Targets {
+			endpoint := targeturl.Endpoint(t.URL)
+			position, taken := positionOf[endpoint]
+			if !taken {
+				positionOf[endpoint] = l.add(source.name, endpoint, t)
+				continue
 			}
+			// Within one source, the loser is an older engine, whose GPUs and flags may have been others.
+			if winner := &l.targets[position]; winner.Discovery != source.name {
+				winner.GPUs = winner.GPUs.Or(t.GPUs)
+				if len(winner.Flags) == 0 {
+					winner.Flags = t.Flags
+				}
+			}
+			l.duplicates = append(l.duplicates, duplicate{source.name, t.Name, endpoint})
 		}
 	}
-	s.merged = next
-	s.publish(targets)
 }
 
-func (m merger) add(source Source, t collector.Target, previous merger) (name string, kept bool) {
-	endpoint := target.Endpoint(t.URL)
-	if first, taken := m.endpoints[endpoint]; taken {
-		m.duplicates[source] = append(m.duplicates[source], module.Skipped{
-			Name: t.Name, Reason: fmt.Sprintf("the same endpoint as the %s target %s", first.source, first.named),
-		})
-		return "", false
+// assignNames serves the live targets first, whatever their precedence.
+// If a name passed from one to another engine, its counters would jump.
+func (m merged) assignNames(targets []collector.Target, endpoints []string, previous merged) {
+	assign := func(i int, name string) {
+		t := &targets[i]
+		m.byEndpoint[endpoints[i]] = mergedTarget{source: t.Discovery, wantedName: t.Name, name: name}
+		m.sourceByName[name] = t.Discovery
+		t.Name = name
 	}
-	name = t.Name
-	// A renamed target stays so. Were it to inherit its namesake's series, the counters would jump.
-	if before := previous.endpoints[endpoint]; before.source == source && before.wanted == t.Name {
-		name = before.named
+	var newcomers, namesakes []int
+	for i, t := range targets {
+		if before, isLive := previous.byEndpoint[endpoints[i]]; isLive && before.wantedName == t.Name {
+			assign(i, before.name)
+		} else {
+			newcomers = append(newcomers, i)
+		}
 	}
-	if m.names[name] != "" {
-		name = m.rename(t)
+	for _, i := range newcomers {
+		if m.isTaken(targets[i].Name) {
+			namesakes = append(namesakes, i)
+		} else {
+			assign(i, targets[i].Name)
+		}
 	}
-	m.names[name], m.endpoints[endpoint] = source, winner{source, t.Name, name}
-	return name, true
+	// Numbers tell apart targets that share even their host, port and path.
+	lastNumber := map[string]int{}
+	for _, i := range namesakes {
+		base := qualifiedName(targets[i])
+		name := base
+		for m.isTaken(name) {
+			lastNumber[base] = max(lastNumber[base], 1) + 1
+			name = base + "~" + strconv.Itoa(lastNumber[base])
+		}
+		assign(i, name)
+	}
 }
 
-// rename leaves the URL's user and query out of the name, since they may be secrets.
-func (m merger) rename(t collector.Target) string {
-	base := target.HostPort(t.URL)
-	if t.Name != base {
-		base = t.Name + "@" + base
+func (m merged) isTaken(name string) bool { return m.sourceByName[name] != "" }
+
+// qualifiedName is name@host:port/path. It leaves out the URL's user and query, which may be secrets.
+func qualifiedName(t collector.Target) string {
+	name := targeturl.HostPort(t.URL)
+	if t.Name != name {
+		name = t.Name + "@" + name
 	}
-	base += t.URL.EscapedPath()
-	name := base
-	for m.names[name] != "" {
-		m.numbered[base] = cmp.Or(m.numbered[base], 1) + 1
-		name = base + "~" + strconv.Itoa(m.numbered[base])
-	}
-	return name
+	return name + t.URL.EscapedPath()
 }

@@ -1,9 +1,13 @@
-// Package discovery merges the targets that each source finds into the one list that is scraped.
 package discovery
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -13,139 +17,213 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
-// Source is where targets come from, and the value of the discovery label.
-type Source string
+// Static is the source of the config file's own targets, and of --target.
+const Static = "static"
 
-// The sources of targets.
-const (
-	Static       Source = "static"
-	GPUStack     Source = "gpustack"
-	Kubernetes   Source = "kubernetes"
-	File         Source = "file"
-	Registration Source = "registration"
-)
+// firstAnswerLimit is how long a new source is waited for. After that it is taken to be broken.
+const firstAnswerLimit = 30 * time.Second
 
-// maxSkipped keeps the status page readable under a selector that is far too wide.
-const maxSkipped = 100
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("inference_exporter_discovery_"+name, help, append([]string{naming.DiscoveryLabel}, labels...), nil)
+}
 
 var (
-	targetsDesc = prometheus.NewDesc("inference_exporter_discovery_targets",
-		"Targets that the source has found, before merging.", []string{"discovery"}, nil)
-	ageDesc = prometheus.NewDesc("inference_exporter_discovery_age_seconds",
-		"Time since the source last confirmed its targets, or since it was configured if it never has.", []string{"discovery"}, nil)
-	failuresDesc = prometheus.NewDesc("inference_exporter_discovery_failures_total",
-		"Failed attempts to refresh the source's targets.", []string{"discovery"}, nil)
+	targetsDesc  = describe("targets", "Targets that the source has found, before merging.")
+	skippedDesc  = describe("skipped", "Pods, instances and the like that the source saw and are not scraped.", naming.ReasonLabel)
+	ageDesc      = describe("age_seconds", "Time since the source last confirmed its targets, or since it was configured if it never has.")
+	failuresDesc = describe("failures_total", "Failed attempts to refresh the source's targets.")
 )
 
 // Set holds the latest targets of each configured source.
 type Set struct {
 	publish func([]collector.Target)
 
-	mu      sync.Mutex
-	labels  model.LabelSet
-	sources map[Source]*findings
-	merged  merger
+	mu     sync.Mutex
+	labels model.LabelSet
+	// sources are in order of precedence.
+	sources []*sourceState
+	merged  merged
 }
 
-type findings struct {
-	targets   []collector.Target
+// sourceState outlives a reload that replaces the source's module.
+type sourceState struct {
+	name       string
+	neverStale bool
+	latest     Result
+	// confirmed starts as the time when the source was configured.
 	confirmed time.Time
-	failures  int
+	// awaitedUntil is zero once the source is no longer waited for.
+	awaitedUntil time.Time
+	failures     int
+
+	findsLocals bool
+	// hint asks the source's module for a refresh.
+	hint func()
+	// heardAt is the time of its last answer or failure, and changedAt that of the last answer which differed.
+	heardAt, changedAt time.Time
 }
 
 // NewSet returns an empty set, which calls publish with the merged list after each change.
-func NewSet(publish func([]collector.Target)) *Set {
-	return &Set{publish: publish, sources: map[Source]*findings{}}
-}
+func NewSet(publish func([]collector.Target)) *Set { return &Set{publish: publish} }
 
-// Configure sets the labels of every target, the static targets, and which other sources are on.
+// Configure sets the labels of every target, the static targets, and the other sources in order of precedence.
 // A source that stays on keeps its targets.
-func (s *Set) Configure(labels model.LabelSet, static []collector.Target, others []Source) {
+func (s *Set) Configure(labels model.LabelSet, static []collector.Target, sources []*Module) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.labels = labels
-	for source := range s.sources {
-		if !slices.Contains(others, source) {
-			delete(s.sources, source)
+	next := []*sourceState{{name: Static, neverStale: true, latest: Result{Targets: static}}}
+	for _, m := range sources {
+		state := s.source(m.source.Name)
+		if state == nil {
+			now := time.Now()
+			state = &sourceState{name: m.source.Name, neverStale: m.source.NeverStale, confirmed: now, awaitedUntil: now.Add(firstAnswerLimit)}
 		}
+		state.findsLocals, state.hint = m.source.FindsLocals, m.Hint
+		next = append(next, state)
 	}
-	for _, source := range others {
-		if s.sources[source] == nil {
-			s.sources[source] = &findings{confirmed: time.Now()}
-		}
-	}
-	s.sources[Static] = &findings{targets: static}
+	s.labels, s.sources = labels, next
 	s.republish()
 }
 
-// Update replaces a source's targets and confirms them.
-func (s *Set) Update(source Source, targets []collector.Target) {
-	s.Replace(source, targets)
-	s.Confirm(source, time.Now())
+// source returns nil for one that is off. The caller holds mu.
+func (s *Set) source(name string) *sourceState {
+	for _, state := range s.sources {
+		if state.name == name {
+			return state
+		}
+	}
+	return nil
 }
 
-// Replace sets a source's targets, in their order of precedence, and leaves their age alone.
-// It takes time in proportion to all targets, so a source gathers a burst of changes into one call.
-func (s *Set) Replace(source Source, targets []collector.Target) {
+func (s *Set) update(source string, result Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if found := s.sources[source]; found != nil {
-		found.targets = targets
+	state := s.source(source)
+	if state == nil {
+		return
+	}
+	changed := !sameEngines(state.latest, result)
+	state.latest, state.heardAt = result, cmp.Or(result.AsOf, time.Now())
+	if result.AsOf.After(state.confirmed) {
+		state.confirmed = result.AsOf
+	}
+	if !result.Partial {
+		state.awaitedUntil = time.Time{}
+	}
+	if changed {
+		state.changedAt = time.Now()
+	}
+	if changed || len(s.merged.awaited) > 0 {
 		s.republish()
 	}
 }
 
-// Confirm records that all of a source's targets were right at a time.
-func (s *Set) Confirm(source Source, at time.Time) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if found := s.sources[source]; found != nil && at.After(found.confirmed) {
-		found.confirmed = at
+func sameEngines(a, b Result) bool {
+	return reflect.DeepEqual(a.Targets, b.Targets) && reflect.DeepEqual(a.Holders, b.Holders) &&
+		reflect.DeepEqual(a.Local, b.Local) && maps.Equal(a.Excluded, b.Excluded)
+}
+
+func (s *Set) republish() {
+	var targets []collector.Target
+	targets, s.merged = merge(s.sources, s.merged)
+	// Holders come last, so that a target keeps a name that both have.
+	for _, state := range s.sources {
+		for _, holder := range state.latest.Holders {
+			holder.HolderOnly, holder.Discovery = true, state.name
+			targets = append(targets, holder)
+		}
+	}
+	for i := range targets {
+		targets[i].Labels = s.labels.Merge(targets[i].Labels)
+	}
+	s.publish(targets)
+	for _, state := range s.merged.awaited {
+		if state.findsLocals {
+			state.hint()
+		}
 	}
 }
 
-// Failed counts a failed refresh. The source keeps its targets, and their age goes on growing.
-func (s *Set) Failed(source Source) {
+func (s *Set) recordFailure(source string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if found := s.sources[source]; found != nil {
-		found.failures++
+	state := s.source(source)
+	if state == nil {
+		return
+	}
+	state.failures++
+	state.heardAt = time.Now()
+	if _, isPermanent := errors.AsType[permanentError](err); isPermanent {
+		state.awaitedUntil = time.Time{}
+	}
+	if len(s.merged.awaited) > 0 {
+		s.republish()
 	}
 }
 
-// Rival returns the source, other than the one asking, whose target has this name or this URL's endpoint.
-func (s *Set) Rival(asking Source, name string, u *url.URL) (Source, bool) {
+// leftOut returns what a source found and merging dropped.
+func (s *Set) leftOut(source string) []module.Note {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, holder := range []Source{s.merged.names[name], s.merged.endpoints[target.Endpoint(u)].source} {
-		if holder != "" && holder != asking {
+	return slices.Concat(s.merged.duplicates[source], s.merged.excluded[source])
+}
+
+// IsOn reports whether a source is configured.
+func (s *Set) IsOn(source string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.source(source) != nil
+}
+
+// AwaitComplete returns nil once each source has answered in full, has failed with a Permanent error, or has had 30 seconds.
+// Until then targets may be missing from the list. If ctx ends first, the error names the sources.
+func (s *Set) AwaitComplete(ctx context.Context) error {
+	for {
+		awaited := s.awaited()
+		if len(awaited) == 0 {
+			return nil
+		}
+		if !backoff.Sleep(ctx, 20*time.Millisecond) {
+			return fmt.Errorf("%s discovery has not answered yet", strings.Join(awaited, " and "))
+		}
+	}
+}
+
+func (s *Set) awaited() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var names []string
+	for _, state := range s.sources {
+		if time.Now().Before(state.awaitedUntil) || state.findsLocals && slices.Contains(s.merged.awaited, state) {
+			names = append(names, state.name)
+		}
+	}
+	return names
+}
+
+// Conflict returns the source, other than the one asking, whose target has this name or this URL's endpoint.
+// A process or a container is no conflict: it gives way to whoever names it.
+func (s *Set) Conflict(asking, name string, u *url.URL) (source string, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, holder := range []string{s.merged.sourceByName[name], s.merged.byEndpoint[targeturl.Endpoint(u)].source} {
+		if state := s.source(holder); state != nil && holder != asking && !state.findsLocals {
 			return holder, true
 		}
 	}
 	return "", false
 }
 
-// Skipped is the list for a source's status: what it skipped itself, and its targets that lost in merging.
-func (s *Set) Skipped(source Source, own []module.Skipped) []module.Skipped {
-	s.mu.Lock()
-	skipped := slices.Concat(own, s.merged.duplicates[source])
-	s.mu.Unlock()
-	slices.SortStableFunc(skipped, func(a, b module.Skipped) int { return strings.Compare(a.Name, b.Name) })
-	if more := len(skipped) - maxSkipped; more > 0 {
-		return append(skipped[:maxSkipped], module.Skipped{
-			Name: fmt.Sprintf("%d more", more), Reason: fmt.Sprintf("only the first %d are listed", maxSkipped),
-		})
-	}
-	return skipped
-}
-
 // Describe implements prometheus.Collector.
 func (s *Set) Describe(descs chan<- *prometheus.Desc) {
 	descs <- targetsDesc
+	descs <- skippedDesc
 	descs <- ageDesc
 	descs <- failuresDesc
 }
@@ -154,12 +232,19 @@ func (s *Set) Describe(descs chan<- *prometheus.Desc) {
 func (s *Set) Collect(metrics chan<- prometheus.Metric) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for source, found := range s.sources {
-		metrics <- prometheus.MustNewConstMetric(targetsDesc, prometheus.GaugeValue, float64(len(found.targets)), string(source))
-		if source == Static || source == Registration {
-			continue // These are told of each change, so they cannot go stale.
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		metrics <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	for _, state := range s.sources {
+		gauge(targetsDesc, float64(len(state.latest.found())), state.name)
+		if state.name != Static {
+			gauge(skippedDesc, float64(len(state.latest.Ineligible)+len(s.merged.excluded[state.name])), state.name, "ineligible")
+			gauge(skippedDesc, float64(len(state.latest.Invalid)), state.name, "invalid")
+			gauge(skippedDesc, float64(len(s.merged.duplicates[state.name])), state.name, "duplicate")
 		}
-		metrics <- prometheus.MustNewConstMetric(ageDesc, prometheus.GaugeValue, time.Since(found.confirmed).Seconds(), string(source))
-		metrics <- prometheus.MustNewConstMetric(failuresDesc, prometheus.CounterValue, float64(found.failures), string(source))
+		if !state.neverStale {
+			gauge(ageDesc, time.Since(state.confirmed).Seconds(), state.name)
+			metrics <- prometheus.MustNewConstMetric(failuresDesc, prometheus.CounterValue, float64(state.failures), state.name)
+		}
 	}
 }

@@ -3,8 +3,8 @@
 package enginesim
 
 import (
-	"encoding/json"
 	"hash/fnv"
+	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -16,44 +16,62 @@ const warmUp = time.Minute
 // Engine is an http.Handler with a runtime's metrics and version routes.
 type Engine struct {
 	versionPath string
-	versionBody map[string]string
+	// versionBody is JSON.
+	versionBody string
 	write       func(*page, []*shard)
-	started     time.Time
+	seed        uint64
+	bounds      map[quantity][]float64
+	now         func() time.Time
 
-	mu     sync.Mutex
-	shards []*shard
+	mu           sync.Mutex
+	started      time.Time
+	shards       []*shard
+	trouble      Trouble
+	troubleSince time.Time
 }
 
 func (e *Engine) start(name string, shards int, bounds map[quantity][]float64) *Engine {
 	seed := fnv.New64()
 	seed.Write([]byte(name))
-	for i := range shards {
-		e.shards = append(e.shards, newShard(seed.Sum64()+uint64(i), bounds))
-	}
-	e.started = time.Now().Add(-warmUp)
+	e.seed, e.bounds, e.now, e.shards = seed.Sum64(), bounds, time.Now, make([]*shard, shards)
+	e.restart(e.now().Add(-warmUp))
 	return e
+}
+
+func (e *Engine) restart(at time.Time) {
+	e.started = at
+	for i := range e.shards {
+		e.shards[i] = newShard(e.seed+uint64(i), e.bounds)
+	}
+}
+
+func (e *Engine) advance() {
+	for _, s := range e.shards {
+		s.advanceTo(e.now().Sub(e.started).Seconds())
+	}
 }
 
 // Page returns the metrics as they are now.
 func (e *Engine) Page() []byte {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, s := range e.shards {
-		s.advanceTo(time.Since(e.started).Seconds())
-	}
+	e.advance()
 	p := &page{started: float64(e.started.UnixMicro()) / 1e6}
 	e.write(p, e.shards)
 	return p.text
 }
 
 func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if e.crashed() {
+		panic(http.ErrAbortHandler) // The server then closes the connection without a reply.
+	}
 	switch r.URL.Path {
 	case "/metrics":
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 		_, _ = w.Write(e.Page())
 	case e.versionPath:
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(e.versionBody)
+		_, _ = io.WriteString(w, e.versionBody)
 	default:
 		http.NotFound(w, r)
 	}
@@ -63,7 +81,7 @@ func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func Fleet() map[string]*Engine {
 	return map[string]*Engine{
 		"simulated-vllm-old":   VLLM("0.8.5", "demo-8b", 1),
-		"simulated-vllm-dp2":   VLLM("0.18.0", "demo-70b", 2),
+		IncidentEngine:         VLLM("0.18.0", "demo-70b", 2),
 		"simulated-sglang-tp2": SGLang("0.5.18", "demo-70b", 2),
 		"simulated-tgi":        TGI("3.0.1", "demo-8b"),
 	}

@@ -1,6 +1,9 @@
 package enginesim
 
-import "strconv"
+import (
+	"fmt"
+	"strconv"
+)
 
 var sglangBounds = map[quantity][]float64{
 	promptSize: tokenBounds, uncachedSize: tokenBounds, outputSize: tokenBounds,
@@ -13,7 +16,10 @@ var sglangBounds = map[quantity][]float64{
 
 // SGLang simulates SGLang 0.5 with this many tensor-parallel ranks, which all report the same scheduler.
 func SGLang(version, model string, ranks int) *Engine {
-	e := &Engine{versionPath: "/server_info", versionBody: map[string]string{"version": version}}
+	e := &Engine{
+		versionPath: "/server_info",
+		versionBody: fmt.Sprintf(`{"version": %q, "internal_states": [{"effective_max_running_requests_per_dp": %d}]}`, version, MaxRunning),
+	}
 	e.write = func(p *page, shards []*shard) {
 		server := join(label("engine_type", "unified"), label("model_name", model))
 		tokenizer := []reporter{{shards[0], server}}
@@ -37,6 +43,9 @@ func SGLang(version, model string, ranks int) *Engine {
 		p.counter("sglang:cached_tokens_total", tokenizer, cached.with("cache_source", "device"))
 		p.counter("sglang:num_requests_total", tokenizer, total(completions))
 		p.counter("sglang:num_aborted_requests_total", tokenizer, total(aborted))
+		route := []reporter{{shards[0], `endpoint="/v1/chat/completions",method="POST"`}}
+		p.counter("sglang:http_responses_total", route,
+			total(stopped, reachedLimit).with("status_code", "200"), total(failed).with("status_code", "500"))
 		p.histogram("sglang:prompt_tokens_histogram", tokenizer, promptSize)
 		p.histogram("sglang:uncached_prompt_tokens_histogram", tokenizer, uncachedSize)
 		p.histogram("sglang:generation_tokens_histogram", tokenizer, outputSize)

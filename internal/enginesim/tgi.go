@@ -1,12 +1,14 @@
 package enginesim
 
+import "fmt"
+
 // TGI simulates Text Generation Inference, which names its model only in /info.
 func TGI(version, model string) *Engine {
 	var durations []float64
 	for bound := 0.0001 * 1.5; len(durations) < 35; bound *= 1.5 {
 		durations = append(durations, bound)
 	}
-	e := &Engine{versionPath: "/info", versionBody: map[string]string{"version": version, "model_id": model}}
+	e := &Engine{versionPath: "/info", versionBody: fmt.Sprintf(`{"version": %q, "model_id": %q}`, version, model)}
 	e.write = func(p *page, shards []*shard) {
 		router := []reporter{{shard: shards[0]}}
 		p.gauge("tgi_batch_current_size", router, total(running))

@@ -23,7 +23,7 @@ func VLLM(version, model string, shards int) *Engine {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
 	old := err == nil && major == 0 && minor < 9
-	e := &Engine{versionPath: "/version", versionBody: map[string]string{"version": version}}
+	e := &Engine{versionPath: "/version", versionBody: fmt.Sprintf(`{"version": %q}`, version)}
 	e.write = func(p *page, shards []*shard) {
 		var engines []reporter
 		for i, s := range shards {
@@ -37,7 +37,7 @@ func VLLM(version, model string, shards int) *Engine {
 		} else {
 			writeVLLMCurrent(p, engines)
 		}
-		writeWebFramework(p, shards[0])
+		writeWebFramework(p, shards)
 	}
 	return e.start("vllm"+version+model, shards, vllmBounds)
 }
@@ -106,7 +106,7 @@ func writeVLLMCurrent(p *page, engines []reporter) {
 	p.histogram("vllm:request_prefill_kv_computed_tokens", engines, uncachedSize)
 }
 
-// writeProcess and writeWebFramework add what no rule uses, so that the page is as large as a real one.
+// writeProcess and writeWebFramework add much that no rule uses, so that the page is as large as a real one.
 func writeProcess(p *page, s *shard) {
 	process := []reporter{{shard: s}}
 	for _, name := range []string{"python_gc_objects_collected_total", "python_gc_objects_uncollectable_total", "python_gc_collections_total"} {
@@ -119,9 +119,15 @@ func writeProcess(p *page, s *shard) {
 	p.gauge("process_open_fds", process, total(running, waiting))
 }
 
-func writeWebFramework(p *page, s *shard) {
+func writeWebFramework(p *page, shards []*shard) {
+	s := shards[0]
+	var replied, failing float64
+	for _, engine := range shards {
+		replied += engine.totals[stopped] + engine.totals[reachedLimit]
+		failing += engine.totals[failed]
+	}
 	route := []reporter{{s, `handler="/v1/chat/completions",method="POST"`}}
-	p.counter("http_requests_total", route, total(stopped, reachedLimit).with("status", "2xx"), total(failed).with("status", "5xx"))
+	p.counter("http_requests_total", route, constant(replied).with("status", "2xx"), constant(failing).with("status", "5xx"))
 	p.histogram("http_request_duration_highr_seconds", []reporter{{shard: s}}, totalTime)
 	p.histogram("http_request_duration_seconds", route, totalTime)
 	p.histogram("http_request_size_bytes", route, promptSize)

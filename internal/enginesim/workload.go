@@ -44,13 +44,17 @@ const (
 	quantities
 )
 
+// MaxRunning is the most requests that a shard runs at once.
+const MaxRunning = 48
+
 const (
 	tickSeconds    = 0.02
-	maxRunning     = 24
-	capacityTokens = 40_000
+	maxWaiting     = 400
+	capacityTokens = 80_000
 	blockSize      = 16
 	tokensPerDraft = 3
 	maxTokens      = 512
+	abortRatio     = 0.02
 )
 
 type request struct {
@@ -66,8 +70,9 @@ type histogram struct {
 	sum    float64
 }
 
-// shard is one scheduler under a load that rises and falls, so that it queues at the peaks.
+// shard is one scheduler under a load that rises and falls. Without trouble it has room for the peaks.
 type shard struct {
+	trouble       Trouble
 	random        *rand.Rand
 	now, phase    float64
 	queue, active []*request
@@ -100,6 +105,9 @@ func (s *shard) lognormal(median, sigma float64) float64 {
 func (s *shard) advanceTo(seconds float64) {
 	const longestCatchUp = 600
 	s.now = max(s.now, seconds-longestCatchUp)
+	if s.trouble.Stalled {
+		s.now = seconds
+	}
 	for ; s.now < seconds; s.now += tickSeconds {
 		s.arrive()
 		s.admit()
@@ -110,8 +118,11 @@ func (s *shard) advanceTo(seconds float64) {
 
 func (s *shard) arrive() {
 	const periodSeconds = 180
-	perSecond := 2.6 + 1.5*math.Sin(s.phase+2*math.Pi*s.now/periodSeconds)
-	if s.random.Float64() < perSecond*tickSeconds {
+	perSecond := 2 + math.Sin(s.phase+2*math.Pi*s.now/periodSeconds)
+	if s.trouble.RequestsPerSecond > 0 {
+		perSecond = s.trouble.RequestsPerSecond
+	}
+	if s.random.Float64() < perSecond*tickSeconds && len(s.queue) < maxWaiting {
 		r := &request{prompt: math.Ceil(min(s.lognormal(1000, 0.7), 8000)), wanted: math.Ceil(min(1+s.lognormal(160, 0.6), maxTokens)), arrived: s.now}
 		r.cached = math.Floor(r.prompt*s.random.Float64()*0.7/blockSize) * blockSize
 		s.queue = append(s.queue, r)
@@ -132,7 +143,7 @@ func (s *shard) admit() {
 		s.totals[preemptions]++
 		return
 	}
-	for len(s.queue) > 0 && len(s.active) < maxRunning && s.heldTokens()+s.queue[0].prompt+s.queue[0].generated < capacityTokens {
+	for len(s.queue) > 0 && len(s.active) < MaxRunning && s.heldTokens()+s.queue[0].prompt+s.queue[0].generated < capacityTokens {
 		r := s.queue[0]
 		s.active, s.queue = append(s.active, r), s.queue[1:]
 		if r.firstToken == 0 {
@@ -148,7 +159,7 @@ func (s *shard) admit() {
 
 // decode gives a request its next token when that is due, and reports whether the request is over.
 func (s *shard) decode(r *request) bool {
-	gap := s.lognormal(0.016+0.0007*float64(len(s.active)), 0.2)
+	gap := s.lognormal(0.016+0.0007*float64(len(s.active))+s.trouble.TokenDelay.Seconds(), 0.2)
 	switch {
 	case s.now < r.firstToken || s.now < r.lastToken+gap:
 		return false
@@ -176,9 +187,9 @@ func (s *shard) decode(r *request) bool {
 
 func (s *shard) finish(r *request) {
 	switch luck := s.random.Float64(); {
-	case luck < 0.005:
+	case luck < s.trouble.FailureRatio:
 		s.totals[failed]++
-	case luck < 0.025:
+	case luck < s.trouble.FailureRatio+abortRatio:
 		s.totals[aborted]++
 	case r.wanted == maxTokens:
 		s.totals[reachedLimit]++

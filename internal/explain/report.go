@@ -2,8 +2,10 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,16 +22,27 @@ type Report struct {
 	RuntimeGiven  bool   `json:"runtime_given"`
 	Version       string `json:"version"`
 	VersionSource string `json:"version_source,omitempty"`
+	// GPUSource takes the place of Runtime for the page of a GPU source.
+	GPUSource string `json:"gpu_source,omitempty"`
 	mapping.Explanation
 }
 
+// server is the name of the runtime or GPU source, or empty if the page was not recognised.
+func (r Report) server() string { return cmp.Or(r.Runtime, r.GPUSource) }
+
 // OfTarget explains a target's last scrape.
 func OfTarget(t collector.Status) Report {
-	return Report{t.Name, t.Runtime, t.RuntimeGiven, t.Version, t.VersionSource, t.Explain()}
+	return Report{
+		Source: t.Name, Runtime: t.Runtime, RuntimeGiven: t.RuntimeGiven, Version: t.Version, VersionSource: t.VersionSource,
+		Explanation: t.Explain(),
+	}
 }
 
 // Heading says what the page was taken for.
 func (r Report) Heading() string {
+	if r.GPUSource != "" {
+		return "GPU source " + r.GPUSource + " (detected)"
+	}
 	runtime := "runtime not recognised"
 	if r.RuntimeGiven {
 		runtime = "runtime " + r.Runtime + " (given)"
@@ -69,23 +82,72 @@ func (r Report) Unused() (unused []mapping.EngineFamily) {
 
 // Why says why a family is missing.
 func (r Report) Why(f mapping.FamilyExplanation) string {
+	switch {
+	case f.Advice == "":
+		return r.lookedFor(f)
+	case f.Absent == mapping.NoRule:
+		return f.Advice
+	default:
+		return r.lookedFor(f) + ". " + f.Advice
+	}
+}
+
+func (r Report) lookedFor(f mapping.FamilyExplanation) string {
 	details := strings.Join(f.Details, "; ")
 	switch f.Absent {
 	case mapping.NoRuntime:
 		return "the runtime is not recognised"
 	case mapping.NoRule:
-		return r.Runtime + " has none"
+		return r.server() + " has none"
 	case mapping.NotOnPage:
 		return "not on this page: " + details
 	case mapping.NeedsVersion:
-		return "needs a version: " + details
+		return "needs a version: " + details + "; give it with --runtime-version, or as the target's version"
 	case mapping.OtherVersion:
 		return "not in this version: " + details
 	case mapping.WrongType:
 		return "the source has another type: " + details
+	case mapping.NotConfigured:
+		return details
 	default:
 		return "left out: " + details
 	}
+}
+
+// Gap is the families that are missing for one reason.
+type Gap struct {
+	Families []string
+	// Advice is empty if the mappings have none.
+	Advice string
+	// Findings say what was looked for, or what stood in the way.
+	Findings []string
+}
+
+// Gaps groups the missing families by their reason. Those that the runtime simply lacks come last.
+func (r Report) Gaps() (gaps []Gap) {
+	var lacking Gap
+	for _, f := range r.Missing() {
+		finding := r.lookedFor(f)
+		if f.Absent == mapping.NoRule && f.Advice == "" {
+			lacking = Gap{Families: append(lacking.Families, f.Name), Findings: []string{finding}}
+			continue
+		}
+		at := slices.IndexFunc(gaps, func(gap Gap) bool {
+			return gap.Advice == f.Advice && (f.Advice != "" || gap.Findings[0] == finding)
+		})
+		if at < 0 {
+			at, gaps = len(gaps), append(gaps, Gap{Advice: f.Advice})
+		}
+		gap := &gaps[at]
+		gap.Families = append(gap.Families, f.Name)
+		if f.Absent != mapping.NoRule && !slices.Contains(gap.Findings, finding) {
+			gap.Findings = append(gap.Findings, finding)
+		}
+	}
+	if lacking.Families != nil {
+		gaps = append(gaps, lacking)
+	}
+	return gaps
 }
 
 // Feed is a rule and the series that it fed.
@@ -126,6 +188,20 @@ func (l *lines) add(format string, args ...any) {
 	}, fmt.Sprintf(format, args...)) + "\n")
 }
 
+// addList fills lines with names.
+func (l *lines) addList(names []string) {
+	const width = 120
+	line := " "
+	for _, name := range names {
+		if line != " " && len(line)+len(name) >= width {
+			l.add("%s", line)
+			line = " "
+		}
+		line += " " + name
+	}
+	l.add("%s", line)
+}
+
 func (l *lines) section(title string, count int) {
 	l.add("")
 	l.add("%s (%d)", title, count)
@@ -135,12 +211,17 @@ func (l *lines) section(title string, count int) {
 func (r Report) WriteText(out io.Writer) error {
 	var text lines
 	text.add("%s: %s", r.Source, r.Heading())
-	if r.Runtime == "" {
-		text.add("No fingerprint matches. An idle engine may show none yet; otherwise pass --runtime or add a mappings file.")
+	if r.server() == "" {
+		text.add("No fingerprint matches. Check that the engine's metrics are on, and that it has served a request.")
+		text.add("Otherwise pass --runtime, or add a mappings file.")
 	} else {
 		r.writeFamilies(&text)
 	}
-	text.section("The engine's families that no rule uses", len(r.Unused()))
+	owner := "engine"
+	if r.GPUSource != "" {
+		owner = "source"
+	}
+	text.section("The "+owner+"'s families that no rule uses", len(r.Unused()))
 	for _, f := range r.Unused() {
 		text.add("  %s (%s)", f.Name, f.Type)
 	}
@@ -149,11 +230,21 @@ func (r Report) WriteText(out io.Writer) error {
 }
 
 func (r Report) writeFamilies(text *lines) {
+	if len(r.Notes) > 0 {
+		text.section("Notes on "+r.server(), len(r.Notes))
+		for _, note := range r.Notes {
+			text.add("  %s", note)
+		}
+	}
 	text.section("Mapped", len(r.Mapped()))
 	for _, f := range r.Mapped() {
 		text.add("  %s", f.Name)
 		for _, feed := range r.Feeds(f) {
-			text.add("    from %s  [%s]", feed.Rule, feed.Place)
+			if feed.Place == "" {
+				text.add("    from %s", feed.Rule)
+			} else {
+				text.add("    from %s  [%s]", feed.Rule, feed.Place)
+			}
 			if feed.Note != "" {
 				text.add("    note: %s", feed.Note)
 			}
@@ -163,11 +254,13 @@ func (r Report) writeFamilies(text *lines) {
 		}
 	}
 	text.section("Missing", len(r.Missing()))
-	width := 0
-	for _, f := range r.Missing() {
-		width = max(width, len(f.Name))
-	}
-	for _, f := range r.Missing() {
-		text.add("  %-*s  %s", width, f.Name, r.Why(f))
+	for _, gap := range r.Gaps() {
+		text.addList(gap.Families)
+		if gap.Advice != "" {
+			text.add("    %s", gap.Advice)
+		}
+		for _, finding := range gap.Findings {
+			text.add("    %s", finding)
+		}
 	}
 }

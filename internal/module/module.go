@@ -1,19 +1,20 @@
-// Package module is the contract of the exporter's background parts, and the supervisor that runs them.
+// Package module has what the exporter's background work shares: the contract of a module,
+// the supervisor that runs modules, and the refresh loop that they are built on.
 package module
 
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// Module is a background part that owns its state. Building one starts nothing and changes nothing.
+// Module is background work that owns its state. Building one starts nothing and changes nothing.
 type Module interface {
 	// Name is unique among the modules, in snake_case.
 	Name() string
 	// Run works until ctx ends and leaves no goroutine behind. If it returns or panics earlier it is run again.
+	// It starts goroutines only through a Group.
 	Run(ctx context.Context) error
 	// Status answers from memory, at once.
 	Status() Status
@@ -47,31 +48,17 @@ type Status struct {
 	// Summary is one sentence on what the module knows or waits for.
 	Summary string `json:"summary"`
 	// Error is the current problem and what to do about it.
-	Error    string    `json:"error,omitempty"`
-	Skipped  []Skipped `json:"skipped,omitempty"`
-	Backends []Backend `json:"backends,omitempty"`
-	Orphans  []Orphan  `json:"orphans,omitempty"`
+	Error string `json:"error,omitempty"`
+	// Skipped is what the module saw and left alone.
+	Skipped []Note `json:"skipped,omitempty"`
+	// Invalid is how many targets are meant to be scraped and cannot be. They come first in Skipped.
+	Invalid int `json:"invalid,omitempty"`
+	// Warnings are mistakes that the module works around.
+	Warnings []Note `json:"warnings,omitempty"`
 }
 
-// Skipped is something that a source saw and did not make a target.
-type Skipped struct {
+// Note says what is the matter with one pod, file, container or the like.
+type Note struct {
 	Name   string `json:"name"`
 	Reason string `json:"reason"`
-}
-
-// Backend is one of the GPUStack server's inference backends.
-type Backend struct {
-	Name           string   `json:"name"`
-	BuiltIn        bool     `json:"built_in"`
-	DefaultVersion string   `json:"default_version,omitempty"`
-	Versions       []string `json:"versions,omitempty"`
-}
-
-// Orphan is a workload that the cleaner found unexpected or finished.
-type Orphan struct {
-	Name  string    `json:"name"`
-	Kind  string    `json:"kind"`
-	Since time.Time `json:"since"`
-	// Decision says what the cleaner does with it, and why.
-	Decision string `json:"decision"`
 }

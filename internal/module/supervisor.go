@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"net/http"
 	"reflect"
@@ -20,34 +21,48 @@ import (
 var restartsDesc = prometheus.NewDesc("inference_exporter_module_restarts_total",
 	"Times a background module failed and was started again.", []string{"module"}, nil)
 
-// Spec says how to build the modules of one config section.
-type Spec struct {
-	section  string
+// Section says how to build the modules of one section of the config file.
+type Section struct {
+	key string
+	// settings is only compared, and nil for a section that is off.
 	settings any
 	build    func() ([]Module, error)
 }
 
-// NewSpec describes a section. Its modules live through a reload that leaves settings deeply equal.
-func NewSpec[Settings any](section string, settings Settings, build func(Settings) ([]Module, error)) Spec {
-	return Spec{section, settings, func() ([]Module, error) { return build(settings) }}
+// NewSection describes a section, which is off if settings is nil.
+// Its modules live through a reload that leaves settings deeply equal.
+func NewSection[Settings any](key string, settings *Settings, build func(*Settings) ([]Module, error)) Section {
+	if settings == nil {
+		return Section{key: key}
+	}
+	return Section{key, settings, func() ([]Module, error) { return build(settings) }}
 }
 
 // Supervisor runs modules, and serves their routes and metrics. Its zero value is not usable.
 type Supervisor struct {
 	logger  *slog.Logger
-	current atomic.Pointer[Lineup]
+	current atomic.Pointer[Set]
 }
 
-// Lineup is a set of built modules, ready to take over from the running ones.
-type Lineup struct {
-	sections []section
+// Set is the modules of one config, built and ready to take over from the running ones.
+type Set struct {
+	sections []builtSection
 	runners  []*runner
 	routes   *http.ServeMux
 }
 
-type section struct {
-	spec    Spec
+type builtSection struct {
+	Section
 	runners []*runner
+}
+
+// Modules are in the order of their sections.
+func (s *Set) Modules() []Module {
+	modules := make([]Module, len(s.runners))
+	for i, r := range s.runners {
+		modules[i] = r.module
+	}
+	return modules
 }
 
 // NewSupervisor returns a supervisor with no modules.
@@ -59,14 +74,17 @@ func NewSupervisor(logger *slog.Logger) *Supervisor {
 
 // Prepare builds the modules of new and changed sections and disturbs no running one, so an error costs nothing.
 // Prepare, Switch and Stop are called from one goroutine at a time.
-func (s *Supervisor) Prepare(specs []Spec) (*Lineup, error) {
-	next := &Lineup{routes: http.NewServeMux()}
-	for _, spec := range specs {
-		runners, err := s.runnersFor(spec)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", spec.section, err)
+func (s *Supervisor) Prepare(sections []Section) (*Set, error) {
+	next := &Set{routes: http.NewServeMux()}
+	for _, section := range sections {
+		if section.settings == nil {
+			continue
 		}
-		next.sections = append(next.sections, section{spec, runners})
+		runners, err := s.runnersFor(section)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", section.key, err)
+		}
+		next.sections = append(next.sections, builtSection{section, runners})
 		next.runners = append(next.runners, runners...)
 	}
 	for _, r := range next.runners {
@@ -77,13 +95,13 @@ func (s *Supervisor) Prepare(specs []Spec) (*Lineup, error) {
 	return next, nil
 }
 
-func (s *Supervisor) runnersFor(spec Spec) ([]*runner, error) {
+func (s *Supervisor) runnersFor(section Section) ([]*runner, error) {
 	for _, running := range s.current.Load().sections {
-		if running.spec.section == spec.section && reflect.DeepEqual(running.spec.settings, spec.settings) {
+		if running.key == section.key && reflect.DeepEqual(running.settings, section.settings) {
 			return running.runners, nil
 		}
 	}
-	modules, err := spec.build()
+	modules, err := section.build()
 	var runners []*runner
 	for _, m := range modules {
 		runners = append(runners, &runner{module: m, logger: s.logger.With("module", m.Name())})
@@ -92,7 +110,7 @@ func (s *Supervisor) runnersFor(spec Spec) ([]*runner, error) {
 }
 
 // Switch stops the modules that next leaves out, last first, then calls between and starts next's new ones.
-func (s *Supervisor) Switch(next *Lineup, between func()) {
+func (s *Supervisor) Switch(next *Set, between func()) {
 	if previous := s.current.Swap(next); previous != nil {
 		for _, r := range slices.Backward(previous.runners) {
 			if !slices.Contains(next.runners, r) {
@@ -109,20 +127,17 @@ func (s *Supervisor) Switch(next *Lineup, between func()) {
 }
 
 // Stop stops every module, last first, and waits for each.
-func (s *Supervisor) Stop() { s.Switch(&Lineup{routes: http.NewServeMux()}, func() {}) }
+func (s *Supervisor) Stop() { s.Switch(&Set{routes: http.NewServeMux()}, func() {}) }
 
-// Status reports each module, in the order they were started.
-func (s *Supervisor) Status() []Status {
-	statuses := []Status{}
-	for _, r := range s.current.Load().runners {
-		status := r.module.Status()
-		status.Name = r.module.Name()
-		if failure := r.failure.Load(); failure != nil {
-			status.State, status.Error = Failing, *failure
+// Statuses yields each module with its status, in the order they were started.
+func (s *Supervisor) Statuses() iter.Seq2[Module, Status] {
+	return func(yield func(Module, Status) bool) {
+		for _, r := range s.current.Load().runners {
+			if !yield(r.module, r.status()) {
+				return
+			}
 		}
-		statuses = append(statuses, status)
 	}
-	return statuses
 }
 
 // ServeHTTP serves the modules' routes.
@@ -152,41 +167,47 @@ type runner struct {
 	failure  atomic.Pointer[string]
 }
 
+func (r *runner) status() Status {
+	status := r.module.Status()
+	status.Name = r.module.Name()
+	if failure := r.failure.Load(); failure != nil {
+		status.State, status.Error = Failing, *failure
+	}
+	return status
+}
+
 func (r *runner) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	r.cancel = cancel
-	r.done.Go(func() {
-		pause := backoff.Backoff{Min: time.Second, Max: time.Minute}
-		for {
-			started := time.Now()
-			err := r.runOnce(ctx)
-			if ctx.Err() != nil {
-				return
-			}
-			if time.Since(started) > pause.Max {
-				pause.Reset()
-			}
-			r.logger.Error("Module failed and will be restarted", "err", err)
-			r.failure.Store(new(err.Error()))
-			if !pause.Wait(ctx) {
-				return
-			}
-			r.failure.Store(nil)
-			r.restarts.Add(1)
-		}
-	})
+	r.done.Go(func() { r.keepRunning(ctx) })
 }
 
-func (r *runner) runOnce(ctx context.Context) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v", cause)
+func (r *runner) keepRunning(ctx context.Context) {
+	pause := backoff.Backoff{Min: time.Second, Max: time.Minute}
+	for {
+		started := time.Now()
+		err := recovering(func() error { return r.module.Run(ctx) })
+		if ctx.Err() != nil {
+			return
 		}
-	}()
-	if err := r.module.Run(ctx); err != nil {
-		return err
+		if err == nil {
+			err = errors.New("stopped by itself")
+		}
+		if time.Since(started) > pause.Max {
+			pause.Reset()
+		}
+		logger := r.logger
+		if panicked, ok := errors.AsType[panicError](err); ok {
+			logger = logger.With("stack", string(panicked.stack))
+		}
+		logger.Error("Module failed and will be restarted", "err", err)
+		r.failure.Store(new(err.Error()))
+		if !pause.Wait(ctx) {
+			return
+		}
+		r.failure.Store(nil)
+		r.restarts.Add(1)
 	}
-	return errors.New("stopped by itself")
 }
 
 func (r *runner) stop() {

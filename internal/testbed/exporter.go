@@ -19,6 +19,9 @@ import (
 var binaryDir string
 
 var buildOnce = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv(binaryVariable); path != "" {
+		return path, nil
+	}
 	if binaryDir == "" {
 		return "", errors.New("the package's TestMain must call testbed.Main")
 	}

@@ -75,7 +75,19 @@ samples:
 		}
 		selected = append(selected, sample)
 	}
+	if selected == nil {
+		// An empty selection keeps what was asked for just past its end, so that a failed check can name it.
+		asked := model.Metric{model.MetricNameLabel: model.LabelValue(name + "{" + strings.Join(labels, ",") + "}")}
+		return Page{{Metric: asked}}[:0]
+	}
 	return selected
+}
+
+func (p Page) describe() string {
+	if len(p) == 0 && cap(p) == 1 && p[:1][0] != nil {
+		return fmt.Sprint("no ", p[:1][0].Metric)
+	}
+	return fmt.Sprintf("%d: %v", len(p), model.Vector(p[:min(len(p), 20)]))
 }
 
 // Sum adds up the samples.
@@ -90,7 +102,7 @@ func (p Page) Sum() float64 {
 // Is returns an error unless the page holds exactly one sample, of this value.
 func (p Page) Is(want float64) error {
 	if len(p) != 1 || p.Sum() != want {
-		return fmt.Errorf("want one sample of %v, got %d: %v", want, len(p), model.Vector(p))
+		return fmt.Errorf("want one sample of %v, got %s", want, p.describe())
 	}
 	return nil
 }
@@ -98,7 +110,7 @@ func (p Page) Is(want float64) error {
 // Count returns an error unless the page holds this many samples.
 func (p Page) Count(want int) error {
 	if len(p) != want {
-		return fmt.Errorf("want %d samples, got %d: %v", want, len(p), model.Vector(p[:min(len(p), 20)]))
+		return fmt.Errorf("want %d samples, got %s", want, p.describe())
 	}
 	return nil
 }

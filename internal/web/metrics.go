@@ -3,95 +3,97 @@ package web
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-
 	"github.com/inference-exporter/inference_exporter/collector"
-	"github.com/inference-exporter/inference_exporter/internal/exposition"
-	"github.com/inference-exporter/inference_exporter/internal/snapshot"
+	"github.com/inference-exporter/inference_exporter/internal/output"
 )
 
 func (s *Server) serveUnified(w http.ResponseWriter, r *http.Request) {
-	scraped, ok := s.scrape(w, r)
-	if !ok {
-		return
-	}
-	families := s.tolerate(snapshot.Gather(scraped))
-	if !r.URL.Query().Has("target") {
-		// Not prometheus.Gatherers, which would check every series again. The mappings cannot use our own names.
-		families = append(families, s.tolerate(s.Own.Gather())...)
-		slices.SortFunc(families, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
-	}
-	writeFamilies(w, r, families)
+	s.scrapeAndWrite(w, r, func(scraped *collector.Snapshot) output.Page {
+		samples := scraped.Samples()
+		if !r.URL.Query().Has("target") {
+			// The mappings cannot use our own names, so these clash with nothing.
+			samples = append(samples, output.Gathered(s.tolerate(s.Own.Gather())))
+		}
+		return output.Group(samples...)
+	})
 }
 
 func (s *Server) serveRaw(w http.ResponseWriter, r *http.Request) {
-	if scraped, ok := s.scrape(w, r); ok {
-		writeFamilies(w, r, s.tolerate(snapshot.Gather(scraped.Raw())))
+	verbatim, err := strconv.ParseBool(strings.ToLower(r.URL.Query().Get("verbatim")))
+	if err != nil && r.URL.Query().Has("verbatim") {
+		http.Error(w, "verbatim must be true or false.", http.StatusBadRequest)
+		return
 	}
+	s.scrapeAndWrite(w, r, func(scraped *collector.Snapshot) output.Page { return output.Raw(scraped.Pages(), verbatim) })
 }
 
-func (s *Server) scrape(w http.ResponseWriter, r *http.Request) (*collector.Snapshot, bool) {
-	ctx := r.Context()
-	if budget, given := scrapeBudget(r.Header); given {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, budget)
-		defer cancel()
-	}
+func (s *Server) scrapeAndWrite(w http.ResponseWriter, r *http.Request, pageOf func(*collector.Snapshot) output.Page) {
 	query := r.URL.Query()
-	name := query.Get("target")
-	if name == "" && query.Has("target") {
+	name, isWhole := query.Get("target"), !query.Has("target")
+	if name == "" && !isWhole {
 		unknownTarget(w)
-		return nil, false
+		return
+	}
+	// net/http ends a request's context when the client closes its sending half, though that client still waits for the page.
+	base := context.WithoutCancel(r.Context())
+	scrapeBy, startWritingBy := deadlines(r.Header, s.Collector.Timeout())
+	ctx, cancel := context.WithDeadline(base, scrapeBy)
+	defer cancel()
+	if !s.responses.makeRoom(ctx, s.Collector.MemoryBudget(), isWhole) {
+		http.Error(w, "Clients that are slow to take their pages hold too much memory.", http.StatusServiceUnavailable)
+		return
 	}
 	scraped, err := s.Collector.Scrape(ctx, name)
 	if err != nil {
 		unknownTarget(w)
-		return nil, false
+		return
 	}
 	// This makes Prometheus's own up describe the engine.
-	if name != "" && query.Get("fail_if_down") == "true" && scraped.Err() != nil {
+	if !isWhole && query.Get("fail_if_down") == "true" && scraped.Err() != nil {
 		http.Error(w, "The target is down: "+scraped.Err().Error(), http.StatusServiceUnavailable)
-		return nil, false
+		return
 	}
-	return scraped, true
+
+	allowWriting(w)
+	waiting, stopWaiting := context.WithDeadline(base, startWritingBy)
+	defer stopWaiting()
+	defer s.responses.track(scraped, func() {
+		stopWaiting()
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now()) // It fails only on a closed connection.
+	})()
+	if isWhole {
+		// The turn is taken only now, so that scrapes which wait for a hung engine keep nobody else waiting.
+		endTurn, got := s.responses.takeTurn(waiting)
+		if !got {
+			http.Error(w, "More pages are being written than --web.max-requests allows.", http.StatusServiceUnavailable)
+			return
+		}
+		defer endTurn()
+		allowWriting(w)
+	}
+	s.writePage(w, r, pageOf(scraped))
 }
 
 func unknownTarget(w http.ResponseWriter) {
 	http.Error(w, "No target has this name. The status page at / lists them.", http.StatusNotFound)
 }
 
-// scrapeBudget is Prometheus's timeout less the time to send the page. A short timeout keeps three quarters.
-func scrapeBudget(header http.Header) (time.Duration, bool) {
-	const offset, longest = 500 * time.Millisecond, 24 * time.Hour
+// deadlines keep half a second of Prometheus's timeout, or a quarter of a short one, for sending the page.
+// A client that states no timeout may wait for its turn as long as for an engine.
+func deadlines(header http.Header, scrapeTimeout time.Duration) (scrapeBy, startWritingBy time.Time) {
+	const longestMargin, longestTimeout = 500 * time.Millisecond, 24 * time.Hour
+	now := time.Now()
 	seconds, err := strconv.ParseFloat(header.Get("X-Prometheus-Scrape-Timeout-Seconds"), 64)
-	timeout := time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
-	return timeout - min(offset, timeout/4), err == nil && seconds > 0
-}
-
-// tolerate serves what the registry accepted: one bad series must not cost the page.
-func (s *Server) tolerate(families []*dto.MetricFamily, err error) []*dto.MetricFamily {
-	if err != nil {
-		s.pageErrors.Inc()
-		s.Logger.Error("Series were left out of the page", "err", err)
+	if given := err == nil && seconds > 0; !given {
+		// Later than the scrape timeout, which the Collector applies itself.
+		both := now.Add(2*scrapeTimeout + time.Second)
+		return both, both
 	}
-	return families
-}
-
-func writeFamilies(w http.ResponseWriter, r *http.Request, families []*dto.MetricFamily) {
-	allowWriting(w)
-	if format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...); format.FormatType() == expfmt.TypeTextPlain && !r.URL.Query().Has("name[]") {
-		w.Header().Set("Content-Type", string(format))
-		_ = exposition.Write(w, families) // The client has gone.
-		return
-	}
-	gathered := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families, nil })
-	promhttp.HandlerFor(gathered, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)
+	timeout := time.Duration(min(seconds, longestTimeout.Seconds()) * float64(time.Second))
+	margin := min(longestMargin, timeout/4)
+	return now.Add(timeout - margin), now.Add(timeout - margin/4)
 }

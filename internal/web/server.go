@@ -6,33 +6,40 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
-	"github.com/klauspost/compress/gzhttp"
-	"github.com/klauspost/compress/gzip"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/live/watch"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 )
 
 // Server is what the routes serve.
 type Server struct {
 	Collector *collector.Collector
+	Targets   *discovery.Set
 	Modules   *module.Supervisor
+	Watcher   *watch.Watcher
 	// Own has the exporter's own metrics.
 	Own *prometheus.Registry
 	// Config reports the configuration in force.
 	Config func() ConfigStatus
 	// Reload is nil unless reloading over HTTP is allowed.
 	Reload func() error
+	// MaxRequests is how many whole pages may be written at once, or 0 for no limit.
+	MaxRequests int
 	// Simulated marks the demo's pages.
 	Simulated bool
 	Logger    *slog.Logger
 
 	pageErrors prometheus.Counter
+	responses  *responses
+	// gathering lets one protobuf response at a time use a registry.
+	gathering sync.Mutex
 }
 
 // ConfigStatus is the configuration in force.
@@ -50,7 +57,7 @@ type ConfigStatus struct {
 
 // Handler returns all the routes. It is called once.
 func (s *Server) Handler() (http.Handler, error) {
-	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed), gzhttp.EnableZstd(false))
+	compress, err := newCompressor()
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +65,16 @@ func (s *Server) Handler() (http.Handler, error) {
 		Name: "inference_exporter_page_errors_total", Help: "Pages from which the registry left out a series. It should stay 0.",
 	})
 	s.Own.MustRegister(s.pageErrors)
+	s.responses = newResponses(s.MaxRequests)
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.InstrumentMetricHandler(s.Own, compress(http.HandlerFunc(s.serveUnified))))
 	mux.Handle("GET /metrics/raw", compress(http.HandlerFunc(s.serveRaw)))
-	mux.HandleFunc("GET /{$}", s.serveStatusPage)
-	mux.HandleFunc("GET /explain", s.serveExplainPage)
+	mux.Handle("GET /{$}", compress(http.HandlerFunc(s.serveStatusPage)))
+	mux.Handle("GET /explain", compress(http.HandlerFunc(s.serveTargetPage)))
+	mux.HandleFunc("POST /{$}", s.serveCheck)
+	mux.HandleFunc("POST /explain", s.serveCheck)
+	mux.Handle("GET "+watch.Route, compress(http.HandlerFunc(s.serveLive)))
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, s.status()) })
 	mux.HandleFunc("GET /sd", s.serveTargetGroups)
 	mux.Handle("/api/v1/", s.Modules)
@@ -72,10 +83,10 @@ func (s *Server) Handler() (http.Handler, error) {
 		mux.HandleFunc(route, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "OK") })
 	}
 	mux.HandleFunc("POST /-/reload", s.serveReload)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return s.withErrorPages(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		allowWriting(w)
 		mux.ServeHTTP(w, r)
-	}), nil
+	})), nil
 }
 
 // allowWriting gives a client this long to take its reply, so that one which stops reading holds nothing for good.
@@ -99,24 +110,4 @@ func (s *Server) serveReload(w http.ResponseWriter, _ *http.Request) {
 	} else {
 		fmt.Fprintln(w, "Reloaded")
 	}
-}
-
-// targetGroup is an entry of Prometheus's http_sd format.
-type targetGroup struct {
-	Targets []string       `json:"targets"`
-	Labels  model.LabelSet `json:"labels"`
-}
-
-// serveTargetGroups sends Prometheus back to the address by which it reached us, once for each engine.
-func (s *Server) serveTargetGroups(w http.ResponseWriter, r *http.Request) {
-	targets, _ := s.Collector.Status("") // Only a name can be unknown.
-	groups := []targetGroup{}
-	for _, t := range targets {
-		groups = append(groups, targetGroup{[]string{r.Host}, model.LabelSet{
-			"__param_target":                      model.LabelValue(t.Name),
-			"__meta_inference_exporter_target":    model.LabelValue(t.Name),
-			"__meta_inference_exporter_discovery": model.LabelValue(t.Discovery),
-		}})
-	}
-	writeJSON(w, groups)
 }

@@ -13,7 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
+
+	"github.com/inference-exporter/inference_exporter/internal/setting"
 )
 
 const (
@@ -82,7 +84,7 @@ var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // requoteJSON rewrites the escapes that JSON has and the YAML library lacks: \/ and surrogate pairs.
 func requoteJSON(data []byte) []byte {
-	if !bytes.ContainsRune(data, '\\') || !json.Valid(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+	if !bytes.ContainsRune(data, '\\') || !json.Valid(setting.TrimBOM(data)) {
 		return data
 	}
 	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
@@ -145,6 +147,12 @@ func (n Node) Text() string {
 
 // Place is the value's file and line.
 func (n Node) Place() string { return fmt.Sprintf("%s:%d", n.file, n.line) }
+
+// Position is the node without its value, for Place and Errorf. Keeping the node itself would keep all of the document below it.
+func (n Node) Position() Node {
+	n.node = nil
+	return n
+}
 
 // Errorf returns an error that starts with the value's file, line and key.
 func (n Node) Errorf(format string, args ...any) error {

@@ -9,7 +9,7 @@ import (
 	"sort"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"gopkg.in/yaml.v3"
 )
 
 var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)

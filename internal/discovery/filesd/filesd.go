@@ -10,18 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
@@ -31,113 +26,98 @@ import (
 
 const (
 	pollInterval = time.Second
-	// settleTime is how long a change must stand before it is believed. Half a YAML file is often valid YAML.
+	// settleTime is how long a file must stay the same before a change is used. Half a YAML file is often valid YAML.
 	settleTime = 250 * time.Millisecond
 )
 
-// Source is the module that follows the files.
-type Source struct {
-	settings config.FileSD
-	set      *discovery.Set
-	logger   *slog.Logger
-	status   atomic.Pointer[module.Status]
-
-	// These belong to Run.
-	files     map[string]*file
-	unmatched []string
+type source struct {
+	settings *config.FileSD
+	// files is nil before the first refresh.
+	files map[string]*file
+	// found is the files' contents put together.
+	found discovery.Result
 }
 
-// file is the last reading that was believed, and the last one that was good.
 type file struct {
-	state   state
-	problem error
-	good    listing
+	fingerprint fingerprint
+	// err is why the file is broken. lastGood then stays as it was.
+	err      error
+	lastGood contents
 }
 
-// state differs between two readings of a file if anything changed. It is zero for a file that does not exist.
-type state struct {
+// fingerprint differs between two readings of a file if anything changed. It is zero for a file that does not exist.
+type fingerprint struct {
 	digest    [sha256.Size]byte
 	readError string
 }
 
-// New returns the module.
-func New(settings config.FileSD, set *discovery.Set, logger *slog.Logger) *Source {
-	s := &Source{settings: settings, set: set, logger: logger, files: map[string]*file{}}
-	s.status.Store(&module.Status{State: module.Waiting, Summary: "The files have not been read yet."})
-	return s
+// New returns the module that follows the files.
+func New(settings *config.FileSD, env discovery.Env) (*discovery.Module, error) {
+	s := &source{settings: settings}
+	return discovery.NewModule(discovery.Source{
+		Name:           "file",
+		ModuleName:     "file_sd",
+		Schedule:       module.Schedule{Interval: pollInterval},
+		Refresh:        s.refresh,
+		ReadsOnlyFiles: true,
+	}, env), nil
 }
 
-// Name implements module.Module.
-func (*Source) Name() string { return "file_sd" }
-
-// Collectors implements module.Module.
-func (*Source) Collectors() []prometheus.Collector { return nil }
-
-// Routes implements module.Module.
-func (*Source) Routes() []module.Route { return nil }
-
-// Status implements module.Module.
-func (s *Source) Status() module.Status {
-	status := *s.status.Load()
-	status.Skipped = s.set.Skipped(discovery.File, status.Skipped)
-	return status
-}
-
-// Run implements module.Module.
-func (s *Source) Run(ctx context.Context) error {
-	for first := true; ; first = false {
-		changes := s.changes()
-		if !first && len(changes) > 0 && !backoff.Sleep(ctx, settleTime) {
-			return nil
-		}
-		settled := true
-		for path, seen := range changes {
-			if content, now := read(path); now == seen {
-				s.believe(path, content, now)
-			} else {
-				settled = false
-			}
-		}
-		if first || len(changes) > 0 {
-			s.set.Replace(discovery.File, s.targets())
-		}
-		status := s.describe()
-		s.status.Store(&status)
-		if status.State == module.Failing {
-			s.set.Failed(discovery.File)
-		} else if settled {
-			s.set.Confirm(discovery.File, time.Now())
-		}
-		if !backoff.Sleep(ctx, pollInterval) {
-			return nil
+func (s *source) refresh(ctx context.Context) (*discovery.Result, error) {
+	paths, unmatched := s.paths()
+	changes := s.changesAmong(paths)
+	if s.files == nil {
+		s.files = map[string]*file{} // At the start there are no targets to protect by waiting.
+	} else if len(changes) > 0 && !backoff.Sleep(ctx, settleTime) {
+		return nil, ctx.Err()
+	}
+	settled := true
+	for path, seen := range changes {
+		if content, now := read(path); now == seen {
+			s.accept(path, content, now)
+		} else {
+			settled = false
 		}
 	}
+	if len(changes) > 0 {
+		s.combine()
+	}
+	err := s.brokenFiles()
+	if err == nil && settled {
+		s.found.AsOf = time.Now()
+	}
+
+	result := s.found
+	result.Partial = !settled
+	result.Warnings = slices.Concat(unmatched, result.Warnings)
+	result.Summary = fmt.Sprintf("Files: %d. Targets: %d.", len(s.files), len(result.Targets))
+	if len(s.files) == 0 {
+		err = module.WaitingError{For: "a file that matches"}
+	}
+	return &result, err
 }
 
-// changes returns the state of each file that is new, changed or gone.
-func (s *Source) changes() map[string]state {
-	// Known files are asked for by name, because a directory that cannot be read matches nothing.
-	paths := slices.Collect(maps.Keys(s.files))
-	var unmatched []string
+// paths has the known files too, because a directory that cannot be read matches nothing.
+func (s *source) paths() (paths []string, unmatched []module.Note) {
+	paths = slices.Collect(maps.Keys(s.files))
 	for _, pattern := range s.settings.Files {
 		matches := match(pattern)
+		if len(matches) == 0 {
+			unmatched = append(unmatched, module.Note{Name: pattern, Reason: "no file matches this pattern; one will be read once it does"})
+		}
 		paths = append(paths, matches...)
-		if len(matches) > 0 {
-			continue
-		}
-		unmatched = append(unmatched, pattern)
-		if !slices.Contains(s.unmatched, pattern) {
-			s.logger.Warn("No target file matches the pattern; one will be read once it does", "pattern", pattern)
-		}
 	}
-	s.unmatched = unmatched
-
-	changes := map[string]state{}
 	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
-		var before state
+	return slices.Compact(paths), unmatched
+}
+
+// changesAmong returns the fingerprint of each file that is new, changed or gone.
+func (s *source) changesAmong(paths []string) map[string]fingerprint {
+	changes := map[string]fingerprint{}
+	for _, path := range paths {
+		var before fingerprint
 		if f := s.files[path]; f != nil {
-			before = f.state
+			before = f.fingerprint
 		}
 		if _, now := read(path); now != before {
 			changes[path] = now
@@ -153,7 +133,7 @@ func match(pattern string) []string {
 	return slices.DeleteFunc(matches, func(path string) bool { return hidden(path) && !hidden(pattern) })
 }
 
-func read(path string) ([]byte, state) {
+func read(path string) ([]byte, fingerprint) {
 	var content []byte
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() { // Opening a named pipe would block.
@@ -163,76 +143,58 @@ func read(path string) ([]byte, state) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, state{}
+		return nil, fingerprint{}
 	case err != nil:
-		return nil, state{readError: err.Error()}
+		return nil, fingerprint{readError: err.Error()}
 	default:
-		return content, state{digest: sha256.Sum256(content)}
+		return content, fingerprint{digest: sha256.Sum256(content)}
 	}
 }
 
-func (s *Source) believe(path string, content []byte, now state) {
-	if now == (state{}) {
+func (s *source) accept(path string, content []byte, now fingerprint) {
+	if now == (fingerprint{}) {
 		delete(s.files, path)
-		s.logger.Info("Target file is gone, and so are its targets", "file", path)
 		return
 	}
 	if s.files[path] == nil {
 		s.files[path] = &file{}
 	}
 	f := s.files[path]
-	f.state = now
-	var found listing
+	f.fingerprint = now
 	if now.readError != "" {
-		f.problem = errors.New(now.readError)
-	} else {
-		found, f.problem = parse(path, content)
-	}
-	if f.problem != nil {
-		s.logger.Warn("Target file is broken; its last good targets stay until it is mended", "file", path, "err", f.problem)
+		f.err = errors.New(now.readError)
 		return
 	}
-	f.good = found
-	s.logger.Info("Read target file", "file", path, "targets", len(found.targets))
+	parsed, err := parse(path, content)
+	f.err = err
+	if err == nil {
+		f.lastGood = parsed
+	}
 }
 
-func (s *Source) targets() []collector.Target {
-	var targets []collector.Target
+func (s *source) combine() {
+	s.found = discovery.Result{AsOf: s.found.AsOf}
 	for _, path := range slices.Sorted(maps.Keys(s.files)) {
-		for _, t := range s.files[path].good.targets {
+		parsed := s.files[path].lastGood
+		for _, t := range parsed.targets {
 			t.HTTPClient = s.settings.EngineHTTPClient
-			targets = append(targets, t)
+			s.found.Targets = append(s.found.Targets, t)
 		}
+		s.found.Invalid = append(s.found.Invalid, parsed.invalid...)
+		s.found.Warnings = append(s.found.Warnings, parsed.warnings...)
 	}
-	return targets
 }
 
-func (s *Source) describe() module.Status {
-	status := module.Status{State: module.OK}
-	for _, pattern := range s.unmatched {
-		status.Skipped = append(status.Skipped, module.Skipped{Name: pattern, Reason: "no file matches this pattern"})
-	}
+func (s *source) brokenFiles() error {
 	var problems []string
-	targets := 0
-	for _, path := range slices.Sorted(maps.Keys(s.files)) {
-		f := s.files[path]
-		targets += len(f.good.targets)
-		if f.problem != nil {
-			problems = append(problems, f.problem.Error())
-		}
-		for label := range f.good.ignored {
-			status.Skipped = append(status.Skipped, module.Skipped{
-				Name:   fmt.Sprintf("%s: label %s", path, label),
-				Reason: "of the labels that start with __, only __scheme__, __metrics_path__ and __param_* have an effect",
-			})
+	for _, f := range s.files {
+		if f.err != nil {
+			problems = append(problems, f.err.Error())
 		}
 	}
-	status.Summary = fmt.Sprintf("Files: %d. Targets: %d.", len(s.files), targets)
-	if len(problems) > 0 {
-		status.State = module.Failing
-		status.Error = strings.Join(problems, ". ") + ". A broken file keeps its last good targets."
-	} else if len(s.files) == 0 {
-		status.State = module.Waiting
+	if len(problems) == 0 {
+		return nil
 	}
-	return status
+	slices.Sort(problems)
+	return errors.New(strings.Join(problems, ". "))
 }

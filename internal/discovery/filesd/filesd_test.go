@@ -1,6 +1,7 @@
 package filesd
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,13 +20,14 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// noticed is long enough for any change to be believed.
+// noticed is long enough for any change to be used.
 const noticed = pollInterval + settleTime
 
-func start(t *testing.T, pattern string) (*Source, *discoverytest.Recorder) {
-	recorder := discoverytest.NewRecorder(discovery.File)
-	source := New(config.FileSD{Files: []string{pattern}}, recorder.Set, recorder.Logger)
-	discoverytest.Run(t, source.Run)
+func start(t *testing.T, pattern string) (*discovery.Module, *discoverytest.Recorder) {
+	recorder := discoverytest.NewRecorder(t)
+	source, err := New(&config.FileSD{Files: []string{pattern}}, recorder.Env)
+	testbed.Must(t, err)
+	recorder.Start(t, source)
 	return source, recorder
 }
 
@@ -33,7 +35,7 @@ func TestFilesComeChangeAndGo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "made-later")
 		source, recorder := start(t, dir+"/*")
-		if status := source.Status(); status.State != module.Waiting || len(status.Skipped) != 1 {
+		if status := source.Status(); status.State != module.Waiting || len(status.Warnings) != 1 {
 			t.Errorf("with no files: %+v", status)
 		}
 		path := testbed.WriteFile(t, dir, "a.yml", "- targets: [a:1]")
@@ -41,7 +43,7 @@ func TestFilesComeChangeAndGo(t *testing.T) {
 		testbed.WriteFile(t, dir, ".a.yml.swp", "- targets: [hidden:1]")
 		discoverytest.Pass(noticed)
 		recorder.Want(t, "a:1", "b:1")
-		if status := source.Status(); status.State != module.OK || len(status.Skipped) != 1 || !strings.Contains(status.Skipped[0].Name, "__metric_path__") {
+		if status := source.Status(); status.State != module.OK || !strings.Contains(fmt.Sprint(status.Warnings), "__metric_path__") {
 			t.Errorf("with a misspelt label: %+v", status)
 		}
 
@@ -61,7 +63,12 @@ func TestFilesComeChangeAndGo(t *testing.T) {
 }
 
 func TestABrokenFileKeepsItsTargetsAndIsReported(t *testing.T) {
-	for name, broken := range map[string]string{"empty": "", "cut off": `[{"targets": ["a:`, "too large": strings.Repeat(" ", 5<<20)} {
+	for name, broken := range map[string]string{
+		"empty":          "",
+		"cut off":        `[{"targets": ["a:`,
+		"a misspelt key": `[{"target": ["a:1"]}]`,
+		"too large":      strings.Repeat(" ", 5<<20),
+	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				dir := t.TempDir()

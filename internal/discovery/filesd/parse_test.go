@@ -2,10 +2,11 @@ package filesd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -28,44 +29,73 @@ var goodFiles = map[string]struct{ content, want string }{
 	"Go's nil":        {"null\n", ""},
 }
 
+func describe(found contents) string {
+	var targets []string
+	for _, t := range found.targets {
+		targets = append(targets, strings.TrimSpace(fmt.Sprintln(t.Name, t.URL, t.Labels, t.Runtime, t.Version)))
+	}
+	return strings.Join(targets, "; ")
+}
+
 func TestParse(t *testing.T) {
 	for name, test := range goodFiles {
 		t.Run(name, func(t *testing.T) {
 			found, err := parse("f", []byte(test.content))
 			testbed.Must(t, err)
-			var got []string
-			for _, t := range found.targets {
-				got = append(got, strings.TrimSpace(fmt.Sprintln(t.Name, t.URL, t.Labels, t.Runtime, t.Version)))
-			}
-			if got := strings.Join(got, "; "); got != test.want {
+			if got := describe(found); got != test.want {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
 		})
 	}
 }
 
-func TestParseNamesTheMistake(t *testing.T) {
-	for content, want := range map[string]string{
-		"":                                              "f:1: the file is empty",
-		"# written by a script\n":                       "write [] to list no targets",
-		`[{"targets": ["me:CANARY@a:1`:                  "unexpected end",
-		`["me:CANARY@a:1"]`:                             "f:1: [0]: expected a group",
-		"- targets:\n\t- a:1":                           "not tabs",
-		"- labels: {a: b}":                              "targets is missing",
-		"- targets: [a:1]\n  label: {}":                 `f:2: [0]: unknown key "label"`,
-		"- targets:\n  - a:1\n  - me:CANARY@a:x":        "f:3: [0].targets[1]: not a URL",
-		"- targets: ['a:1, b:2']":                       "not a URL",
-		"- targets: ['']":                               "the URL is empty",
-		"- {targets: [a:1], labels: {__scheme__: ftp}}": "must be http or https",
-		"- {targets: [a:1], labels: {__metrics_path__: 'http://me:CANARY@b'}}": "must be a path",
-		"- {targets: [a:1], labels: {gpu-type: a}}":                            "not a valid label name",
-		"- {targets: [a:1], labels: {engine: vllm}}":                           `label "engine" is set by the exporter`,
-		"- {targets: [a:1], labels: {team: [a]}}":                              "labels.team: expected a single value",
-		`- {targets: [a:1], labels: {model_instance_name: "a\nb"}}`:            "control characters",
+func TestParseLeavesOutOnlyWhatIsWrong(t *testing.T) {
+	const good = "- targets: [good:1]\n"
+	const onlyGood, withTeam = "good:1 http://good:1 {}", `good:1 http://good:1 {}; a:1 http://a:1 {team="x"}`
+	labelled := func(label string) string { return "- {targets: [a:1], labels: {team: x, " + label + "}}" }
+	for name, test := range map[string]struct{ group, want, wantNote string }{
+		"no targets":        {"- labels: {a: b}", onlyGood, "f:2 [1]: the group has no targets"},
+		"an empty group":    {"- {}", onlyGood, "the group has no targets"},
+		"a bad address":     {"- {targets: [me:CANARY@a:x, a:1], labels: {team: x}}", withTeam, "f:2 [1].targets[0]: not a URL"},
+		"two in one string": {"- targets: ['a:1, b:2']", onlyGood, "not a URL"},
+		"an empty address":  {"- targets: ['']", onlyGood, "the URL is empty"},
+		"a null address":    {"- targets: [null]", onlyGood, "the URL is empty"},
+		"another scheme":    {labelled("__scheme__: ftp"), onlyGood, "must be http or https"},
+		"a URL as the path": {labelled("__metrics_path__: 'http://me:CANARY@b'"), onlyGood, "must be a path"},
+		"a dotted label":    {labelled("k8s.pod.name: p"), withTeam, `a label is left out: "k8s.pod.name" is not a valid label name`},
+		"one of our labels": {labelled("engine: vllm"), withTeam, `label "engine" is set by the exporter`},
+		"an unknown role":   {labelled("engine_role: both"), withTeam, "must be frontend, prefill or decode"},
+		"a name of 2 lines": {labelled(`model_instance_name: "a\nb"`), withTeam, "control characters"},
+		"an unused __label": {labelled("__address__: b:2"), withTeam, `"__address__" has no effect`},
 	} {
-		_, err := parse("f", []byte(content))
-		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "CANARY") {
-			t.Errorf("%q: got %v, want %q and no secret", content, err, want)
+		t.Run(name, func(t *testing.T) {
+			found, err := parse("f", []byte(good+test.group))
+			testbed.Must(t, err)
+			if got := describe(found); got != test.want {
+				t.Errorf("got  %s\nwant %s", got, test.want)
+			}
+			notes := slices.Concat(found.invalid, found.warnings)
+			if text := fmt.Sprint(notes); len(notes) != 1 || !strings.Contains(text, test.wantNote) || strings.Contains(text, "CANARY") {
+				t.Errorf("got the notes %s, want one with %q and no secret", text, test.wantNote)
+			}
+		})
+	}
+}
+
+func TestParseRefusesAFileThatMayBeHalfWritten(t *testing.T) {
+	for name, test := range map[string]struct{ content, want string }{
+		"empty":                {"", "f:1: the file is empty"},
+		"only a comment":       {"# written by a script\n", "write [] to list no targets"},
+		"cut off":              {`[{"targets": ["me:CANARY@a:1`, "unexpected end"},
+		"no group":             {`["me:CANARY@a:1"]`, "f:1: [0]: expected a group"},
+		"tabs":                 {"- targets:\n\t- a:1", "not tabs"},
+		"an unknown key":       {"- targets: [a:1]\n  label: {}", `f:2: [0]: unknown key "label"`},
+		"a list as a label":    {"- {targets: [a:1], labels: {team: [a]}}", "labels.team: expected a single value"},
+		"a list as an address": {"- targets: [[a:1]]", "targets[0]: expected a single value"},
+	} {
+		_, err := parse("f", []byte(test.content))
+		if got := fmt.Sprint(err); !strings.Contains(got, test.want) || strings.Contains(got, "CANARY") {
+			t.Errorf("%s: got %v, want %q and no secret", name, err, test.want)
 		}
 	}
 }
@@ -77,12 +107,12 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		found, _ := parse("f", content)
 		for _, parsed := range found.targets {
-			testbed.Must(t, target.CheckName(parsed.Name))
+			testbed.Must(t, naming.CheckName(parsed.Name))
 			if parsed.URL.Scheme != "http" && parsed.URL.Scheme != "https" {
 				t.Errorf("accepted %s", parsed.URL)
 			}
 			for name, value := range parsed.Labels {
-				testbed.Must(t, target.CheckLabel(name, value))
+				testbed.Must(t, naming.CheckLabel(name, value))
 			}
 		}
 	})

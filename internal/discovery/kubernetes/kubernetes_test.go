@@ -16,14 +16,15 @@ import (
 
 	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
-	"github.com/inference-exporter/inference_exporter/internal/kube"
 	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/platform/kube"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -92,21 +93,22 @@ func (a *apiServer) send(t *testing.T, kind watch.EventType, object any) {
 	testbed.Must(t, json.NewEncoder(stream).Encode(map[string]any{"type": kind, "object": object}))
 }
 
-func start(t *testing.T, server *apiServer, namespaces ...string) (*Source, *discoverytest.Recorder) {
-	recorder := discoverytest.NewRecorder(discovery.Kubernetes)
-	source, err := New(config.Kubernetes{Selector: "app=llm", Namespaces: namespaces}, recorder.Set, recorder.Logger)
-	testbed.Must(t, err)
-	client, err := kube.New(testbed.WriteFile(t, t.TempDir(), "kubeconfig", `
+func start(t *testing.T, server *apiServer, namespaces ...string) (*discovery.Module, *discoverytest.Recorder) {
+	kubeconfig := testbed.WriteFile(t, t.TempDir(), "kubeconfig", `
 current-context: c
 contexts: [{name: c, context: {cluster: c}}]
-clusters: [{name: c, cluster: {server: "http://CANARY:CANARY@127.0.0.1:1"}}]`))
-	testbed.Must(t, err)
-	client.Client = &http.Client{Transport: server}
-	discoverytest.Run(t, func(ctx context.Context) error {
-		source.follow(ctx, client, "")
-		return nil
-	})
-	discoverytest.Pass(batchTime)
+clusters: [{name: c, cluster: {server: "http://CANARY:CANARY@127.0.0.1:1"}}]`)
+	connect := func() (*kube.Client, error) {
+		client, err := kube.New(kubeconfig)
+		if err == nil {
+			client.Client = &http.Client{Transport: server}
+		}
+		return client, err
+	}
+	recorder := discoverytest.NewRecorder(t)
+	source := newModule(&config.Kubernetes{Selector: "app=llm", Namespaces: namespaces}, recorder.Env, connect)
+	recorder.Start(t, source)
+	discoverytest.Pass(debounce)
 	return source, recorder
 }
 
@@ -116,7 +118,7 @@ func TestAQuietWatchStaysFresh(t *testing.T) {
 		_, recorder := start(t, server)
 		for range 50 {
 			discoverytest.Pass(7 * time.Second)
-			if age := recorder.Metric(t, "age_seconds"); age > watchTime.Seconds() {
+			if age := recorder.Metric(t, "age_seconds"); age > (watchTime + debounce).Seconds() {
 				t.Fatalf("age %v", age)
 			}
 		}
@@ -152,17 +154,22 @@ func TestAnOutageKeepsTheTargetsAndShows(t *testing.T) {
 				discoverytest.Pass(5 * time.Minute)
 				recorder.Want(t, "ns/old")
 				status, log := source.Status(), recorder.Log.String()
-				if status.State != module.Failing || !strings.Contains(status.Error, want) || strings.Contains(status.Error+log, "CANARY") || strings.Count(log, want) != 1 {
-					t.Errorf("status %+v, log:\n%s", status, log)
+				if status.State != module.Failing || !strings.Contains(status.Error, want) {
+					t.Errorf("the status does not show it: %+v", status)
 				}
-				if age, failures := recorder.Metric(t, "age_seconds"), recorder.Metric(t, "failures_total"); age < 300 || failures == 0 || failures > 40 {
+				if strings.Count(log, want) != 1 || strings.Contains(status.Error+log, "CANARY") {
+					t.Errorf("want one line and no secret in the log:\n%s", log)
+				}
+				age, failures := recorder.Metric(t, "age_seconds"), recorder.Metric(t, "failures_total")
+				if age < 300 || failures == 0 || failures > 40 {
 					t.Errorf("age %v, failures %v", age, failures)
 				}
 
 				server.set(nil, runningPod("new", "127.0.0.3"))
 				discoverytest.Pass(time.Minute)
 				recorder.Want(t, "ns/new")
-				if status, age := source.Status(), recorder.Metric(t, "age_seconds"); status.State != module.OK || age > watchTime.Seconds() {
+				status, age = source.Status(), recorder.Metric(t, "age_seconds")
+				if status.State != module.OK || age > (watchTime+debounce).Seconds() {
 					t.Errorf("afterwards: age %v, %+v", age, status)
 				}
 			})
@@ -182,7 +189,8 @@ func TestOneFailingNamespaceAgesTheSourceAndSparesTheOthers(t *testing.T) {
 		source, recorder := start(t, server, "ns", "closed")
 		discoverytest.Pass(2 * time.Minute)
 		recorder.Want(t, "ns/p")
-		if status, age := source.Status(), recorder.Metric(t, "age_seconds"); !strings.Contains(status.Error, "namespace closed") || age < 120 {
+		status, age := source.Status(), recorder.Metric(t, "age_seconds")
+		if !strings.Contains(status.Error, "namespace closed") || age < 120 {
 			t.Errorf("age %v, %+v", age, status)
 		}
 	})
@@ -193,11 +201,73 @@ func TestAnExpiredWatchListsAgainAndIsNoFailure(t *testing.T) {
 		server := &apiServer{}
 		_, recorder := start(t, server)
 		server.set(nil, runningPod("missed", "127.0.0.2"))
-		server.send(t, watch.Error, metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Code: http.StatusGone})
+		server.send(t, watch.Error, statusOf(apierrors.NewResourceExpired("too old")))
 		discoverytest.Pass(time.Second)
 		recorder.Want(t, "ns/missed")
 		if failures := recorder.Metric(t, "failures_total"); failures != 0 {
 			t.Errorf("%v failures", failures)
+		}
+	})
+}
+
+func statusOf(err *apierrors.StatusError) metav1.Status {
+	status := err.Status()
+	status.APIVersion, status.Kind = "v1", "Status"
+	return status
+}
+
+func TestARelistNeverGoesBackToOlderData(t *testing.T) {
+	tooLarge := apierrors.NewTimeoutError("too large", 1)
+	tooLarge.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge}}
+	jsonReply := func(status int, body any) (*http.Response, error) {
+		text, err := json.Marshal(body)
+		return reply(status, "application/json", io.NopCloser(bytes.NewReader(text))), err
+	}
+	for name, cacheCatchesUp := range map[string]bool{"the cache catches up": true, "the cache stays behind": false} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				server, deleted := &apiServer{}, runningPod("deleted", "127.0.0.2")
+				server.set(nil, deleted)
+				_, recorder := start(t, server)
+				deleted.ResourceVersion = "7"
+				server.send(t, watch.Deleted, deleted)
+
+				// The next replica's cache still has the pod.
+				stale := corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "1"}, Items: []corev1.Pod{*deleted}}
+				server.set(func(request *http.Request) (*http.Response, error) {
+					switch query := request.URL.Query(); {
+					case query.Has("watch") || !query.Has("resourceVersion"):
+						return nil, nil
+					case query.Get("resourceVersion") != "7" || query.Get("resourceVersionMatch") != "NotOlderThan":
+						return jsonReply(http.StatusOK, stale)
+					case cacheCatchesUp:
+						return nil, nil
+					default:
+						return jsonReply(http.StatusGatewayTimeout, statusOf(tooLarge))
+					}
+				}, runningPod("new", "127.0.0.3"))
+				server.send(t, watch.Error, statusOf(apierrors.NewResourceExpired("too old")))
+				discoverytest.Pass(time.Second)
+				recorder.Want(t, "ns/new")
+			})
+		})
+	}
+}
+
+func TestSkippedPodsAreCountedAndOnlyMistakesAreLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, pending, portless := &apiServer{}, runningPod("pending", ""), runningPod("portless", "127.0.0.3")
+		pending.Status.Phase, portless.Spec.Containers = corev1.PodPending, nil
+		server.set(nil, runningPod("good", "127.0.0.2"), pending, portless)
+		_, recorder := start(t, server)
+		discoverytest.Pass(2 * time.Minute)
+		for _, reason := range []string{"ineligible", "invalid"} {
+			if got := recorder.Metric(t, "skipped", "reason="+reason); got != 1 {
+				t.Errorf("%v pods are counted as %s, want 1", got, reason)
+			}
+		}
+		if log := recorder.Log.String(); strings.Count(log, "level=WARN") != 1 || !strings.Contains(log, "name=ns/portless") {
+			t.Errorf("want one warning, for the pod with no port:\n%s", log)
 		}
 	})
 }
@@ -239,9 +309,10 @@ func TestNewNamesTheMistake(t *testing.T) {
 		"not a label selector":             {Selector: "app: llm"},
 		`"a, b" is not a namespace's name`: {Namespaces: []string{"a, b"}},
 		"not a node's name":                {Selector: "llm", Node: "$(NODE_NAME)"},
+		"no pod can have a label named":    {Selector: "llm", PodLabels: map[string]string{"my team": "team"}},
 		"no such file":                     {Selector: "llm", Kubeconfig: t.TempDir() + "/absent"},
 	} {
-		if _, err := New(settings, nil, nil); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := New(&settings, discovery.Env{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -2,11 +2,8 @@ package kubernetes
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
 const (
@@ -22,76 +22,76 @@ const (
 	prometheusPrefix = "prometheus.io/"
 )
 
-// finding is all that is kept of a pod: its target, or why it has none.
-type finding struct {
-	target  collector.Target
+// podInfo is all that is kept of a pod: its target, or why it has none.
+type podInfo struct {
+	name    string
 	created time.Time
-	// skipped is empty for a target.
-	skipped string
-	// mistake tells a pod that someone must mend from one that only does not run.
-	mistake bool
+	target  collector.Target
+	// At most one of these is set. They mean what the lists of a discovery.Result do.
+	ineligible, invalid, warning string
 }
 
-func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
-
-func examine(pod *corev1.Pod) finding {
+func examine(pod *corev1.Pod, settings *config.Kubernetes, mappings *mapping.Set) *podInfo {
+	info := &podInfo{name: pod.Namespace + "/" + pod.Name, created: pod.CreationTimestamp.Time}
 	if pod.Status.Phase != corev1.PodRunning {
-		return finding{skipped: fmt.Sprintf("the pod's phase is %s", pod.Status.Phase)}
+		info.ineligible = fmt.Sprintf("the pod's phase is %s", pod.Status.Phase)
+		return info
 	}
 	if pod.Status.PodIP == "" {
-		return finding{skipped: "the pod has no IP"}
+		info.ineligible = "the pod has no IP"
+		return info
 	}
-	t, err := podTarget(pod)
+	port, err := choosePort(pod, eitherAnnotation(pod, "port"))
 	if err != nil {
-		return finding{skipped: err.Error(), mistake: true}
+		info.invalid = fmt.Sprintf("%v; put the engine's port number in the annotation %sport", err, ourPrefix)
+		return info
 	}
-	return finding{target: t, created: pod.CreationTimestamp.Time}
+	u, err := discovery.URL(eitherAnnotation(pod, "scheme"), net.JoinHostPort(pod.Status.PodIP, port), eitherAnnotation(pod, "path"))
+	if err != nil {
+		info.invalid = fmt.Sprintf("its annotations give no URL: %v", err)
+		return info
+	}
+	if role := annotation(pod, "role"); role != "" && naming.Role(role) == "" {
+		info.warning = fmt.Sprintf("the annotation %srole is %.20q; it must be frontend, prefill or decode", ourPrefix, role)
+	}
+	info.target = collector.Target{
+		Name:        info.name,
+		URL:         u,
+		Labels:      targetLabels(pod, settings.PodLabels),
+		Runtime:     annotation(pod, "runtime"),
+		Incarnation: string(pod.UID),
+		Flags:       flagsOf(pod, port, mappings),
+		Node:        pod.Spec.NodeName,
+		HTTPClient:  settings.EngineHTTPClient,
+	}
+	return info
 }
 
-func podTarget(pod *corev1.Pod) (collector.Target, error) {
-	annotation := func(name string) string { return strings.TrimSpace(pod.Annotations[name]) }
-	either := func(key string) string { return cmp.Or(annotation(ourPrefix+key), annotation(prometheusPrefix+key)) }
-
-	port, err := choosePort(pod, either("port"))
-	if err != nil {
-		return collector.Target{}, err
-	}
-	u, err := discovery.URL(either("scheme"), net.JoinHostPort(pod.Status.PodIP, port), either("path"))
-	if err != nil {
-		return collector.Target{}, fmt.Errorf("its annotations give no URL: %w", err)
-	}
-	labels := model.LabelSet{"namespace": model.LabelValue(pod.Namespace), "pod": model.LabelValue(pod.Name)}
-	if name := annotation(ourPrefix + "model"); name != "" {
-		labels["model_name"] = model.LabelValue(name)
-	}
-	return collector.Target{
-		Name: podName(pod), URL: u, Labels: labels, Runtime: annotation(ourPrefix + "runtime"), Incarnation: string(pod.UID),
-	}, nil
+func annotation(pod *corev1.Pod, key string) string {
+	return strings.TrimSpace(pod.Annotations[ourPrefix+key])
 }
 
-// choosePort takes an annotation's number or port name or, if that is empty, the pod's only TCP port.
-func choosePort(pod *corev1.Pod, annotated string) (string, error) {
-	if number, err := strconv.Atoi(annotated); err == nil {
-		return strconv.Itoa(number), nil
-	}
-	var ports []string
-	for _, container := range pod.Spec.Containers {
-		for _, port := range container.Ports {
-			number := strconv.Itoa(int(port.ContainerPort))
-			if port.Protocol == corev1.ProtocolTCP && (annotated == "" || annotated == port.Name) && !slices.Contains(ports, number) {
-				ports = append(ports, number)
-			}
+func eitherAnnotation(pod *corev1.Pod, key string) string {
+	return cmp.Or(annotation(pod, key), strings.TrimSpace(pod.Annotations[prometheusPrefix+key]))
+}
+
+// targetLabels lets an annotation win over a pod's label.
+func targetLabels(pod *corev1.Pod, podLabels map[string]string) model.LabelSet {
+	labels := model.LabelSet{}
+	set := func(name, value string) {
+		if name == naming.RoleLabel {
+			value = naming.Role(value) // A pod that does all the work, such as llm-d's "both", has none.
+		}
+		if value != "" {
+			labels[model.LabelName(name)] = model.LabelValue(value)
 		}
 	}
-	const advice = "; put the engine's port number in the annotation " + ourPrefix + "port"
-	switch {
-	case len(ports) == 1:
-		return ports[0], nil
-	case len(ports) > 1:
-		return "", fmt.Errorf("the pod declares the ports %s"+advice, strings.Join(ports, ", "))
-	case annotated != "":
-		return "", fmt.Errorf("the pod declares no TCP port named %.20q"+advice, annotated)
-	default:
-		return "", errors.New("the pod declares no TCP port" + advice)
+	for theirs, ours := range podLabels {
+		set(ours, pod.Labels[theirs])
 	}
+	set(naming.NamespaceLabel, pod.Namespace)
+	set(naming.PodLabel, pod.Name)
+	set(naming.ModelLabel, annotation(pod, "model"))
+	set(naming.RoleLabel, annotation(pod, "role"))
+	return labels
 }

@@ -14,7 +14,8 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/internal/setting"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
@@ -30,10 +31,10 @@ func parse(name string, body []byte, allowed []netip.Prefix) (collector.Target, 
 	if len(body) > maxBodySize {
 		return collector.Target{}, refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d KiB", maxBodySize>>10)
 	}
-	if err := target.CheckName(name); err != nil {
+	if err := naming.CheckName(name); err != nil {
 		return collector.Target{}, err
 	}
-	if !json.Valid(bytes.TrimPrefix(body, []byte("\uFEFF"))) {
+	if !json.Valid(setting.TrimBOM(body)) {
 		return collector.Target{}, errors.New(`the body is not JSON; send {"url": "http://host:port"}`)
 	}
 	// Unlike encoding/json, this reader names the key at fault, and takes a job's number as a label's value.
@@ -70,13 +71,14 @@ func check(t collector.Target, allowed []netip.Prefix) error {
 		if max(len(name), len(value)) > maxTextLength {
 			return fmt.Errorf("label %.40q: its name or value is longer than the limit of %d bytes", name, maxTextLength)
 		}
-		if err := target.CheckLabel(name, value); err != nil {
+		if err := naming.CheckLabel(name, value); err != nil {
 			return err
 		}
 	}
 	// This is only an early answer. The guard, which also sees host names and redirects, is the collector's dialer.
 	if ip, err := netip.ParseAddr(t.URL.Hostname()); err == nil {
-		if ip = ip.Unmap().WithZone(""); !slices.ContainsFunc(allowed, func(network netip.Prefix) bool { return network.Contains(ip) }) {
+		ip = ip.Unmap().WithZone("")
+		if !slices.ContainsFunc(allowed, func(network netip.Prefix) bool { return network.Contains(ip) }) {
 			return refuse(http.StatusForbidden, "%s is outside registration.allowed_networks, %v", ip, allowed)
 		}
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -36,7 +36,8 @@ var loopback = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 type fixture struct {
 	*discoverytest.Recorder
 	t             *testing.T
-	registry      *Registry
+	registry      *discovery.Module
+	tokenFile     string
 	routes        *http.ServeMux
 	authorization string
 	stop          func()
@@ -44,21 +45,22 @@ type fixture struct {
 
 func start(t *testing.T, recorder *discoverytest.Recorder) *fixture {
 	f := &fixture{Recorder: recorder, t: t, routes: http.NewServeMux(), authorization: "Bearer CANARY"}
-	f.registry = New(config.Registration{
-		TokenFile:   testbed.WriteFile(t, t.TempDir(), "token", "CANARY\r\n"),
-		ReapTimeout: reapTimeout, GracePeriod: gracePeriod, AllowedNetworks: loopback,
-	}, recorder.Set, recorder.Logger)
+	f.tokenFile = testbed.WriteFile(t, t.TempDir(), "token", "CANARY\r\n")
+	settings := &config.Registration{TokenFile: f.tokenFile, ReapTimeout: reapTimeout, GracePeriod: gracePeriod, AllowedNetworks: loopback}
+	var err error
+	f.registry, err = New(settings, recorder.Env)
+	testbed.Must(t, err)
 	for _, route := range f.registry.Routes() {
 		f.routes.Handle(route.Pattern, route.Handler)
 	}
-	f.stop = discoverytest.Run(t, f.registry.Run)
+	f.stop = recorder.Start(t, f.registry)
 	return f
 }
 
 // run gives a test a registry on a fake clock, and checks afterwards that no secret has shown.
 func run(t *testing.T, test func(*testing.T, *fixture), static ...collector.Target) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, discoverytest.NewRecorder(discovery.Registration, static...))
+		f := start(t, discoverytest.NewRecorder(t, static...))
 		test(t, f)
 		if shown := fmt.Sprint(&f.Log, f.registry.Status()); strings.Contains(shown, "CANARY") {
 			t.Errorf("a secret shows in %s", shown)
@@ -68,7 +70,8 @@ func run(t *testing.T, test func(*testing.T, *fixture), static ...collector.Targ
 
 func (f *fixture) call(method, path, body string, want int) string {
 	f.t.Helper()
-	request, reply := httptest.NewRequest(method, "/api/v1/registrations/"+path, strings.NewReader(body)), httptest.NewRecorder()
+	request := httptest.NewRequest(method, "/api/v1/registrations/"+path, strings.NewReader(body))
+	reply := httptest.NewRecorder()
 	request.Header.Set("Authorization", f.authorization)
 	f.routes.ServeHTTP(reply, request)
 	if reply.Code != want || strings.Contains(reply.Body.String(), "CANARY") {
@@ -154,9 +157,11 @@ func TestOnlyAnotherEndpointIsANewInstance(t *testing.T) {
 		f.put("a", 1, http.StatusCreated)
 		f.ping("a", http.StatusNoContent)
 		first := f.Targets()[0]
-		f.call(http.MethodPut, "a", "\uFEFF"+`{"url": "127.0.0.1:1", "runtime": "vLLM", "version": 0.10, "labels": {"job_id": 42}}`, http.StatusOK)
+		const body = "\uFEFF" + `{"url": "127.0.0.1:1", "runtime": "vLLM", "version": 0.10, "labels": {"job_id": 42}}`
+		f.call(http.MethodPut, "a", body, http.StatusOK)
 		got := f.Targets()[0]
-		if text := fmt.Sprintln(got.Runtime, got.Version, got.Labels, got.AllowedNetworks); text != "vLLM 0.10 {job_id=\"42\"} [127.0.0.0/8]\n" || got.Incarnation != first.Incarnation {
+		text := fmt.Sprintln(got.Runtime, got.Version, got.Labels, got.AllowedNetworks)
+		if text != "vLLM 0.10 {job_id=\"42\"} [127.0.0.0/8]\n" || got.Incarnation != first.Incarnation {
 			t.Errorf("got %+v after %+v", got, first)
 		}
 		f.put("a", 2, http.StatusOK)
@@ -193,7 +198,7 @@ func TestAnotherSourcesTargetCannotBeTakenOver(t *testing.T) {
 func TestEveryRouteNeedsTheCurrentToken(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.put("a", 1, http.StatusCreated)
-		testbed.Must(t, os.WriteFile(f.registry.settings.TokenFile, []byte("CANARY2"), 0o600))
+		testbed.Must(t, os.WriteFile(f.tokenFile, []byte("CANARY2"), 0o600))
 		for _, f.authorization = range []string{"", "Bearer", "Bearer ", "CANARY2", "Basic CANARY2", "Bearer CANARY", "Bearer CANARY22"} {
 			f.put("b", 2, http.StatusUnauthorized)
 			f.ping("a", http.StatusUnauthorized)
@@ -202,9 +207,10 @@ func TestEveryRouteNeedsTheCurrentToken(t *testing.T) {
 		f.authorization = "bearer CANARY2"
 		f.ping("a", http.StatusNoContent)
 
-		testbed.Must(t, os.Truncate(f.registry.settings.TokenFile, 0))
+		testbed.Must(t, os.Truncate(f.tokenFile, 0))
 		f.authorization = "Bearer "
 		f.put("b", 2, http.StatusServiceUnavailable)
+		discoverytest.Pass(refreshInterval)
 		if status := f.registry.Status(); status.State != module.Failing {
 			t.Errorf("status: %+v", status)
 		}
@@ -266,7 +272,7 @@ func TestAFloodIsBatchedAndBounded(t *testing.T) {
 		}
 		f.put("one-more", 65535, http.StatusTooManyRequests)
 		f.put("0", 1, http.StatusOK)
-		discoverytest.Pass(sweepInterval)
+		discoverytest.Pass(refreshInterval)
 		if targets, lists := len(f.Targets()), f.Publications()-before; targets != maxRegistrations || lists != maxImmediate+1 {
 			t.Errorf("%d targets in %d lists", targets, lists)
 		}
@@ -320,7 +326,7 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("accepted %s", parsed.URL)
 		}
 		for name, value := range parsed.Labels {
-			testbed.Must(t, target.CheckLabel(name, value))
+			testbed.Must(t, naming.CheckLabel(name, value))
 		}
 	})
 }

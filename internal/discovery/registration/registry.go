@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"net/http"
 	"reflect"
@@ -18,18 +17,19 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/target"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
 const (
+	sourceName       = "registration"
 	maxRegistrations = 4096
-	// sweepInterval is how often the silent are reaped and waiting changes are published.
-	sweepInterval = 250 * time.Millisecond
+	// refreshInterval is how often the silent are reaped and waiting changes are published.
+	refreshInterval = 250 * time.Millisecond
 	// maxImmediate is how many registrations there may be for a change to be published before its reply.
-	// With more it waits for the next sweep, since publishing each one would take quadratic time.
+	// With more it waits for the next refresh, since publishing each one would take quadratic time.
 	maxImmediate = 128
 )
 
@@ -39,22 +39,19 @@ const (
 	reasonGracePeriod = "grace_period"
 )
 
-// Registry is the module that holds the registrations.
-type Registry struct {
-	settings config.Registration
+// registry holds the registrations.
+type registry struct {
+	settings *config.Registration
 	set      *discovery.Set
-	logger   *slog.Logger
-	tracked  prometheus.Gauge
+	module   *discovery.Module
 	reaped   *prometheus.CounterVec
 
-	// mu is held while publishing too, so that calls take effect in the order they were answered.
-	mu           sync.Mutex
-	entries      map[string]*entry
-	serial       int
-	dirty        bool
-	tokenProblem error
-	// running is false while a request may reach a registry that a reload has replaced, or has yet to start.
-	running bool
+	mu      sync.Mutex
+	entries map[string]*entry
+	serial  int
+	// targets is nil if an entry has changed since it was made.
+	targets  []collector.Target
+	tokenErr error
 }
 
 type entry struct {
@@ -65,116 +62,100 @@ type entry struct {
 	pinged bool
 }
 
-// New returns the module.
-func New(settings config.Registration, set *discovery.Set, logger *slog.Logger) *Registry {
-	r := &Registry{
-		settings: settings, set: set, logger: logger, entries: map[string]*entry{},
-		tracked: prometheus.NewGauge(prometheus.GaugeOpts{
-			Name: "inference_exporter_registrations_tracked", Help: "Instances that are registered.",
-		}),
-		reaped: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "inference_exporter_registrations_reaped_total", Help: "Registrations dropped for their silence, by the setting that ran out.",
-		}, []string{"reason"}),
-	}
+// New returns the module that takes registrations.
+func New(settings *config.Registration, env discovery.Env) (*discovery.Module, error) {
+	r := &registry{settings: settings, set: env.Targets, entries: map[string]*entry{}}
+	tracked := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "inference_exporter_registrations_tracked",
+		Help: "Instances that are registered.",
+	}, func() float64 { return float64(r.count()) })
+	r.reaped = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "inference_exporter_registrations_reaped_total",
+		Help: "Registrations dropped for their silence, by the setting that ran out.",
+	}, []string{naming.ReasonLabel})
 	r.reaped.WithLabelValues(reasonReapTimeout)
 	r.reaped.WithLabelValues(reasonGracePeriod)
-	return r
+
+	r.module = discovery.NewModule(discovery.Source{
+		Name:       sourceName,
+		Schedule:   module.Schedule{Interval: refreshInterval},
+		Refresh:    r.refresh,
+		Routes:     r.routes(),
+		Collectors: []prometheus.Collector{tracked, r.reaped},
+		NeverStale: true,
+	}, env)
+	return r.module, nil
 }
 
-// Name implements module.Module.
-func (*Registry) Name() string { return "registration" }
-
-// Collectors implements module.Module.
-func (r *Registry) Collectors() []prometheus.Collector {
-	return []prometheus.Collector{r.tracked, r.reaped}
-}
-
-// Status implements module.Module.
-func (r *Registry) Status() module.Status {
+func (r *registry) count() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return len(r.entries)
+}
+
+func (r *registry) refresh(context.Context) (*discovery.Result, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reapSilent()
+	if r.targets == nil {
+		// The newest instance goes first, because it has the port if an older one still claims it.
+		newestFirst := func(a, b *entry) int { return cmp.Compare(b.serial, a.serial) }
+		for _, e := range slices.SortedFunc(maps.Values(r.entries), newestFirst) {
+			r.targets = append(r.targets, e.target)
+		}
+	}
 	loading := 0
 	for _, e := range r.entries {
 		if !e.pinged {
 			loading++
 		}
 	}
-	status := module.Status{
-		State:   module.OK,
-		Summary: fmt.Sprintf("Registered: %d. Yet to ping: %d.", len(r.entries), loading),
-		Skipped: r.set.Skipped(discovery.Registration, nil),
-	}
-	if r.tokenProblem != nil {
-		status.State, status.Error = module.Failing, fmt.Sprintf("%v; every call is refused until that is mended", r.tokenProblem)
-	}
-	return status
+	summary := fmt.Sprintf("Registered: %d. Yet to ping: %d.", len(r.entries), loading)
+	return &discovery.Result{Targets: r.targets, Summary: summary}, r.tokenErr
 }
 
-// Run implements module.Module.
-func (r *Registry) Run(ctx context.Context) error {
-	r.setRunning(true)
-	defer r.setRunning(false)
-	for backoff.Sleep(ctx, sweepInterval) {
-		r.sweep()
-	}
-	return nil
-}
-
-func (r *Registry) setRunning(running bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.running = running
-	r.publish() // On starting, this replaces what the registry before a reload left.
-}
-
-func (r *Registry) sweep() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *registry) reapSilent() {
 	now := time.Now()
 	for name, e := range r.entries {
-		budget, reason := r.settings.GracePeriod, reasonGracePeriod
+		limit, reason := r.settings.GracePeriod, reasonGracePeriod
 		if e.pinged {
-			budget, reason = r.settings.ReapTimeout, reasonReapTimeout
+			limit, reason = r.settings.ReapTimeout, reasonReapTimeout
 		}
-		if now.Sub(e.heard) >= budget {
+		if now.Sub(e.heard) >= limit {
 			delete(r.entries, name)
-			r.dirty = true
+			r.targets = nil
 			r.reaped.WithLabelValues(reason).Inc()
-			r.logger.Warn("Reaped a silent instance; if it is alive it must register again", "target", name, "reason", reason)
+			r.module.Logger().Warn("Reaped a silent instance; if it is alive it must register again", "target", name, "reason", reason)
 		}
-	}
-	if r.dirty {
-		r.publish()
 	}
 }
 
 // register reports whether the name is new.
-func (r *Registry) register(t collector.Target) (bool, error) {
+func (r *registry) register(t collector.Target) (bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e, known := r.entries[t.Name]
 	if !known && len(r.entries) >= maxRegistrations {
 		return false, refuse(http.StatusTooManyRequests, "the limit of %d registrations is reached", maxRegistrations)
 	}
-	if !known || target.Endpoint(e.target.URL) != target.Endpoint(t.URL) {
-		if rival, found := r.set.Rival(discovery.Registration, t.Name, t.URL); found {
-			return false, refuse(http.StatusConflict, "a target from %s discovery already has this name or this URL", rival)
+	if !known || targeturl.Endpoint(e.target.URL) != targeturl.Endpoint(t.URL) {
+		if other, found := r.set.Conflict(sourceName, t.Name, t.URL); found {
+			return false, refuse(http.StatusConflict, "a target from %s discovery already has this name or this URL", other)
 		}
 		r.serial++
 		e = &entry{serial: r.serial}
 		r.entries[t.Name] = e
-		r.logger.Info("Instance registered", "target", t.Name, "url", target.Display(t.URL))
+		r.module.Logger().Info("Instance registered", "target", t.Name, "url", targeturl.Display(t.URL))
 	}
 	e.heard = time.Now()
 	t.Incarnation, t.AllowedNetworks = strconv.Itoa(e.serial), r.settings.AllowedNetworks
 	if !reflect.DeepEqual(e.target, t) {
-		e.target = t
-		r.changed()
+		e.target, r.targets = t, nil
 	}
 	return !known, nil
 }
 
-func (r *Registry) ping(name string) error {
+func (r *registry) ping(name string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e, known := r.entries[name]
@@ -185,35 +166,19 @@ func (r *Registry) ping(name string) error {
 	return nil
 }
 
-func (r *Registry) deregister(name string) {
+func (r *registry) deregister(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if _, known := r.entries[name]; known {
 		delete(r.entries, name)
-		r.changed()
-		r.logger.Info("Instance deregistered", "target", name)
+		r.targets = nil
+		r.module.Logger().Info("Instance deregistered", "target", name)
 	}
 }
 
-func (r *Registry) changed() {
-	r.dirty = true
-	r.tracked.Set(float64(len(r.entries)))
-	if len(r.entries) <= maxImmediate {
-		r.publish()
+// publishIfFew puts a change on the page before its request is answered, even if the client has gone.
+func (r *registry) publishIfFew() {
+	if r.count() <= maxImmediate {
+		r.module.RefreshNow(context.Background())
 	}
-}
-
-// publish puts the newest instance first, because it has the port if an older one still claims it.
-func (r *Registry) publish() {
-	if !r.running {
-		return
-	}
-	entries := slices.SortedFunc(maps.Values(r.entries), func(a, b *entry) int { return cmp.Compare(b.serial, a.serial) })
-	targets := make([]collector.Target, len(entries))
-	for i, e := range entries {
-		targets[i] = e.target
-	}
-	r.set.Update(discovery.Registration, targets)
-	r.tracked.Set(float64(len(targets)))
-	r.dirty = false
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/tokenfile"
+	"github.com/inference-exporter/inference_exporter/internal/setting"
 )
 
 // refusal is an error with another status than 400.
@@ -22,8 +22,7 @@ func refuse(status int, format string, args ...any) error {
 	return refusal{fmt.Errorf(format, args...), status}
 }
 
-// Routes implements module.Module.
-func (r *Registry) Routes() []module.Route {
+func (r *registry) routes() []module.Route {
 	const path = "/api/v1/registrations/{name}"
 	return []module.Route{
 		{Pattern: "PUT " + path, Handler: r.handler(r.put)},
@@ -32,12 +31,13 @@ func (r *Registry) Routes() []module.Route {
 		})},
 		{Pattern: "DELETE " + path, Handler: r.handler(func(request *http.Request) (int, error) {
 			r.deregister(request.PathValue("name"))
+			r.publishIfFew()
 			return http.StatusNoContent, nil
 		})},
 	}
 }
 
-func (r *Registry) handler(serve func(*http.Request) (status int, err error)) http.Handler {
+func (r *registry) handler(serve func(*http.Request) (status int, err error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		status, err := 0, r.authorize(request)
 		if err == nil {
@@ -59,14 +59,9 @@ func (r *Registry) handler(serve func(*http.Request) (status int, err error)) ht
 }
 
 // authorize reads the file each time, so that the token can be changed without a reload.
-func (r *Registry) authorize(request *http.Request) error {
-	token, err := tokenfile.Read(r.settings.TokenFile)
-	r.mu.Lock()
-	if err != nil && r.tokenProblem == nil {
-		r.logger.Error("Cannot read the registration token; every call is refused until the file is mended", "err", err)
-	}
-	r.tokenProblem = err
-	r.mu.Unlock()
+func (r *registry) authorize(request *http.Request) error {
+	token, err := setting.ReadToken(r.settings.TokenFile)
+	r.setTokenError(err)
 	if err != nil {
 		return refuse(http.StatusServiceUnavailable, "the exporter cannot read its token file; see its log")
 	}
@@ -77,7 +72,17 @@ func (r *Registry) authorize(request *http.Request) error {
 	return nil
 }
 
-func (r *Registry) put(request *http.Request) (int, error) {
+// setTokenError keeps the error for the next refresh, which logs it.
+func (r *registry) setTokenError(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tokenErr = nil
+	if err != nil {
+		r.tokenErr = fmt.Errorf("%w; every call is refused until that is mended", err)
+	}
+}
+
+func (r *registry) put(request *http.Request) (int, error) {
 	body, err := io.ReadAll(io.LimitReader(request.Body, maxBodySize+1))
 	if err != nil {
 		return 0, errors.New("the body was cut short")
@@ -87,8 +92,12 @@ func (r *Registry) put(request *http.Request) (int, error) {
 		return 0, err
 	}
 	created, err := r.register(t)
+	if err != nil {
+		return 0, err
+	}
+	r.publishIfFew()
 	if created {
 		return http.StatusCreated, nil
 	}
-	return http.StatusOK, err
+	return http.StatusOK, nil
 }

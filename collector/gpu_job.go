@@ -1,0 +1,109 @@
+package collector
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+)
+
+// gpuJob fetches and maps one page of the GPU source.
+type gpuJob struct {
+	scraper  *gpuScraper
+	settings settings
+	previous *gpuResult
+	// paced is set for a scrape of one target.
+	paced bool
+	// wantsProcesses is set if any holder is known by its processes.
+	wantsProcesses bool
+}
+
+func (j gpuJob) run(ctx context.Context) (r *gpuResult) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r = &gpuResult{failure: &fetch.Failure{Reason: fetch.Parse, Cause: fmt.Sprint("internal error: ", cause),
+				Advice: "This is a fault in the exporter. Please report it, with the GPU source's page."}}
+		}
+	}()
+	r = &gpuResult{mappings: j.settings.mappings, input: mapping.GPUInput{Labels: j.settings.gpus.labels, Prices: j.settings.gpus.prices}}
+	var failure *fetch.Failure
+	if j.scraper.client != nil {
+		r.input.Page, failure = j.fetchPage(ctx)
+	} else {
+		r.input.Page, failure = j.runSMI(ctx, r)
+	}
+	if failure == nil {
+		failure = j.mapPage(r)
+	}
+	if failure != nil {
+		return &gpuResult{failure: failure, source: r.source}
+	}
+	if j.wantsProcesses {
+		// The same inventory lists the same processes.
+		if r.ancestry = j.previous.ancestry; r.ancestry == nil || r.inventory() != j.previous.inventory() {
+			r.ancestry = gpu.ReadAncestry(j.settings.gpus.procPath, r.inventory())
+		}
+	}
+	return r
+}
+
+func (j gpuJob) fetchPage(ctx context.Context) (page.Page, *fetch.Failure) {
+	s, previous := j.scraper, j.previous.mapped
+	reader := fetch.PageReader{Limits: j.settings.limits, Account: s.account, Previous: previous.Page().Shape, Kept: previous.Memory()}
+	fetched, _, failure := s.client.Page(ctx, s.url, reader)
+	return fetched, fetch.OfGPUExporter(failure)
+}
+
+func (j gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Failure) {
+	smi, mappings := &j.scraper.collector.smi, j.settings.mappings
+	gpus, runErr := smi.Query(ctx, mappings.GPUQueries())
+	var processes []byte
+	if len(gpus) > 0 && j.wantsProcesses {
+		processes, r.processesError = smi.Processes(ctx)
+	}
+	// Rows count even if the run failed: the GPUs that are left must stay on the page, so that the lost one is missed.
+	read, err := mappings.ReadGPUTable(j.previous.mapped.Page().Shape, gpus, processes)
+	switch {
+	case err == nil:
+		return read, nil
+	case runErr != nil:
+		return page.Page{}, fetch.OfSMI(runErr)
+	default:
+		return page.Page{}, fetch.OfSMI(err)
+	}
+}
+
+func (j gpuJob) mapPage(r *gpuResult) *fetch.Failure {
+	account, size := j.scraper.account, r.input.Page.Size()
+	account.Map(size, func() { r.mapped = r.mappings.MapGPUs(r.input, j.previous.mapped) })
+	// dcgm-exporter's page is empty once its last GPU has gone, which is a fault of that GPU and not of the source.
+	lostAll := len(r.input.Page.Families) == 0 && j.previous.source != ""
+	if r.mapped.Runtime != nil {
+		r.source = r.mapped.Runtime.Name
+	} else if !lostAll {
+		return &fetch.Failure{Reason: fetch.Parse, Cause: "the page is not that of a known GPU source",
+			Advice: "Point gpus.url at one of " + strings.Join(r.mappings.GPUSources(), ", ") + ", or add yours in a mappings file. " +
+				"An exporter that has just started may show nothing yet."}
+	}
+	if err := r.mapped.GPUError(); err != nil {
+		return &fetch.Failure{Reason: fetch.Parse, Cause: err.Error(),
+			Advice: "Check that gpus.url leads to the GPU exporter of this host alone, and see that exporter's log."}
+	}
+	if err := account.Set(memoryFor(r.mapped), int64(size)); err != nil {
+		return fetch.OfGPUExporter(fetch.OverBudget(err))
+	}
+	return nil
+}
+
+var noGPUs = &mapping.Inventory{}
+
+func (r *gpuResult) inventory() *mapping.Inventory {
+	if inventory := r.mapped.Inventory(); inventory != nil {
+		return inventory
+	}
+	return noGPUs
+}

@@ -1,0 +1,161 @@
+package collector
+
+import (
+	"slices"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
+	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+// GPUStatus is how the GPU source did in a scrape. It holds no secret. Its slices must not be changed.
+type GPUStatus struct {
+	// State is Pending, Up or Down.
+	State State `json:"state"`
+	// Source is its name in the mappings, once its page has been recognised.
+	Source string `json:"source,omitempty"`
+	// URL is empty for nvidia-smi.
+	URL        string    `json:"url,omitempty"`
+	LastScrape time.Time `json:"last_scrape,omitzero"`
+	Seconds    float64   `json:"last_scrape_duration_seconds,omitempty"`
+	Error      string    `json:"error,omitempty"`
+	Advice     string    `json:"advice,omitempty"`
+	// Warnings are sentences about what costs a holder its share, while the source is up.
+	Warnings []string `json:"warnings,omitempty"`
+	// Devices are the physical GPUs, in order of index. A source that is down has none.
+	Devices []GPUDevice `json:"devices,omitempty"`
+
+	// Readings are the gpu_* samples, and Shares those of instance_gpu_share_ratio. The label gpu joins the two.
+	Readings []sample.Sample `json:"-"`
+	Shares   []sample.Sample `json:"-"`
+}
+
+// GPUDevice is a physical GPU, and who holds it.
+type GPUDevice struct {
+	Index   string      `json:"gpu"`
+	UUID    string      `json:"gpu_uuid,omitempty"`
+	Model   string      `json:"gpu_model,omitempty"`
+	Holders []GPUHolder `json:"holders,omitempty"`
+}
+
+// GPUHolder is one share of a GPU.
+type GPUHolder struct {
+	// Name is a target's, which may be one that is HolderOnly.
+	Name   string  `json:"name"`
+	Slice  string  `json:"slice,omitempty"`
+	Share  float64 `json:"share"`
+	Method string  `json:"method"`
+}
+
+// GPUStatus reports the last request to the GPU source, or nil if there is no source. It scrapes nothing.
+func (c *Collector) GPUStatus() *GPUStatus {
+	c.mu.Lock()
+	source, holders := c.gpus, c.holders()
+	c.mu.Unlock()
+	if source == nil {
+		return nil
+	}
+	source.mu.Lock()
+	last := source.last
+	source.mu.Unlock()
+	return source.statusAfter(last, holders)
+}
+
+// GPUs reports how the GPU source did in this scrape, or nil if it was not asked.
+// After a scrape of one target, it has only the GPUs and shares of that target.
+func (s *Snapshot) GPUs() *GPUStatus { return s.gpus }
+
+// statusAfter takes nil for a source that has not been asked.
+func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {
+	status := &GPUStatus{State: Pending}
+	if s.url != nil {
+		status.URL = targeturl.Display(s.url)
+	}
+	if r == nil {
+		return status
+	}
+	status.Source, status.LastScrape, status.Seconds = r.source, r.at, r.duration.Seconds()
+	if r.failure != nil {
+		status.State, status.Error, status.Advice = Down, r.failure.Cause, r.failure.Advice
+		return status
+	}
+	a := s.attribute(r, holders.current())
+	status.State, status.Readings, status.Shares, status.Devices, status.Warnings = Up, r.mapped.Samples, a.shares, a.devices, a.warnings
+	if len(a.devices) == 0 {
+		status.Warnings = append(slices.Clip(status.Warnings), "The source lists no GPU. See its log, and the kernel's.")
+	}
+	if r.processesError != nil {
+		status.Warnings = append(slices.Clip(status.Warnings), "nvidia-smi did not list the GPUs' processes: "+r.processesError.Error())
+	}
+	return status
+}
+
+// attribution is who holds what, with all that it was worked out from. It is immutable.
+type attribution struct {
+	inventory   *mapping.Inventory
+	holders     []gpu.Holder
+	hadAncestry bool
+
+	shares   []sample.Sample
+	devices  []GPUDevice
+	warnings []string
+}
+
+// attribute works the shares out again only if the GPUs or the holders have changed.
+func (s *gpuScraper) attribute(r *gpuResult, holders []gpu.Holder) *attribution {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	inventory, hasAncestry := r.inventory(), r.ancestry != nil
+	if a := s.attribution; a != nil && a.inventory == inventory && a.hadAncestry == hasAncestry &&
+		slices.EqualFunc(a.holders, holders, gpu.Holder.Equal) {
+		return a
+	}
+	a := &attribution{inventory: inventory, holders: holders, hadAncestry: hasAncestry}
+	var shares []gpu.Share
+	shares, a.warnings = gpu.Attribute(inventory, holders, r.ancestry)
+	holdersOf := map[string][]GPUHolder{}
+	for _, share := range shares {
+		if family := r.mappings.GPUShareFamily(); family != nil {
+			series := &sample.Series{Family: family, Labels: sample.NewLabels(share.Labels())}
+			a.shares = append(a.shares, sample.Sample{Series: series, Value: share.Ratio})
+		}
+		index, slice := share.GPU.Labels.Get(naming.GPULabel), share.GPU.Labels.Get(naming.SliceLabel)
+		holdersOf[index] = append(holdersOf[index], GPUHolder{share.Holder.Name(), slice, share.Ratio, string(share.Method)})
+	}
+	for _, g := range inventory.GPUs {
+		index := g.Labels.Get(naming.GPULabel)
+		a.devices = append(a.devices, GPUDevice{index, g.Labels.Get(naming.GPUUUIDLabel), g.Model, holdersOf[index]})
+	}
+	s.attribution = a
+	return a
+}
+
+// keepOnly leaves one target's shares, and the GPUs that it holds.
+func (s *GPUStatus) keepOnly(target string) {
+	s.Devices = slices.DeleteFunc(slices.Clone(s.Devices), func(device GPUDevice) bool {
+		return !slices.ContainsFunc(device.Holders, func(holder GPUHolder) bool { return holder.Name == target })
+	})
+	s.Readings = slices.DeleteFunc(slices.Clone(s.Readings), func(reading sample.Sample) bool {
+		index := reading.Series.Labels.Get(naming.GPULabel)
+		return !slices.ContainsFunc(s.Devices, func(device GPUDevice) bool { return device.Index == index })
+	})
+	s.Shares = slices.DeleteFunc(slices.Clone(s.Shares), func(share sample.Sample) bool {
+		return share.Series.Labels.Get(naming.InstanceLabel) != target
+	})
+}
+
+var gpuSourceUp = &sample.Series{Family: &sample.Family{
+	Name: "inference_exporter_gpu_source_up", Type: page.Gauge, Help: "Whether the source of GPU readings answered this scrape.",
+}}
+
+// samples is the source's part of the unified page.
+func (s *GPUStatus) samples() [][]sample.Sample {
+	if s == nil {
+		return nil
+	}
+	return [][]sample.Sample{s.Readings, s.Shares, {{Series: gpuSourceUp, Value: oneIf(s.State == Up)}}}
+}

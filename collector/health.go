@@ -1,0 +1,117 @@
+package collector
+
+import (
+	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/internal/output"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+func healthFamily(name string, kind page.Type, help string) *sample.Family {
+	return &sample.Family{Name: "inference_exporter_target_" + name, Type: kind, Help: help}
+}
+
+var (
+	upFamily       = healthFamily("up", page.Gauge, "Whether the engine answered this scrape.")
+	sleepingFamily = healthFamily("sleeping", page.Gauge, "Whether all of the engine is asleep. One that a scrape would wake is not asked for metrics.")
+	durationFamily = healthFamily("scrape_duration_seconds", page.Gauge, "Time that scraping the engine took.")
+	failuresFamily = healthFamily("failures_total", page.Counter, "Failed scrapes of the engine.")
+	restartsFamily = healthFamily("restarts_total", page.Counter, "Restarts of the engine that the exporter has noticed.")
+	droppedFamily  = healthFamily("dropped_samples", page.Gauge, "Samples of the engine that this scrape left out.")
+	mappedFamily   = healthFamily("mapped_families", page.Gauge, "Unified families that the engine filled in this scrape.")
+	infoFamily     = healthFamily("info", page.Gauge, "The target's runtime and version, and how they and the target were found.")
+)
+
+var dropReasons = [...]string{"bad_line", "duplicate", "broken_histogram", "invalid_value", "series_limit"}
+
+// dropped is in the order of dropReasons.
+func (r *result) dropped() [len(dropReasons)]int {
+	shape := r.mapped.Page().Shape
+	return [...]int{shape.BadLines, shape.Duplicates, shape.BrokenSamples + r.mapped.BrokenSamples, r.mapped.InvalidSamples, output.OverRawLimit(shape)}
+}
+
+// healthSeries have only the target's own labels, so that they stay the same series while it is down.
+// Its scraper's lock guards it.
+type healthSeries struct {
+	labels                                   page.Labels
+	up, sleeping, duration, restarts, mapped *sample.Series
+	failures                                 [fetch.Reasons]*sample.Series
+	dropped                                  [len(dropReasons)]*sample.Series
+	// info is made again only when what it describes has changed.
+	info      *sample.Series
+	described description
+}
+
+// description has the labels that only the info series has.
+type description struct{ runtime, version, versionSource, discovery, node string }
+
+func newHealthSeries(labels page.Labels) *healthSeries {
+	plain := sample.NewLabels(labels)
+	series := func(family *sample.Family) *sample.Series { return &sample.Series{Family: family, Labels: plain} }
+	withReason := func(family *sample.Family, reason string) *sample.Series {
+		return &sample.Series{Family: family, Labels: sample.NewLabels(labels.With(naming.ReasonLabel, reason))}
+	}
+	h := &healthSeries{
+		labels: labels, up: series(upFamily), sleeping: series(sleepingFamily), duration: series(durationFamily),
+		restarts: series(restartsFamily), mapped: series(mappedFamily),
+	}
+	for reason := range fetch.Reason(fetch.Reasons) {
+		h.failures[reason] = withReason(failuresFamily, reason.String())
+	}
+	for i, reason := range dropReasons {
+		h.dropped[i] = withReason(droppedFamily, reason)
+	}
+	return h
+}
+
+func (h *healthSeries) infoSeries(d description) *sample.Series {
+	if h.info == nil || h.described != d {
+		labels := h.labels.With(naming.RuntimeLabel, d.runtime).With(naming.VersionLabel, d.version).
+			With(naming.VersionSourceLabel, d.versionSource).With(naming.DiscoveryLabel, d.discovery)
+		if labels.Get(naming.NodeLabel) == "" {
+			labels = labels.With(naming.NodeLabel, d.node)
+		}
+		h.info, h.described = &sample.Series{Family: infoFamily, Labels: sample.NewLabels(labels)}, d
+	}
+	return h.info
+}
+
+func (h *healthSeries) samples(r *result, t Target) []sample.Sample {
+	samples := make([]sample.Sample, 0, 6+len(h.failures)+len(h.dropped))
+	add := func(series *sample.Series, value float64) {
+		samples = append(samples, sample.Sample{Series: series, Value: value})
+	}
+
+	add(h.infoSeries(description{r.runtimeName(), r.version, r.versionSource, t.Discovery, t.Node}), 1)
+	if r.state == NoMetrics {
+		return samples
+	}
+	add(h.up, oneIf(r.state != Down))
+	add(h.duration, r.duration.Seconds())
+	add(h.restarts, float64(r.counts.restarts))
+	for reason, count := range r.counts.failures {
+		add(h.failures[reason], float64(count))
+	}
+	if r.state == Down {
+		return samples
+	}
+	add(h.sleeping, oneIf(r.state == Sleeping))
+	// With no page, no family is expected, and a 0 would raise the alert for a page that is not understood.
+	if r.hasPage() || r.mapped.Families > 0 {
+		add(h.mapped, float64(r.mapped.Families))
+	}
+	if r.hasPage() {
+		for i, count := range r.dropped() {
+			add(h.dropped[i], float64(count))
+		}
+	}
+	return samples
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,275 @@
+// Package fetch is all the HTTP with one engine: the client, finding its routes, probes, and what to say of a failure.
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	promconfig "github.com/prometheus/common/config"
+	"github.com/prometheus/common/version"
+
+	"github.com/inference-exporter/inference_exporter/internal/backoff"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
+)
+
+var (
+	errNotAllowed       = errors.New("the address is outside allowed_networks")
+	errLeaksCredentials = errors.New("a redirect to another host or port is not followed with credentials")
+)
+
+// dialTimeout keeps attempts to reach a silent address from piling up.
+const dialTimeout = 15 * time.Second
+
+// retryPauses go between the attempts at a request that was reset or got a 5xx.
+var retryPauses = []time.Duration{25 * time.Millisecond, 100 * time.Millisecond}
+
+// Server says how to reach an engine, or another server with a metrics page.
+type Server struct {
+	URL *url.URL
+	// HTTPClient is nil for the default client.
+	HTTPClient *promconfig.HTTPClientConfig
+	// AllowedNetworks, if any, are the only addresses that are dialled.
+	AllowedNetworks []netip.Prefix
+	// BeforeDial, if not nil, may refuse a new connection.
+	BeforeDial func(context.Context) error
+}
+
+// Client makes the requests to one server.
+type Client struct {
+	server Server
+	limit  *Connections
+	dialer net.Dialer
+	// lifetime ends when the client is closed.
+	lifetime context.Context
+	end      context.CancelFunc
+	// dialled counts the connections made, and waitingForFile those that wait for the limit on open files.
+	dialled, waitingForFile atomic.Int64
+	// answered is set if the last request that reached the server got a reply.
+	answered atomic.Bool
+
+	mu   sync.Mutex
+	http *http.Client
+	// The library's client cannot always close its connections, so they are tracked here.
+	connections map[*connection]struct{}
+}
+
+// NewClient opens nothing yet. Close it when done.
+func NewClient(server Server, limit *Connections) *Client {
+	c := &Client{server: server, limit: limit, connections: map[*connection]struct{}{}, dialer: net.Dialer{Timeout: dialTimeout}}
+	c.lifetime, c.end = context.WithCancel(context.Background())
+	if server.AllowedNetworks != nil {
+		// Control sees the address after DNS, for every connection, so neither a name nor a redirect gets around it.
+		c.dialer.Control = func(_, address string, _ syscall.RawConn) error { return checkAllowed(address, server.AllowedNetworks) }
+	}
+	return c
+}
+
+func checkAllowed(address string, networks []netip.Prefix) error {
+	dialled, err := netip.ParseAddrPort(address)
+	if err != nil || !slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(dialled.Addr().Unmap()) }) {
+		return errNotAllowed
+	}
+	return nil
+}
+
+// httpClient builds the client when it is first needed. A failure is not remembered: a missing CA file may be back in a moment.
+func (c *Client) httpClient() (*http.Client, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.http != nil {
+		return c.http, nil
+	}
+	settings := *cmp.Or(c.server.HTTPClient, &promconfig.DefaultHTTPClientConfig)
+	built, err := promconfig.NewClientFromConfig(settings, "engine", promconfig.WithDialContextFunc(c.dial))
+	if err != nil {
+		return nil, err
+	}
+	if settings.FollowRedirects {
+		built.CheckRedirect = redirectPolicy(c.server.URL.User != nil || hasCredentials(settings))
+	}
+	c.http = built
+	return built, nil
+}
+
+func hasCredentials(s promconfig.HTTPClientConfig) bool {
+	return s.Authorization != nil || s.BasicAuth != nil || s.OAuth2 != nil || s.HTTPHeaders != nil || s.BearerToken != "" || s.BearerTokenFile != ""
+}
+
+// redirectPolicy keeps credentials from another port of the same host, to which the library would send them.
+func redirectPolicy(hasCredentials bool) func(*http.Request, []*http.Request) error {
+	return func(next *http.Request, earlier []*http.Request) error {
+		const maxRedirects = 5
+		if len(earlier) > maxRedirects {
+			return fmt.Errorf("more than %d redirects", maxRedirects)
+		}
+		if hasCredentials && targeturl.HostPort(next.URL) != targeturl.HostPort(earlier[0].URL) {
+			return errLeaksCredentials
+		}
+		next.Header.Del("Referer") // It would repeat the URL's query.
+		return nil
+	}
+}
+
+type connection struct {
+	net.Conn
+	owner *Client
+	// release gives back its place among all connections.
+	release func()
+}
+
+// dial goes by the client's lifetime, because net/http lets a dial outlive its request.
+func (c *Client) dial(_ context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(c.lifetime, dialTimeout)
+	defer cancel()
+	c.waitingForFile.Add(1)
+	release, err := c.limit.acquire(ctx, c.answered.Load())
+	c.waitingForFile.Add(-1)
+	if err != nil {
+		return nil, syscall.EMFILE
+	}
+	conn, err := c.connect(network, address)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	c.dialled.Add(1)
+	tracked := &connection{conn, c, release}
+	c.mu.Lock()
+	c.connections[tracked] = struct{}{}
+	c.mu.Unlock()
+	if err := c.lifetime.Err(); err != nil {
+		tracked.Close()
+		return nil, err
+	}
+	return tracked, nil
+}
+
+func (c *Client) connect(network, address string) (net.Conn, error) {
+	if c.server.BeforeDial != nil {
+		if err := c.server.BeforeDial(c.lifetime); err != nil {
+			return nil, err
+		}
+	}
+	return c.dialer.DialContext(c.lifetime, network, address)
+}
+
+func (c *connection) Close() error {
+	c.owner.mu.Lock()
+	defer c.owner.mu.Unlock()
+	if _, open := c.owner.connections[c]; open {
+		delete(c.owner.connections, c)
+		defer c.release()
+	}
+	return c.Conn.Close()
+}
+
+// Close ends all requests and connections.
+func (c *Client) Close() {
+	c.end()
+	c.mu.Lock()
+	open := slices.Collect(maps.Keys(c.connections))
+	c.mu.Unlock()
+	for _, conn := range open {
+		conn.Close()
+	}
+}
+
+// reply is a response whose body is decompressed.
+type reply struct {
+	status int
+	header http.Header
+	// length is -1 if it is not known.
+	length int64
+	body   io.Reader
+}
+
+// withRetries tries again while the failure may pass at once and there is time.
+func withRetries(ctx context.Context, try func() *Failure) *Failure {
+	failed := try()
+	for _, pause := range retryPauses {
+		if failed == nil || !failed.retryable || !backoff.Sleep(ctx, pause) {
+			break
+		}
+		failed = try()
+	}
+	return failed
+}
+
+// get makes one request and hands its reply to read.
+func (c *Client) get(ctx context.Context, u *url.URL, accept string, read func(reply) *Failure) *Failure {
+	httpClient, err := c.httpClient()
+	if err != nil {
+		return noReply(ctx, err)
+	}
+	request := &http.Request{Method: http.MethodGet, URL: u, Close: c.limit.scarce.Load(), Header: http.Header{
+		"Accept": {accept}, "User-Agent": {"inference_exporter/" + version.Version},
+	}}
+	response, err := httpClient.Do(request.WithContext(ctx))
+	if errors.Is(err, syscall.EMFILE) || err != nil && c.waitingForFile.Load() > 0 {
+		return outOfFiles(c.limit.fileLimit)
+	}
+	c.answered.Store(err == nil)
+	if err != nil {
+		return noReply(ctx, err)
+	}
+	defer response.Body.Close()
+	r := reply{response.StatusCode, response.Header, response.ContentLength, response.Body}
+	// We do not ask for compression, but a proxy may apply it anyway.
+	if response.Header.Get("Content-Encoding") == "gzip" {
+		if r.body, err = gzip.NewReader(response.Body); err != nil {
+			return brokenOff(ctx)
+		}
+		r.length = -1
+	}
+	return read(r)
+}
+
+// maxJSONSize limits the reply of a JSON route.
+const maxJSONSize = 4 << 20
+
+// jsonReply has the body whatever the status. That may hold the engine's secrets.
+type jsonReply struct {
+	body   []byte
+	failed *Failure
+}
+
+func (r jsonReply) goodBody() []byte {
+	if r.failed != nil {
+		return nil
+	}
+	return r.body
+}
+
+func (c *Client) getJSON(ctx context.Context, u *url.URL) jsonReply {
+	var body []byte
+	failed := c.get(ctx, u, "application/json", func(r reply) *Failure {
+		var err error
+		switch body, err = io.ReadAll(io.LimitReader(r.body, maxJSONSize+1)); {
+		case err != nil:
+			return brokenOff(ctx)
+		case len(body) > maxJSONSize:
+			body = nil
+			return &Failure{Reason: TooLarge, Cause: "the reply is over the limit for a JSON route, which is 4 MiB",
+				Advice: "Check that the URL leads to the engine."}
+		case r.status != http.StatusOK:
+			return badStatus(r.status)
+		default:
+			return nil
+		}
+	})
+	return jsonReply{body, failed}
+}

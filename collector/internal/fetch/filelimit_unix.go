@@ -1,0 +1,16 @@
+//go:build unix
+
+package fetch
+
+import (
+	"math"
+	"syscall"
+)
+
+func openFileLimit() uint64 {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return math.MaxUint64
+	}
+	return uint64(limit.Cur) //nolint:unconvert // It is signed on some systems.
+}

@@ -1,0 +1,315 @@
+package fetch
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/backoff"
+	"github.com/inference-exporter/inference_exporter/internal/jsonfield"
+	"github.com/inference-exporter/inference_exporter/mapping"
+)
+
+const (
+	// probeTimeout is long because SGLang's route waits for its schedulers.
+	probeTimeout     = 30 * time.Second
+	maxVersionLength = 128
+)
+
+// Hints are what a source of targets knows of an engine's version, and wants to be told.
+type Hints struct {
+	// Stored, then Declared, stand in once a probe has failed.
+	Stored, Declared string
+	// OnVersion is told each probed version. It may be nil.
+	OnVersion func(version string)
+}
+
+// probe learns what cannot change while an engine runs: its version, its model, and the numbers of some JSON routes.
+// It asks once for each start of the engine, and again with back-off for what did not answer.
+type probe struct {
+	client  *Client
+	options Options
+
+	mu      sync.Mutex
+	hints   Hints
+	running bool
+	// generation grows when the engine may have restarted, which makes a running probe's answer worthless.
+	generation int
+	known      facts
+	// ended is set once a probe has ended since the engine started.
+	ended bool
+	// awaited is set if a scrape should wait a moment for the next probe.
+	awaited bool
+	retryAt time.Time
+	pause   backoff.Backoff
+}
+
+// facts are what probes have learnt.
+type facts struct {
+	version, model string
+	// versionAnswered is set once there is no need to ask a version route again.
+	versionAnswered bool
+	// readings has an entry for each JSON route that there is no need to ask again, by its position.
+	readings map[int][]mapping.Reading
+}
+
+func newProbe(client *Client, options Options) *probe {
+	return &probe{client: client, options: options, awaited: true, pause: backoff.Backoff{Min: 5 * time.Second, Max: 10 * time.Minute}}
+}
+
+func (p *probe) setHints(hints Hints) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hints = hints
+}
+
+func (p *probe) forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.startOver(facts{})
+}
+
+// forgetAllButModel is for an engine that is back, with no sign of a restart. Without the model, all its series would be new ones.
+func (p *probe) forgetAllButModel() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.startOver(facts{model: p.known.model})
+}
+
+func (p *probe) startOver(known facts) {
+	p.generation++
+	p.known, p.ended, p.awaited, p.retryAt = known, false, true, time.Time{}
+	p.pause.Reset()
+}
+
+// recheck has the version route asked again if nothing else would show a new server: the model's name came from
+// that route, or the runtime has no page.
+func (p *probe) recheck(runtime *mapping.Runtime) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.known.versionAnswered && (p.known.model != "" || runtime != nil && runtime.NoMetrics) {
+		p.known.versionAnswered, p.awaited, p.retryAt = false, true, time.Time{}
+		p.pause.Reset()
+	}
+}
+
+func (p *probe) current() (version, source, model string, readings []mapping.Reading) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, position := range slices.Sorted(maps.Keys(p.known.readings)) {
+		readings = append(readings, p.known.readings[position]...)
+	}
+	version, source = p.bestVersion()
+	return version, source, p.known.model, readings
+}
+
+func (p *probe) bestVersion() (version, source string) {
+	switch {
+	case p.options.Version != "":
+		return p.options.Version, "config"
+	case !p.ended:
+		return "", "" // A stored version may be from before an upgrade.
+	case !mapping.IsPlaceholder(p.known.version):
+		return p.known.version, "probe"
+	case !mapping.IsPlaceholder(p.hints.Stored):
+		return p.hints.Stored, "stored"
+	case !mapping.IsPlaceholder(p.hints.Declared):
+		return p.hints.Declared, "declared"
+	case p.known.version != "":
+		return p.known.version, "probe" // A placeholder is shown, and selects no rule.
+	default:
+		return "", ""
+	}
+}
+
+// ensure starts a probe if one is due, and waits a moment for it unless it is a retry. replies are those that the scrape already has.
+func (p *probe) ensure(ctx context.Context, mappings *mapping.Set, runtime *mapping.Runtime, replies map[string]jsonReply, deadline time.Time) {
+	if done := p.startIfDue(mappings, runtime, replies); done != nil {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		case <-time.After(sideWait(deadline)):
+		}
+	}
+}
+
+func (p *probe) startIfDue(mappings *mapping.Set, runtime *mapping.Runtime, replies map[string]jsonReply) (awaited chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.needsVersion(runtime) && !p.needsReadings(runtime) {
+		p.ended = true
+		return nil
+	}
+	if p.needsVersion(runtime) && p.options.VersionURL == nil && len(runtime.VersionRoutes) == 1 &&
+		replies[runtime.VersionRoutes[0].Path].goodBody() != nil {
+		p.awaited, p.retryAt = true, time.Time{} // The answer is in hand, so there is nothing to back off from.
+	}
+	if p.running || time.Now().Before(p.retryAt) {
+		return nil
+	}
+	run := &probeRun{
+		probe: p, mappings: mappings, runtime: runtime, generation: p.generation, asksVersion: p.needsVersion(runtime),
+		learnt: p.known, replies: map[string]jsonReply{},
+	}
+	run.learnt.readings = maps.Clone(p.known.readings)
+	for path, reply := range replies {
+		run.replies[p.urlOf(path, mappings, runtime).String()] = reply
+	}
+	done := make(chan struct{})
+	p.running = true
+	p.options.Go(func() {
+		defer close(done)
+		run.ask()
+		p.finish(run)
+	})
+	if !p.awaited {
+		return nil
+	}
+	p.awaited = false
+	return done
+}
+
+func (p *probe) needsVersion(runtime *mapping.Runtime) bool {
+	namesModel := slices.ContainsFunc(runtime.VersionRoutes, func(route mapping.VersionRoute) bool { return route.Model != "" })
+	return len(runtime.VersionRoutes) > 0 && !p.known.versionAnswered && (p.options.Version == "" || namesModel)
+}
+
+func (p *probe) needsReadings(runtime *mapping.Runtime) bool {
+	for position, route := range runtime.JSONRoutes {
+		if _, answered := p.known.readings[position]; route.When == mapping.EachStart && !answered {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *probe) urlOf(path string, mappings *mapping.Set, runtime *mapping.Runtime) *url.URL {
+	return withStateQuery(sibling(p.options.URL, path, mappings), runtime)
+}
+
+// publish makes what a run has learnt so far known. It reports false if that is of no use any more.
+func (p *probe) publish(run *probeRun) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if run.generation != p.generation || p.client.lifetime.Err() != nil {
+		return false
+	}
+	p.known, p.ended = run.learnt, true
+	p.known.readings = maps.Clone(run.learnt.readings)
+	return true
+}
+
+func (p *probe) finish(run *probeRun) {
+	current := p.publish(run)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running = false
+	if current {
+		p.retryAt = time.Now().Add(p.pause.Next())
+	}
+}
+
+// probeRun is one probe.
+type probeRun struct {
+	*probe
+	mappings    *mapping.Set
+	runtime     *mapping.Runtime
+	generation  int
+	asksVersion bool
+	learnt      facts
+	// replies are by URL, so that no route is asked twice. They may hold the engine's API key, and go with the run.
+	replies map[string]jsonReply
+}
+
+func (r *probeRun) ask() {
+	ctx, cancel := context.WithTimeout(r.client.lifetime, probeTimeout)
+	defer cancel()
+	if r.asksVersion {
+		before := r.learnt
+		problem := r.askVersion(ctx)
+		if r.learnt.version != before.version || r.learnt.model != before.model {
+			r.learnt.readings = nil // They are another server's.
+		}
+		r.announceVersion(problem)
+	}
+	if r.learnt.readings == nil {
+		r.learnt.readings = map[int][]mapping.Reading{}
+	}
+	for position, route := range r.runtime.JSONRoutes {
+		if _, answered := r.learnt.readings[position]; answered || route.When != mapping.EachStart {
+			continue
+		}
+		switch reply := r.get(ctx, r.urlOf(route.Path, r.mappings, r.runtime)); {
+		case reply.failed == nil:
+			r.learnt.readings[position], _ = route.Read(reply.body)
+		case isFinal(reply.failed):
+			r.learnt.readings[position] = nil
+		}
+	}
+}
+
+func (r *probeRun) get(ctx context.Context, u *url.URL) jsonReply {
+	reply, asked := r.replies[u.String()]
+	if !asked {
+		reply = r.client.getJSON(ctx, u)
+		r.replies[u.String()] = reply
+	}
+	return reply
+}
+
+// askVersion returns the problem if there is no version. That holds nothing of the replies.
+func (r *probeRun) askVersion(ctx context.Context) (problem string) {
+	var problems []string
+	for _, route := range r.runtime.VersionRoutes {
+		u := r.versionURL(route)
+		reply := r.get(ctx, u)
+		if reply.failed != nil {
+			problems = append(problems, u.Path+": "+reply.failed.Cause)
+			if reply.failed.endsSearch {
+				break
+			}
+			continue
+		}
+		if route.Model != "" {
+			r.learnt.model = jsonfield.Text(reply.body, route.Model)
+		}
+		if version := jsonfield.Text(reply.body, route.Field); version != "" && len(version) <= maxVersionLength {
+			r.learnt.version, r.learnt.versionAnswered = version, true
+			return ""
+		}
+		problems = append(problems, u.Path+": no version in the field "+route.Field)
+	}
+	return strings.Join(problems, "; ")
+}
+
+func (r *probeRun) versionURL(route mapping.VersionRoute) *url.URL {
+	if r.options.VersionURL == nil {
+		return r.urlOf(route.Path, r.mappings, r.runtime)
+	}
+	u := *r.options.VersionURL
+	if u.Path == "" {
+		u.Path = route.Path
+	}
+	return withStateQuery(&u, r.runtime)
+}
+
+// announceVersion does not wait for the other routes, which may be slow.
+func (r *probeRun) announceVersion(problem string) {
+	r.mu.Lock()
+	first, onVersion := !r.ended, r.hints.OnVersion
+	r.mu.Unlock()
+	if !r.publish(r) || r.options.Version != "" {
+		return
+	}
+	if problem != "" && first {
+		r.options.Logger.Info("Target did not tell its version", "err", problem,
+			"advice", "Only the rules that depend on a version are affected. Set the target's version or version_url.")
+	}
+	if problem == "" && onVersion != nil && !mapping.IsPlaceholder(r.learnt.version) {
+		onVersion(r.learnt.version)
+	}
+}

@@ -1,0 +1,106 @@
+package collector
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+// result is what one request to an engine found. It is immutable once recorded.
+type result struct {
+	scraper  *scraper
+	state    State
+	failure  *fetch.Failure
+	at       time.Time
+	duration time.Duration
+	// late is set if a scraper gave up before the engine had answered.
+	late      bool
+	restarted bool
+	// runtime is the last one known, for a target that is down.
+	runtime                *mapping.Runtime
+	version, versionSource string
+	counts                 counts
+	health                 []sample.Sample
+
+	// These are set unless there is a failure.
+	mappings *mapping.Set
+	input    mapping.Input
+	mapped   *mapping.Mapped
+}
+
+// mappedBy maps the page again if it was shared with a scrape from the other side of a reload, whose families may clash with ours.
+func (r *result) mappedBy(mappings *mapping.Set) *result {
+	if r.mapped == nil || r.mappings == mappings {
+		return r
+	}
+	again := *r
+	again.mappings, again.input.Runtime = mappings, mappings.Runtime(r.runtimeName())
+	r.scraper.account.Map(r.mapped.Page().Size(), func() { again.mapped = mappings.Map(again.input, r.mapped) })
+	return &again
+}
+
+func (r *result) runtimeName() string {
+	if r.runtime == nil {
+		return ""
+	}
+	return r.runtime.Name
+}
+
+func (r *result) samples() []sample.Sample {
+	if r.mapped == nil {
+		return nil
+	}
+	return r.mapped.Samples
+}
+
+// hasPage is false for an engine that is down, was not woken, or has no metrics page.
+func (r *result) hasPage() bool { return r.mapped.Page().Shape != nil }
+
+func (r *result) nothingMapped() bool { return r.hasPage() && r.mapped.Families == 0 }
+
+// summary is what must differ for a result to be worth a line in the log.
+type summary struct {
+	state         State
+	reason        fetch.Reason
+	nothingMapped bool
+}
+
+func (r *result) summary() summary {
+	s := summary{state: r.state, nothingMapped: r.nothingMapped()}
+	if r.failure != nil {
+		s.reason = r.failure.Reason
+	}
+	return s
+}
+
+const (
+	lateAdvice = "The engine answered, but later than a scraper was willing to wait. Raise that scraper's scrape_timeout."
+	idleAdvice = "Some engines show nothing before their first request."
+)
+
+// advice says what to do about a result, if anything needs doing.
+func (r *result) advice() string {
+	switch {
+	case r.state == Down:
+		return r.failure.Advice
+	case r.late:
+		return lateAdvice
+	case !r.nothingMapped():
+		return ""
+	}
+	if source := r.mappings.GPUSourceOf(r.mapped.Page().Shape); source != "" {
+		return fmt.Sprintf("The page is that of a GPU source, %s. Give its URL as --gpus.url, and not as a target.", source)
+	}
+	switch looksLike := r.mappings.Redetect(r.mapped.Page().Shape, r.mapped); {
+	case looksLike != nil && looksLike != r.mapped.Runtime:
+		return fmt.Sprintf("The page looks like %s's. Correct the target's runtime, or leave it out.", looksLike.Name)
+	case r.runtime != nil:
+		return strings.TrimSpace(fmt.Sprintf("%s Otherwise check that this one is %s. %s", idleAdvice, r.runtime.Name, fetch.EnableAdvice(r.runtime)))
+	default:
+		return idleAdvice + " Otherwise turn its statistics on, or add a mappings file. " + fetch.EnableAdvice(nil)
+	}
+}

@@ -1,0 +1,51 @@
+package config
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
+)
+
+// parseTargetFlag reads [NAME=]URL.
+func parseTargetFlag(text string) (Target, error) {
+	name, address, err := splitTargetFlag(text)
+	if err != nil {
+		return Target{}, err
+	}
+	u, err := targeturl.Parse(address)
+	if err != nil {
+		return Target{}, err
+	}
+	if strings.Contains(u.Host, "=") {
+		return Target{}, errors.New("a name cannot hold =; give this target in the config file")
+	}
+	return Target{Name: name, URL: URL{u}}, nil
+}
+
+// splitTargetFlag tells the = after a name from one in a URL's query or password.
+func splitTargetFlag(text string) (name, address string, err error) {
+	before, after, hasEquals := strings.Cut(text, "=")
+	if !hasEquals || strings.Contains(before, "://") {
+		return "", text, nil
+	}
+	if beforeQuery, _, hasQuery := strings.Cut(before, "?"); hasQuery {
+		switch {
+		case isPlainlyAnAddress(beforeQuery) || !isPlainlyAnAddress(after):
+			return "", text, nil // host:8000/metrics?key=value
+		case strings.Contains(beforeQuery, "/"):
+			return "", "", errors.New("this may be NAME=URL or a URL with a query; " +
+				"start a URL with http:// or https://, or give such a name in the config file")
+		}
+	}
+	if strings.Contains(before, ":") && strings.Contains(after, "@") && !strings.Contains(after, "://") {
+		return "", "", errors.New("the = may be part of a password; start the URL with http:// or https://")
+	}
+	return before, after, nil
+}
+
+// isPlainlyAnAddress is true of text with a scheme or a port. A bare word could be anything.
+func isPlainlyAnAddress(text string) bool {
+	u, err := targeturl.Parse(text)
+	return err == nil && (u.Port() != "" || strings.Contains(text, "://"))
+}

@@ -1,0 +1,33 @@
+package config_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/inference-exporter/inference_exporter/config"
+)
+
+func TestATargetFlagsNameIsToldFromItsURL(t *testing.T) {
+	for text, want := range map[string]string{
+		"qwen=127.0.0.1:8000":            "qwen http://127.0.0.1:8000",
+		"qwen?v2=127.0.0.1:8000":         "qwen?v2 http://127.0.0.1:8000",
+		"qwen3:8b?v2=https://gpu-1":      "qwen3:8b?v2 https://gpu-1",
+		"qwen#2=gpu-1:8000/metrics?a=b":  "qwen#2 http://gpu-1:8000/metrics?a=b",
+		"gpu-1:8000?key=value":           "gpu-1:8000 http://gpu-1:8000?key=value",
+		"gpu-1/metrics?key=value":        "gpu-1:80 http://gpu-1/metrics?key=value",
+		"proxy:80/metrics?to=gpu-1:8000": "proxy:80 http://proxy:80/metrics?to=gpu-1:8000",
+		"http://proxy?to=gpu-1:8000":     "proxy:80 http://proxy?to=gpu-1:8000",
+		"serving/qwen?v2=gpu-1:8000":     "--target number 1: this may be NAME=URL or a URL with a query",
+		"tp=2=gpu-1:8000":                "--target number 1: a name cannot hold =",
+	} {
+		var got string
+		if c, err := config.Load("", config.Flags{Targets: []string{text}}); err != nil {
+			got, _, _ = strings.Cut(err.Error(), ";")
+		} else {
+			got = c.Targets[0].Name + " " + c.Targets[0].URL.String()
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/enginesim"
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+func TestDemoIncidents(t *testing.T) {
+	t.Run("the help and the error for a wrong name list them", func(t *testing.T) {
+		help, wrong := testbed.Run(t, "", "demo", "--help"), testbed.Run(t, "", "demo", "--incident", "fire")
+		for _, incident := range enginesim.Incidents {
+			testbed.Contains(t, help.Stdout, incident.Name)
+			testbed.Contains(t, wrong.Stderr, incident.Name)
+		}
+		if wrong.Code != 1 {
+			t.Errorf("a wrong name exits with %d", wrong.Code)
+		}
+	})
+
+	t.Run("one engine gets the trouble", func(t *testing.T) {
+		exporter := testbed.StartExporter(t, "demo", "--incident", "overload")
+		testbed.Eventually(t, time.Minute, func() error { return exporter.Logged("Incident: " + enginesim.IncidentEngine) })
+		testbed.Eventually(t, time.Minute, func() error {
+			var queued testbed.Page
+			for _, sample := range exporter.Scrape(t).Select("gpustack:num_requests_waiting") {
+				if sample.Value > 0 {
+					queued = append(queued, sample)
+				}
+			}
+			if err := queued.Count(2); err != nil {
+				return err
+			}
+			return queued.Select("gpustack:num_requests_waiting", "model_instance_name="+enginesim.IncidentEngine).Count(2)
+		})
+	})
+}

@@ -1,0 +1,111 @@
+// Package app wires the exporter together, and reloads it. An App scrapes its targets with or without a web server.
+package app
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/cleanup"
+	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/mapping"
+)
+
+// Options are all that an App is made from.
+type Options struct {
+	Inputs
+	Simulated Simulation
+	// WatchOnly turns off the sections that delete or write anything.
+	WatchOnly bool
+	Logger    *slog.Logger
+}
+
+// App is the exporter: its sources of targets, its other modules and the collector.
+type App struct {
+	options   Options
+	logger    *slog.Logger
+	collector *collector.Collector
+	targets   *discovery.Set
+	modules   *module.Supervisor
+	// workerGuard is here so that it outlives every reload.
+	workerGuard cleanup.WorkerGuard
+
+	// reloading lets one start, reload or stop run at a time. It is apart from mu, which a module that is being stopped may need.
+	reloading sync.Mutex
+	running   bool
+
+	mu          sync.Mutex
+	inForce     setup
+	loadedAt    time.Time
+	reloadError string
+}
+
+// setup is the files and all that is built from them.
+type setup struct {
+	Files
+	static  []collector.Target
+	modules *module.Set
+}
+
+// New reads and checks the files. It starts nothing, and uses no network. Call Stop when done.
+func New(options Options) (*App, error) {
+	a := &App{options: options, logger: options.Logger, modules: module.NewSupervisor(options.Logger)}
+	a.collector = collector.New(nil, config.Scrape{}, a.logger)
+	a.targets = discovery.NewSet(a.collector.SetTargets)
+	first, err := a.load()
+	if err != nil {
+		a.collector.Close()
+		return nil, err
+	}
+	a.inForce = first
+	return a, nil
+}
+
+// Check reads the files that sources would, in place of Start. It logs their warnings, and returns an error for one that is broken.
+func (a *App) Check(ctx context.Context) error {
+	for _, source := range a.current().sources() {
+		if err := source.Check(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Start runs the modules, and gives the collector its targets.
+func (a *App) Start() {
+	a.reloading.Lock()
+	defer a.reloading.Unlock()
+	a.running = true
+	a.apply(a.current())
+}
+
+// Stop ends the modules and all requests to engines, and waits for them.
+func (a *App) Stop() {
+	a.reloading.Lock()
+	defer a.reloading.Unlock()
+	a.running = false
+	a.modules.Stop()
+	a.collector.Close()
+}
+
+// Collector scrapes the targets.
+func (a *App) Collector() *collector.Collector { return a.collector }
+
+// Targets tells when the sources have first answered.
+func (a *App) Targets() *discovery.Set { return a.targets }
+
+// Mappings returns the mappings in force.
+func (a *App) Mappings() *mapping.Set { return a.current().Mappings }
+
+// Config returns the config in force.
+func (a *App) Config() *config.Config { return a.current().Config }
+
+func (a *App) current() setup {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.inForce
+}

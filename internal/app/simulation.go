@@ -1,0 +1,26 @@
+package app
+
+import (
+	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/config"
+)
+
+// Simulation is what the demo adds to the config. Its zero value adds nothing.
+type Simulation struct {
+	Targets []collector.Target
+	// GPUs are read unless the config has a GPU source of its own.
+	GPUs config.GPUs
+	// Labels mark the GPUs' series, as the targets' own labels do theirs.
+	Labels model.LabelSet
+}
+
+func (s Simulation) isOn() bool { return s.Targets != nil }
+
+func (s Simulation) gpuOptions(configured collector.GPUOptions) collector.GPUOptions {
+	if s.isOn() && !configured.HasSource() {
+		configured.GPUs, configured.Labels = s.GPUs, configured.Labels.Merge(s.Labels)
+	}
+	return configured
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+
+	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/mapping"
+)
+
+// addFlags declares the flags that all commands share.
+func (in *invocation) addFlags(parser *kingpin.Application) {
+	parser.Flag("discover", "Find the engines among this host's processes and Docker containers, and read its GPUs with nvidia-smi.").
+		BoolVar(&in.inputs.ConfigFlags.Discover)
+	parser.Flag("target", "An engine to scrape; host:port is enough. Repeatable.").
+		PlaceHolder("[NAME=]URL").StringsVar(&in.inputs.ConfigFlags.Targets)
+	parser.Flag("config.file", "The config file.").
+		PlaceHolder("FILE").StringVar(&in.inputs.ConfigFile)
+	parser.Flag("config.check", "Check the config, mappings and file_sd files, and exit.").
+		BoolVar(&in.checkOnly)
+	parser.Flag("mappings.file", "Mappings to lay over the built-in ones, in our format or GPUStack's. Repeatable.").
+		PlaceHolder("FILE").StringsVar(&in.inputs.MappingsFiles)
+	parser.Flag("metrics.prefix", "The start of every unified family's name.").
+		Default(mapping.DefaultPrefix).StringVar(&in.inputs.MappingOptions.Prefix)
+	parser.Flag("metrics.align-buckets", "Serve each latency histogram on one grid, so that runtimes can be merged. "+
+		"Counts between an engine's own bounds are estimates.").
+		BoolVar(&in.inputs.MappingOptions.AlignBuckets)
+	parser.Flag("gpus.url", "This host's GPU exporter, such as dcgm-exporter at 127.0.0.1:9400.").
+		PlaceHolder("URL").StringVar(&in.inputs.ConfigFlags.GPUsURL)
+	parser.Flag("gpustack.url", "The GPUStack server, to scrape the models of the worker beside this exporter.").
+		PlaceHolder("URL").Envar("GPUSTACK_SERVER_URL").StringVar(&in.inputs.ConfigFlags.GPUStackURL)
+	parser.Flag("gpustack.token-file", "The GPUStack worker's token file.").
+		PlaceHolder(config.DefaultGPUStackTokenFile).StringVar(&in.inputs.ConfigFlags.GPUStackTokenFile)
+	in.web.Toolkit = kingpinflag.AddFlags(parser, ":10152")
+	parser.Flag("web.max-requests", "Whole pages that may be written at once; others wait their turn. 0 means no limit.").
+		Default("40").Uint16Var(&in.web.MaxRequests)
+	parser.Flag("web.enable-lifecycle", "Allow POST /-/reload.").
+		BoolVar(&in.web.EnableLifecycle)
+}

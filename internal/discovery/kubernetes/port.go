@@ -1,0 +1,68 @@
+package kubernetes
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// choosePort takes the annotation's number or port name. With none, it takes the pod's only port, or one named metrics or http.
+// The ordinary containers come before the native sidecars, which a service mesh adds to a pod with ports of their own.
+func choosePort(pod *corev1.Pod, annotated string) (string, error) {
+	if number, err := strconv.Atoi(annotated); err == nil {
+		return strconv.Itoa(number), nil
+	}
+	ordinary := pod.Spec.Containers
+	all := slices.Concat(ordinary, nativeSidecars(pod))
+
+	// The first of these that is a single port is the one.
+	candidates := [][]string{tcpPorts(ordinary, annotated), tcpPorts(all, annotated)}
+	if annotated == "" {
+		candidates = append(candidates,
+			tcpPorts(ordinary, "metrics"), tcpPorts(ordinary, "http"),
+			tcpPorts(all, "metrics"), tcpPorts(all, "http"))
+	}
+	for _, ports := range candidates {
+		if len(ports) == 1 {
+			return ports[0], nil
+		}
+	}
+	switch declared := tcpPorts(all, annotated); {
+	case len(declared) > 0:
+		return "", fmt.Errorf("the pod declares the ports %s", strings.Join(declared, ", "))
+	case annotated != "":
+		return "", fmt.Errorf("the pod declares no TCP port named %.20q", annotated)
+	default:
+		return "", errors.New("the pod declares no TCP port")
+	}
+}
+
+// nativeSidecars are the init containers that keep running.
+func nativeSidecars(pod *corev1.Pod) []corev1.Container {
+	var sidecars []corev1.Container
+	for _, container := range pod.Spec.InitContainers {
+		if policy := container.RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
+			sidecars = append(sidecars, container)
+		}
+	}
+	return sidecars
+}
+
+// tcpPorts returns the distinct numbers of the ports with this name, or of all if the name is empty.
+func tcpPorts(containers []corev1.Container, name string) []string {
+	var numbers []string
+	for _, container := range containers {
+		for _, port := range container.Ports {
+			number := strconv.Itoa(int(port.ContainerPort))
+			matches := port.Protocol == corev1.ProtocolTCP && (name == "" || name == port.Name)
+			if matches && !slices.Contains(numbers, number) {
+				numbers = append(numbers, number)
+			}
+		}
+	}
+	return numbers
+}

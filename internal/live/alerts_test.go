@@ -1,0 +1,40 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping"
+)
+
+func TestThresholdsAreThoseOfTheAlerts(t *testing.T) {
+	settings := testbed.ReadFile(t, "../../mixin/config.libsonnet")
+	var places []string
+	for _, label := range deploymentLabels {
+		places = append(places, "'"+string(label)+"'")
+	}
+	testbed.Contains(t, settings,
+		fmt.Sprintf("inferenceKVCacheSaturatedRatio: %v,", kvCacheFullRatio),
+		fmt.Sprintf("inferenceEngineFailureRatio: %v,", failureRatio),
+		fmt.Sprintf("inferenceModelFailureRatio: %v,", severeFailureRatio),
+		fmt.Sprintf("inferenceMinFailures: %v,", fewestFailures),
+		fmt.Sprintf("inferenceSlowDecodeSeconds: %v,", slowestStep.Seconds()),
+		fmt.Sprintf("inferenceGPUFaultWindow: '%vm',", faultShownFor.Minutes()),
+		fmt.Sprintf("inferenceGPUHolderWindow: '%vm',", holderRememberedFor.Minutes()),
+		fmt.Sprintf("inferenceGPUThrottledRatio: %v,", throttledRatio),
+		fmt.Sprintf("inferenceDeploymentLabels: [%s],", strings.Join(places, ", ")),
+	)
+
+	_, silent, _ := strings.Cut(settings, "inferenceSilentWhenIdleRuntimes: '")
+	silent, _, _ = strings.Cut(silent, "'")
+	set, err := mapping.New(mapping.Options{}, mapping.Builtin())
+	testbed.Must(t, err)
+	for _, runtime := range set.Runtimes() {
+		if inAlerts := slices.Contains(strings.Split(silent, "|"), runtime.Name); runtime.Live.SilentWhenIdle != inAlerts {
+			t.Errorf("%s: silent_when_idle is %v, and the alerts take it to be %v", runtime.Name, runtime.Live.SilentWhenIdle, inAlerts)
+		}
+	}
+}

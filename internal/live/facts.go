@@ -1,0 +1,51 @@
+package live
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Fact is one line of a target's details.
+type Fact struct{ Name, Value string }
+
+// Facts writes out those of the target's figures that are known.
+func (t Target) Facts() []Fact {
+	var facts []Fact
+	add := func(name string, parts ...string) {
+		if text := strings.Join(withoutEmpty(parts), ", "); text != "" {
+			facts = append(facts, Fact{name, text})
+		}
+	}
+	tokens := t.TokenRate.Rate() + " generated"
+	if t.TokensWindowSeconds > 0 {
+		tokens += " (over " + Duration(time.Duration(t.TokensWindowSeconds*float64(time.Second))) + ")"
+	}
+	add("Requests", ifKnown(t.Running, t.Load()+" running"), ifKnown(t.Waiting, t.Waiting.Count()+" waiting"))
+	add("KV cache", ifKnown(t.KVUsage, t.KVUsage.Percent()+" in use"), ifKnown(t.Preemptions, Plural(t.Preemptions.Value, "preemption")))
+	add("Headroom", ifKnown(t.FreeSlots, Plural(t.FreeSlots.Value, "slot")), ifKnown(t.FreeKVTokens, Plural(t.FreeKVTokens.Value, "KV token")))
+	add("Tokens/s", ifKnown(t.TokenRate, tokens), ifKnown(t.PromptTokenRate, t.PromptTokenRate.Rate()+" of prompts"))
+	add("First token", t.FirstToken.parts()...)
+	add("Inter-token", t.InterToken.parts()...)
+	add("Errors", ifKnown(t.Errors, Plural(t.Errors.Value, "request")), ifKnown(t.ErrorRatio, t.ErrorRatio.Percent()+" of those that ended"))
+	return facts
+}
+
+func (l Latency) parts() []string {
+	return []string{
+		ifKnown(l.P50.Seconds, "p50 "+l.P50.String()),
+		ifKnown(l.P95.Seconds, "p95 "+l.P95.String()),
+		ifKnown(l.Mean, "mean "+l.Mean.Seconds()+", "+known(l.Count).Count()+" measured"),
+	}
+}
+
+func ifKnown(f Figure, text string) string {
+	if !f.Known {
+		return ""
+	}
+	return text
+}
+
+func withoutEmpty(texts []string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}

@@ -1,0 +1,163 @@
+package live_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+// engine serves a page that depends on the second. An empty page is a failure.
+type engine struct {
+	page func(second float64) string
+	// target has what the config would say.
+	target collector.Target
+	// routes are its JSON routes.
+	routes map[string]string
+}
+
+// rig takes pages through a real collector to a window, on a clock of its own.
+type rig struct {
+	t         *testing.T
+	collector *collector.Collector
+	targets   []collector.Target
+	window    *live.Window
+	// served has each server with what it is to serve.
+	served map[*testbed.Engine]func(second float64) string
+	second float64
+}
+
+// newRig names the engines a, b and so on.
+func newRig(t *testing.T, engines ...engine) *rig {
+	r := &rig{t: t, collector: collector.New(nil, config.Scrape{Timeout: time.Minute}, nil), window: live.NewWindow(live.DefaultWindow)}
+	r.served = map[*testbed.Engine]func(float64) string{}
+	for i, e := range engines {
+		server, address := r.serve(e.page)
+		for path, body := range e.routes {
+			server.Serve(path, body)
+		}
+		e.target.Name, e.target.URL, e.target.Version = string(rune('a'+i)), address, "1.0.0"
+		r.targets = append(r.targets, e.target)
+	}
+	r.collector.SetTargets(r.targets)
+	t.Cleanup(r.collector.Close)
+	return r
+}
+
+func (r *rig) serve(page func(float64) string) (*testbed.Engine, *url.URL) {
+	server := testbed.StartEngine(r.t, "", "")
+	r.served[server] = page
+	address, err := url.Parse(server.URL)
+	testbed.Must(r.t, err)
+	return server, address
+}
+
+func (r *rig) withGPUs(page func(float64) string) *rig {
+	_, address := r.serve(page)
+	r.collector.SetGPUs(collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: address}}})
+	return r
+}
+
+// next scrapes, and moves the clock on by a second.
+func (r *rig) next() live.Report {
+	for server, page := range r.served {
+		if text := page(r.second); text != "" {
+			server.Serve("/metrics", text)
+		} else {
+			server.Handle("/metrics", testbed.Reply(http.StatusTooManyRequests, ""))
+		}
+	}
+	snapshot, err := r.collector.Scrape(r.t.Context(), "")
+	testbed.Must(r.t, err)
+	scrape := live.Scrape{At: time.Unix(1e9+int64(r.second), 0), Targets: snapshot.Targets(), GPUs: snapshot.GPUs()}
+	for i := range scrape.Targets {
+		scrape.Targets[i].LastScrape, scrape.Targets[i].Seconds = scrape.At, 0
+	}
+	if scrape.GPUs != nil {
+		scrape.GPUs.LastScrape, scrape.GPUs.Seconds = scrape.At, 0
+	}
+	r.second++
+	return r.window.Add(scrape)
+}
+
+// until scrapes up to this second, and returns engine a as it is then.
+func (r *rig) until(second float64) (a live.Target) {
+	for r.second <= second {
+		a, _ = r.next().Target("a")
+	}
+	return a
+}
+
+func requireFindings(t *testing.T, target live.Target, want []live.Code, texts ...string) {
+	t.Helper()
+	var got []live.Code
+	for _, finding := range target.Findings {
+		got = append(got, finding.Code)
+		if finding.Evidence == "" || finding.Advice == "" {
+			t.Errorf("%s lacks evidence or advice: %+v", finding.Code, finding)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("got %+v, want %v", target.Findings, want)
+	}
+	testbed.Contains(t, fmt.Sprint(target.Findings), texts...)
+}
+
+// vllm is one shard of a vLLM's page.
+type vllm struct {
+	model, shard                   string
+	running, waiting, kv, tokens   float64
+	finished, errors, preemptions  float64
+	asleep                         float64
+	prefill, decode, firstTokenSum float64
+}
+
+func (v vllm) String() string {
+	labels := fmt.Sprintf(`model_name="m%s",engine="%s"`, v.model, v.shard)
+	var page strings.Builder
+	add := func(name, more string, value float64) {
+		fmt.Fprintf(&page, "vllm:%s{%s%s} %v\n", name, labels, more, value)
+	}
+	add("num_requests_running", "", v.running)
+	add("num_requests_waiting", "", v.waiting)
+	add("kv_cache_usage_perc", "", v.kv)
+	add("engine_sleep_state", `,sleep_state="awake"`, 1-v.asleep)
+	add("prompt_tokens_total", "", 0)
+	add("generation_tokens_total", "", v.tokens)
+	add("num_preemptions_total", "", v.preemptions)
+	add("request_success_total", `,finished_reason="stop"`, v.finished)
+	add("request_success_total", `,finished_reason="error"`, v.errors)
+	for i, name := range []string{"request_prefill_time_seconds", "request_decode_time_seconds", "time_to_first_token_seconds"} {
+		add(name+"_bucket", `,le="+Inf"`, v.finished)
+		add(name+"_sum", "", []float64{v.prefill, v.decode, v.firstTokenSum}[i])
+		add(name+"_count", "", v.finished)
+	}
+	return page.String()
+}
+
+func vllmEngine(state func(second float64) vllm) engine {
+	return engine{page: func(second float64) string { return state(second).String() }}
+}
+
+// pageOf is an engine whose page has one number that grows each second, at the verb %v.
+func pageOf(format string, start, perSecond float64) engine {
+	return engine{page: func(second float64) string { return fmt.Sprintf(format+"\n", start+perSecond*second) }}
+}
+
+func (e engine) with(target collector.Target) engine {
+	e.target = target
+	return e
+}
+
+func (e engine) withRoute(path, body string) engine {
+	e.routes = map[string]string{path: body}
+	return e
+}

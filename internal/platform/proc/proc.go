@@ -1,0 +1,169 @@
+// Package proc tells, from Linux's /proc, which process listens on a port and which container a process is in.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/procfs"
+)
+
+// Self stands for the exporter's own process, whatever number it has in a proc file system.
+const Self = -1
+
+// FS is a proc file system. It remembers the listening sockets once it has read them, so open one for each look.
+type FS struct {
+	procfs.FS
+	path      string
+	listeners func() ([]Listener, error)
+}
+
+// Open reads nothing yet.
+func Open(path string) (*FS, error) {
+	opened, err := procfs.NewFS(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &FS{FS: opened, path: path}
+	f.listeners = sync.OnceValues(f.readListeners)
+	return f, nil
+}
+
+func (f *FS) pathOf(pid int, name string) string {
+	if pid == Self {
+		return filepath.Join(f.path, "self", name)
+	}
+	return filepath.Join(f.path, strconv.Itoa(pid), name)
+}
+
+// parentOf is 0 for a process that has ended, or that we may not see.
+func (f *FS) parentOf(pid int) int {
+	process, err := f.Proc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, err := process.Stat()
+	if err != nil {
+		return 0
+	}
+	return stat.PPID
+}
+
+// Ancestors lists a process's parent, that one's parent, and so on, as far as they can be read.
+func (f *FS) Ancestors(pid int) (ancestors []int) {
+	// The limit also ends a loop, which process ids that are reused while we read could make.
+	const deepest = 32
+	for parent := f.parentOf(pid); parent > 0 && len(ancestors) < deepest; parent = f.parentOf(parent) {
+		ancestors = append(ancestors, parent)
+	}
+	return ancestors
+}
+
+// containerID is in the cgroup's name under Docker, Podman, containerd and CRI-O.
+var containerID = regexp.MustCompile(`\b[0-9a-f]{64}\b`)
+
+// ContainerOf returns the id of the innermost container that a process is in, or "" if it is in none or has ended.
+func (f *FS) ContainerOf(pid int) string {
+	cgroups, _ := os.ReadFile(f.pathOf(pid, "cgroup"))
+	if ids := containerID.FindAll(cgroups, -1); ids != nil {
+		return string(ids[len(ids)-1])
+	}
+	return ""
+}
+
+// ErrOtherNetwork is that of a process whose ports are not the exporter's, even if they have the same numbers.
+var ErrOtherNetwork = errors.New("it is in another network namespace")
+
+// CheckNetwork returns ErrOtherNetwork, an error that matches fs.ErrPermission, or nil.
+func (f *FS) CheckNetwork(pid int) error {
+	theirs, err := os.Readlink(f.pathOf(pid, "ns/net"))
+	if errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	if ours, _ := os.Readlink(f.pathOf(Self, "ns/net")); err == nil && ours != "" && theirs != ours {
+		return ErrOtherNetwork
+	}
+	return nil
+}
+
+// Socket is a Listener that a process holds. It is a collector.Guard.
+type Socket struct {
+	Listener
+	// descriptor is the path of the process's link to it.
+	descriptor string
+}
+
+// SocketOf returns the first listener on a port that a process holds, or nil. An error may match fs.ErrPermission.
+func (f *FS) SocketOf(pid int, port uint16) (*Socket, error) {
+	listeners, err := f.Listeners(port)
+	if len(listeners) == 0 {
+		return nil, err
+	}
+	descriptorOf, err := f.socketsOf(pid)
+	for _, listener := range listeners {
+		if descriptor, held := descriptorOf[listener.linkText()]; held {
+			return &Socket{listener, descriptor}, nil
+		}
+	}
+	return nil, err
+}
+
+// socketsOf returns the paths of a process's descriptors, by the text of their links. One that has ended has none.
+func (f *FS) socketsOf(pid int) (map[string]string, error) {
+	dir := f.pathOf(pid, "fd")
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	}
+	descriptorOf := map[string]string{}
+	for _, entry := range entries {
+		descriptor := filepath.Join(dir, entry.Name())
+		target, err := os.Readlink(descriptor)
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, err
+		}
+		if strings.HasPrefix(target, "socket:") {
+			descriptorOf[target] = descriptor
+		}
+	}
+	return descriptorOf, nil
+}
+
+// SocketInContainer is SocketOf for all the processes of a container. It has to look at every process of the host.
+func (f *FS) SocketInContainer(id string, port uint16) (*Socket, error) {
+	processes, err := f.AllProcs()
+	for _, p := range processes {
+		if f.ContainerOf(p.PID) != id {
+			continue
+		}
+		if socket, err := f.SocketOf(p.PID, port); socket != nil || err != nil {
+			return socket, err
+		}
+	}
+	return nil, err
+}
+
+// IsHeld takes one system call. It is false for a nil Socket.
+func (s *Socket) IsHeld() bool {
+	if s == nil {
+		return false
+	}
+	target, _ := os.Readlink(s.descriptor)
+	return target == s.linkText()
+}
+
+// Check returns an error once the process has let go of the socket, since the port may then be anybody's.
+func (s *Socket) Check(context.Context) error {
+	if !s.IsHeld() {
+		return fmt.Errorf("the engine no longer listens on port %d", s.Address.Port())
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package top
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/internal/live"
+)
+
+// detail is all that is known of one engine.
+func detail(r live.Report, t live.Target, width int) []line {
+	facts := slices.Concat([]string{strings.TrimSpace(t.Runtime + " " + t.Version)}, t.Models, []string{t.Role, t.URL, t.Discovery})
+	if !t.LastScrape.IsZero() {
+		facts = append(facts, "answered "+live.Duration(max(r.Time.Sub(t.LastScrape), 0))+" ago")
+	}
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	lines := slices.Concat(
+		[]line{{strong.text(t.Name), spaces(2), toneOf(t.Health).text(t.Label())}},
+		wrap(nil, quiet.text(strings.Join(facts, " · ")), width),
+		wrap(nil, plain.text(t.Note), width),
+	)
+	section := func(title string, content []line) {
+		lines = append(append(lines, nil, heading(title, width)), content...)
+	}
+	if len(t.Findings) > 0 {
+		var findings []line
+		for _, f := range t.Findings {
+			findings = append(findings, finding("", f, width)...)
+		}
+		section("Findings", findings)
+	}
+	if len(t.Shards) > 0 {
+		section("Shards", tabulate(shardColumns(), t.Shards, width))
+	}
+	if len(t.GPUs) > 0 {
+		section("GPUs", heldGPUs(t.GPUs, width))
+	}
+	if facts := t.Facts(); len(facts) > 0 {
+		section("Last "+duration(t.WindowSeconds), factLines(facts, width))
+	}
+	if trends := t.Trends.All(); len(trends) > 0 {
+		section("Trends", trendLines(trends, width))
+	}
+	return lines
+}
+
+func factLines(facts []live.Fact, width int) (lines []line) {
+	for _, fact := range facts {
+		lines = append(lines, wrap(line{spaces(margin), quiet.text(fmt.Sprintf("%-16s", fact.Name))}, plain.text(fact.Value), width)...)
+	}
+	return lines
+}
+
+func trendLines(trends []live.Trend, width int) (lines []line) {
+	for _, trend := range trends {
+		lead := line{spaces(margin), quiet.text(fmt.Sprintf("%-9s", trend.Title)), plain.text(fmt.Sprintf("%5s  ", trend.Last))}
+		peak := quiet.text(fmt.Sprintf("  peak %-5s", trend.Peak))
+		room := max(width-append(lead, peak).width(), 1)
+		lines = append(lines, append(lead, sparkline(trend.Figures, trend.Top, room), peak))
+	}
+	return lines
+}
+
+func help(width int) []line {
+	entries := func(title string, facts ...live.Fact) []line {
+		return append([]line{heading(title, width)}, factLines(facts, width)...)
+	}
+	entry := func(name, meaning string) live.Fact { return live.Fact{Name: name, Value: meaning} }
+	return slices.Concat(
+		entries("Keys",
+			entry("↑ ↓ j k", "Select an engine, or scroll. Also PgUp, PgDn, Home and End"),
+			entry("enter", "Show the engine's findings, shards, GPUs and trends"),
+			entry("s", "Sort by trouble, name, queue, KV cache, tokens or TTFT"),
+			entry("/", "Filter by name, model or runtime"),
+			entry("p, space", "Pause, which also stops the scrapes"),
+			entry("esc", "Go back, or clear the filter"),
+			entry("q, ctrl+c", "Quit"),
+		),
+		[]line{nil},
+		entries("Columns",
+			entry("RUN, WAIT", "Requests running, against their limit, and waiting"),
+			entry("KV", "KV cache in use on the fullest shard"),
+			entry("TOK/S, TREND", "Generated tokens a second, now and lately"),
+			entry("TTFT", "Time to first token: 95th percentile within the window"),
+			entry("ITL", "Time between two tokens: the same"),
+			entry("ERR", "Requests that failed within the window, clients' 4xx aside"),
+			entry("GPU", "The GPUs that it holds, or how many, and how busy they are"),
+			entry(live.Dash, "Not known. It is never a 0"),
+		),
+	)
+}

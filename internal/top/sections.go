@@ -1,0 +1,114 @@
+package top
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/module"
+)
+
+// These draw the parts that the screen and --once have in common.
+
+func duration(seconds float64) string {
+	return live.Duration(time.Duration(seconds * float64(time.Second)))
+}
+
+// summary counts the engines by health.
+func summary(r live.Report) line {
+	l := line{strong.text(live.Plural(float64(len(r.Targets)), "engine"))}
+	separator := ": "
+	for _, health := range live.Healths {
+		if count := r.Count(health); count > 0 {
+			l = append(l, plain.text(separator), toneOf(health).text(fmt.Sprintf("%d %s", count, health)))
+			separator = ", "
+		}
+	}
+	return l
+}
+
+// scope says what the figures are of.
+func scope(r live.Report) string {
+	text := "measuring"
+	if r.WindowSeconds > 0 {
+		text = "last " + duration(r.WindowSeconds) + ", p95"
+	}
+	if r.Simulated {
+		return "simulated, " + text
+	}
+	return text
+}
+
+func sourceProblems(r live.Report, width int) (lines []line) {
+	for _, source := range r.Sources {
+		switch source.State {
+		case module.Failing:
+			lines = append(lines, wrap(line{critical.text("! ")}, critical.text(source.Name+" is failing: "+source.Error), width)...)
+		case module.Waiting:
+			lines = append(lines, wrap(line{warning.text("! ")}, warning.text(source.Name+": "+source.Summary), width)...)
+		}
+	}
+	for _, text := range r.Unwatched() {
+		lines = append(lines, wrap(line{warning.text("! ")}, warning.text(text), width)...)
+	}
+	return lines
+}
+
+func heading(title string, width int) line {
+	if width == unlimited {
+		return line{strong.text(title)}
+	}
+	l := line{strong.text(title), spaces(1)}
+	return append(l, quiet.text(strings.Repeat("─", max(width-l.width(), 0))))
+}
+
+// finding takes a name to put before it, unless it is on that engine's own screen.
+func finding(name string, f live.Finding, width int) []line {
+	title := line{spaces(margin), toneOf(f.Severity).text(string(f.Code))}
+	if name != "" {
+		title = append(title, quiet.text(" on "), strong.text(name))
+	}
+	indent := spaces(2 * margin)
+	lines := append([]line{title}, wrap(line{indent}, plain.text(f.Evidence), width)...)
+	return append(lines, wrap(line{indent, accent.text("Try: ")}, plain.text(f.Advice), width)...)
+}
+
+func allFindings(targets []live.Target, width int) (lines []line) {
+	for _, t := range targets {
+		for _, f := range t.Findings {
+			lines = append(lines, finding(t.Name, f, width)...)
+		}
+	}
+	return lines
+}
+
+// noFindings does not say that all is well before it can know.
+func noFindings(r live.Report) line {
+	if names := r.Undecided(); len(names) > 0 {
+		return line{spaces(margin), quiet.text("None so far. It is too early to judge " + strings.Join(names, ", ") + ".")}
+	}
+	return line{spaces(margin), good.text("None.")}
+}
+
+// nothingFound says where it looked.
+func nothingFound(r live.Report, width int) []line {
+	const mostSkipped = 10
+	lines := []line{{strong.text("No engine was found.")}, nil}
+	for _, source := range r.Sources {
+		lead := line{spaces(margin), strong.text(source.Name), spaces(2)}
+		lines = append(lines, wrap(lead, plain.text(source.Summary), width)...)
+		indent := line{spaces(lead.width())}
+		lines = append(lines, wrap(indent, critical.text(source.Error), width)...)
+		notes := slices.Concat(source.Warnings, source.Skipped)
+		for _, note := range notes[:min(len(notes), mostSkipped)] {
+			lines = append(lines, wrap(indent, quiet.text(note.Name+": "+note.Reason), width)...)
+		}
+	}
+	if len(r.Sources) == 0 {
+		lines = append(lines, line{spaces(margin), plain.text("There are no targets, and no source that finds them is on.")})
+	}
+	const advice = "Name an engine with --target host:port, or a running exporter with --exporter URL. With --demo none is needed."
+	return append(append(lines, nil), wrap(nil, plain.text(advice), width)...)
+}

@@ -1,0 +1,68 @@
+package web
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+
+	"github.com/inference-exporter/inference_exporter/internal/output"
+)
+
+var acceptedFormats = append(expfmt.DefaultAcceptedFormats(), expfmt.FmtOpenMetrics_1_0_0, expfmt.FmtOpenMetrics_0_0_1)
+
+// writePage writes the text formats straight from the samples, and leaves protobuf to promhttp.
+func (s *Server) writePage(w http.ResponseWriter, r *http.Request, page output.Page) {
+	if names := r.URL.Query()["name[]"]; names != nil {
+		page = slices.DeleteFunc(page, func(family output.Family) bool { return !slices.Contains(names, family.Name) })
+	}
+	format := expfmt.NegotiateAccept(r.Header, acceptedFormats...)
+	w.Header().Set("Content-Type", string(format))
+	// An error from here on means that the client has gone.
+	switch format.FormatType() {
+	case expfmt.TypeTextPlain:
+		_ = page.Write(w, output.Text)
+	case expfmt.TypeOpenMetrics:
+		_ = page.Write(w, output.OpenMetrics)
+	default:
+		s.writeProtobuf(w, r, page)
+	}
+}
+
+// writeProtobuf gathers one family at a time. Gathered, a page takes many times its size, which a slow client would hold.
+func (s *Server) writeProtobuf(w http.ResponseWriter, r *http.Request, page output.Page) {
+	for family := range slices.Chunk(page, 1) {
+		encoded := &bufferedResponse{header: http.Header{}}
+		s.gathering.Lock()
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(family)
+		gatherer := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return s.tolerate(registry.Gather()), nil })
+		promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(encoded, r)
+		s.gathering.Unlock()
+		if _, err := encoded.WriteTo(w); err != nil {
+			return
+		}
+	}
+}
+
+type bufferedResponse struct {
+	bytes.Buffer
+	header http.Header
+}
+
+func (b *bufferedResponse) Header() http.Header { return b.header }
+
+func (b *bufferedResponse) WriteHeader(int) {}
+
+// tolerate serves what the registry accepted: one bad series must not cost the page.
+func (s *Server) tolerate(families []*dto.MetricFamily, err error) []*dto.MetricFamily {
+	if err != nil {
+		s.pageErrors.Inc()
+		s.Logger.Error("Series were left out of the page", "err", err)
+	}
+	return families
+}

@@ -1,0 +1,215 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/explain"
+	"github.com/inference-exporter/inference_exporter/internal/live"
+)
+
+// livePage is what the status page and a target's page both have.
+type livePage struct {
+	frame
+	Report live.Report
+	Config ConfigStatus
+	// AsOf says what the figures are of. It names a time, because the page may stay open.
+	AsOf string
+}
+
+func (s *Server) livePage(r *http.Request, title string) livePage {
+	page := livePage{frame: frameFor(r, title), Report: s.Watcher.Latest(), Config: s.Config()}
+	page.Live = true
+	var lastScrape time.Time
+	for _, t := range page.Report.Targets {
+		if t.LastScrape.After(lastScrape) {
+			lastScrape = t.LastScrape
+		}
+	}
+	const layout = "Jan 2, 15:04:05 MST"
+	switch window := page.Report.WindowSeconds; {
+	case window > 0:
+		page.AsOf = fmt.Sprintf("Rates and p95 latencies of the %.0f s up to %s", window, page.Report.Time.Format(layout))
+	case lastScrape.IsZero():
+		page.AsOf = "Not scraped yet"
+	default:
+		page.AsOf = "One scrape, at " + lastScrape.Format(layout)
+	}
+	if undecided := len(page.Report.Undecided()); undecided > 0 && !lastScrape.IsZero() {
+		page.AsOf += ". It is too early to judge " + live.Plural(float64(undecided), "target")
+	}
+	return page
+}
+
+type statusPage struct {
+	livePage
+	// Show and Query are the filters.
+	Show    live.Health
+	Query   string
+	Filters []filter
+	Up      int
+	Rows    []row
+	HasGPUs bool
+	// All joins the lists of every module.
+	All moduleStatus
+}
+
+// filter is a count that shows only those targets.
+type filter struct {
+	Health   live.Health
+	Count    int
+	Link     string
+	Selected bool
+}
+
+// row is a target, written out here because a template takes several times as long over it.
+type row struct {
+	Name, Label, About   string
+	Health               live.Health
+	Runtime, Version     string
+	Figures              figureCells
+	NoFigures            bool
+	Trend                template.HTML
+	GPUs, GPUUtilization string
+	Findings             []live.Finding
+}
+
+// figureCells are the cells that a target and a shard both have.
+type figureCells struct {
+	Load, Waiting, KVUsage, Errors    cell
+	TokenRate, FirstToken, InterToken string
+	// KVMeter is empty if the usage is unknown.
+	KVMeter string
+}
+
+type cell struct {
+	Text    string
+	Notable bool
+}
+
+func cellsOf(f live.Figures) figureCells {
+	cells := figureCells{
+		Load: cell{f.Load(), f.SlotsFull()}, Waiting: cell{f.Waiting.Count(), f.Waiting.Value > 0},
+		KVUsage: cell{f.KVUsage.Percent(), f.KVCacheFull()}, Errors: cell{f.Errors.Count(), f.Errors.Value > 0},
+		TokenRate: f.TokenRate.Rate(), FirstToken: f.FirstToken.P95.String(), InterToken: f.InterToken.P95.String(),
+	}
+	if f.KVUsage.Known {
+		cells.KVMeter = fmt.Sprintf("%.2f", f.KVUsage.Value)
+	}
+	return cells
+}
+
+func rowOf(t live.Target, now time.Time) row {
+	// Through /sd each target is scraped at its own time, and one may no longer be.
+	const old = 10 * time.Second
+	r := row{
+		Name: t.Name, Label: t.Label(), Health: t.Health,
+		About:   cmp.Or(strings.Join(t.Models, ", "), t.URL),
+		Runtime: cmp.Or(t.Runtime, live.Dash), Version: t.Version, Figures: cellsOf(t.Figures), NoFigures: t.Figures == live.Figures{},
+		Trend: chart(t.Trends.TokenRate, live.Peak(t.Trends.TokenRate).Value), GPUs: t.GPUNames(), Findings: t.Findings,
+	}
+	if t.Role != "" {
+		r.About += " · " + t.Role
+	}
+	if age := now.Sub(t.LastScrape); age > old && !t.LastScrape.IsZero() {
+		r.About = live.Duration(age) + " old · " + r.About
+	}
+	if busy := t.GPUUtilization(); busy.Known {
+		r.GPUUtilization = busy.Percent() + " busy"
+	}
+	return r
+}
+
+// serveStatusPage also serves a target's page: a link that is only a query works whether or not a proxy's prefix ends in a slash.
+func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	if query.Has("open") {
+		serveLink(w, r)
+		return
+	}
+	if query.Has("target") {
+		s.serveTargetPage(w, r)
+		return
+	}
+	page := statusPage{livePage: s.livePage(r, "inference_exporter"), Query: query.Get("q")}
+	if show := live.Health(strings.ToLower(query.Get("show"))); slices.Contains(live.Healths, show) {
+		page.Show = show
+	}
+	page.Filters = page.filters()
+	for _, source := range page.Report.Sources {
+		page.All.Skipped = append(page.All.Skipped, source.Skipped...)
+		page.All.Warnings = append(page.All.Warnings, source.Warnings...)
+	}
+	for _, t := range page.Report.Targets {
+		if t.State == collector.Up {
+			page.Up++
+		}
+		if (page.Show == "" || page.Show == t.Health) && t.Matches(page.Query) {
+			page.Rows = append(page.Rows, rowOf(t, page.Report.Time))
+		}
+		page.HasGPUs = page.HasGPUs || len(t.GPUs) > 0
+	}
+	for _, m := range s.modules() {
+		page.All.Backends = append(page.All.Backends, m.Backends...)
+		page.All.Orphans = append(page.All.Orphans, m.Orphans...)
+	}
+	render(s, w, http.StatusOK, "status.html", page)
+}
+
+func (p statusPage) filters() []filter {
+	link := func(show live.Health) string {
+		query := url.Values{}
+		if show != "" {
+			query.Set("show", string(show))
+		}
+		if p.Query != "" {
+			query.Set("q", p.Query)
+		}
+		return "?" + query.Encode()
+	}
+	filters := []filter{{Count: len(p.Report.Targets), Link: link(""), Selected: p.Show == ""}}
+	for _, health := range live.Healths {
+		if count := p.Report.Count(health); count > 0 || health == p.Show {
+			filters = append(filters, filter{health, count, link(health), health == p.Show})
+		}
+	}
+	return filters
+}
+
+type targetPage struct {
+	livePage
+	Target live.Target
+	Shards []row
+	// Scrape is the last one, which Explanation is of.
+	Scrape      collector.Status
+	Explanation explain.Report
+}
+
+func (s *Server) serveTargetPage(w http.ResponseWriter, r *http.Request) {
+	name := r.URL.Query().Get("target")
+	scrapes, err := s.Collector.Status(name)
+	if name == "" || err != nil {
+		unknownTarget(w)
+		return
+	}
+	page := targetPage{livePage: s.livePage(r, name), Scrape: scrapes[0], Explanation: explain.OfTarget(scrapes[0])}
+	var found bool
+	if page.Target, found = page.Report.Target(name); !found {
+		// It has come since the last look.
+		page.Target = live.NewWindow(s.Watcher.Window).Add(live.Scrape{At: time.Now(), Targets: scrapes}).Targets[0]
+	}
+	for _, shard := range page.Target.Shards {
+		page.Shards = append(page.Shards, row{Name: shard.Name, Figures: cellsOf(shard.Figures)})
+		if shard.Sleeping {
+			page.Shards[len(page.Shards)-1].Label = "asleep"
+		}
+	}
+	render(s, w, http.StatusOK, "target.html", page)
+}

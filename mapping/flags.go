@@ -1,0 +1,105 @@
+package mapping
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// runtimeFlags says which of an engine's command-line flags give a family.
+type runtimeFlags struct {
+	MaxRunning *flagRule `yaml:"max_running_requests"`
+}
+
+type flagRule struct {
+	Names []flagName `yaml:"names"`
+	// Unless lists the flags with which the value means something else.
+	Unless []flagName `yaml:"unless"`
+}
+
+// flagName is written as --max-num-s[eqs]. The part in brackets may be cut short, as Python's parser allows.
+type flagName struct{ shortest, full string }
+
+var flagNamePattern = regexp.MustCompile(`^(--?\w[\w.-]*)(?:\[([\w.-]+)\])?$`)
+
+// UnmarshalText lets a list of names be decoded with the place of each.
+func (n *flagName) UnmarshalText(text []byte) error {
+	found := flagNamePattern.FindStringSubmatch(string(text))
+	if found == nil {
+		return fmt.Errorf("%q is not a flag such as --max-num-seqs, or '--max-num-s[eqs]' if it may be cut short", text)
+	}
+	*n = flagName{found[1], found[1] + found[2]}
+	return nil
+}
+
+// matches takes _ for -, as several engines do. One that does not would not have started.
+func (n flagName) matches(word string) bool {
+	dashed := func(name string) string { return strings.ReplaceAll(name, "_", "-") }
+	return len(word) >= len(n.shortest) && strings.HasPrefix(dashed(n.full), dashed(word))
+}
+
+// commandWords splits arguments that hold several words, as a shell's script or one of GPUStack's parameters does.
+func commandWords(args []string) []string {
+	var words []string
+	for _, arg := range args {
+		for line := range strings.Lines(arg) {
+			for word := range strings.FieldsSeq(line) {
+				if strings.HasPrefix(word, "#") {
+					break
+				}
+				if word = strings.Trim(word, `"';\`); word != "" {
+					words = append(words, word)
+				}
+			}
+		}
+	}
+	return words
+}
+
+// lastFlag finds the last use of a flag, which is the one that counts, and returns its value or else the next word.
+func lastFlag(words []string, names []flagName) (name, value string, found bool) {
+	for i, word := range slices.Backward(words) {
+		typed, value, hasValue := strings.Cut(word, "=")
+		at := slices.IndexFunc(names, func(name flagName) bool { return name.matches(typed) })
+		if at < 0 {
+			continue
+		}
+		if !hasValue && i+1 < len(words) {
+			value = words[i+1]
+		}
+		return names[at].full, strings.Trim(value, `"'`), true
+	}
+	return "", "", false
+}
+
+// Flag is a number on an engine's command line that gives a unified family.
+type Flag struct {
+	// Runtime is the one that has such a flag.
+	Runtime string
+	// Family is the family's key.
+	Family string
+	// Name is the flag as the mappings spell it.
+	Name  string
+	Value float64
+}
+
+// ReadFlags returns the values of the flags that any runtime declares, since the engine's own is not known before it is
+// scraped. It keeps nothing else of the command line, which may hold secrets.
+func (s *Set) ReadFlags(args []string) []Flag {
+	var flags []Flag
+	words := commandWords(args)
+	for _, runtime := range s.runtimes {
+		rule := runtime.flags.MaxRunning
+		if rule == nil {
+			continue
+		}
+		name, text, _ := lastFlag(words, rule.Names)
+		_, _, meansSomethingElse := lastFlag(words, rule.Unless)
+		if value, err := strconv.Atoi(text); err == nil && value > 0 && !meansSomethingElse {
+			flags = append(flags, Flag{runtime.Name, MaxRunning, name, float64(value)})
+		}
+	}
+	return flags
+}

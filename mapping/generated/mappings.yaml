@@ -1,0 +1,1421 @@
+# The unified schema, and everything the exporter knows about each runtime.
+# docs/mappings.md describes the format. For each family the first rule that is present wins.
+version: 1
+
+# Where the metrics of an unknown runtime are looked for, after any state route.
+# TensorRT-LLM's path is first because reading its /metrics consumes the engine's iteration records.
+search_paths: [/prometheus/metrics, /metrics, /v1/metrics]
+
+# These came after the first release. A user's file that has one with a type, or with detect, replaces it.
+replaceable:
+  metrics: [num_requests_waiting_by_reason, max_context_tokens, engine_sleeping, requests_rejected, http_responses,
+    prefill_time_seconds, decode_time_seconds, objective_observations, objective_misses, objective_threshold_seconds,
+    objective_bound_seconds, kv_transfer_seconds, kv_transfer_bytes, kv_transfer_failures, lora_adapters_running,
+    lora_adapters_max, model_memory_bytes]
+  runtimes: [vLLM-Omni, production-stack router, mistral.rs, Xinference, Ollama]
+
+metrics:
+  # Load
+  num_requests_running: {type: gauge, minimum: 0, help: Requests that the engine is working on.}
+  num_requests_waiting: {type: gauge, minimum: 0, help: Requests in the queue.}
+  num_requests_waiting_by_reason:
+    type: gauge
+    labels: [waiting_reason]
+    minimum: 0
+    help: Requests that wait for capacity, or are deferred for something else such as a KV transfer. They add up to num_requests_waiting.
+  num_requests_swapped: {type: gauge, minimum: 0, help: Requests whose KV cache was moved to host memory.}
+  max_running_requests: {type: gauge, minimum: 0, help: The most requests that the engine runs at once.}
+  max_context_tokens: {type: gauge, combine: max, minimum: 1, help: "The longest request that the engine takes, prompt and output together."}
+  engine_sleeping: {type: gauge, combine: max, minimum: 0, help: Whether the shard has been put to sleep.}
+  progress: {type: counter, help: "Grows whenever the engine does work, even in the middle of a request. It has no unit."}
+
+  # Requests
+  requests_received: {type: counter, help: Requests that reached the engine.}
+  requests_finished: {type: counter, labels: [finished_reason], help: "Requests that ended, for any reason."}
+  request_success: {type: counter, labels: [finished_reason], help: Requests that ended well. Aborts are left out.}
+  request_failures: {type: counter, help: Requests that ended in an error. Aborts are left out.}
+  requests_aborted: {type: counter, help: Requests that the client gave up.}
+  requests_rejected: {type: counter, help: Requests refused for overload.}
+  http_responses: {type: counter, labels: [status_class], help: "Replies on inference routes, by 2xx, 4xx and 5xx. An error inside a stream is a 2xx."}
+  request_preemptions: {type: counter, help: Times a running request was put back to free KV cache.}
+
+  # Tokens
+  prompt_tokens: {type: counter, help: "Prompt tokens, cached ones included."}
+  prompt_tokens_cached: {type: counter, help: Prompt tokens served from a cache.}
+  generation_tokens: {type: counter, help: Generated tokens.}
+  request_prompt_tokens: {type: histogram, help: Prompt tokens of a request.}
+  request_generation_tokens: {type: histogram, help: Generated tokens of a request.}
+  request_prefill_kv_computed_tokens: {type: histogram, help: Prompt tokens of a request that no cache held.}
+  request_params_n: {type: histogram, help: Completions that a request asked for.}
+  request_params_max_tokens: {type: histogram, help: The max_tokens of a request.}
+
+  # Latency. The buckets are for --metrics.align-buckets, and hold the current bounds of vLLM and SGLang.
+  time_to_first_token_seconds:
+    type: histogram
+    help: Time from a request's arrival to its first token, queueing included.
+    buckets: [.001, .005, .01, .02, .04, .06, .08, .1, .2, .25, .4, .5, .6, .75, .8, 1, 2, 2.5, 4, 5, 6, 7.5, 8, 10,
+      20, 40, 60, 80, 100, 160, 200, 400, 640, 2560]
+  inter_token_latency_seconds:
+    type: histogram
+    help: Time between two outputs of a request. One observation for each token or decode step.
+    buckets: [.002, .004, .006, .008, .01, .015, .02, .025, .03, .035, .04, .05, .06, .075, .08, .1, .15, .2, .3, .4,
+      .5, .6, .75, .8, 1, 2, 2.5, 4, 5, 6, 7.5, 8, 10, 20, 40, 80]
+  time_per_output_token_seconds:
+    type: histogram
+    help: A request's mean time for each token after its first. One observation for each request.
+    buckets: [.01, .025, .05, .075, .1, .15, .2, .3, .4, .5, .75, 1, 2.5, 5, 7.5, 10, 20, 40, 80]
+  e2e_request_latency_seconds:
+    type: histogram
+    help: Time from a request's arrival to its end.
+    buckets: [.1, .2, .3, .4, .5, .6, .8, 1, 1.5, 2, 2.5, 4, 5, 6, 8, 10, 15, 20, 30, 40, 50, 60, 80, 100, 120, 200,
+      240, 400, 480, 600, 960, 1200, 1800, 1920, 2400, 7680]
+  request_queue_time_seconds:
+    type: histogram
+    help: Time that a request waited in the queue.
+    buckets: [0, .001, .005, .01, .05, .1, .2, .3, .5, .8, 1, 1.5, 2, 2.5, 3, 4, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80,
+      90, 100, 120, 200, 240, 300, 400, 480, 500, 600, 700, 800, 900, 960, 1000, 1200, 1400, 1600, 1800, 1920, 2000,
+      2500, 3000, 7680]
+  request_inference_time_seconds:
+    type: histogram
+    help: Time that a request ran, queueing left out.
+    buckets: &phase_buckets [.3, .5, .8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 120, 240, 480, 960, 1920, 7680]
+  request_prefill_time_seconds: {type: histogram, buckets: *phase_buckets, help: Time that a request spent in prefill.}
+  request_decode_time_seconds: {type: histogram, buckets: *phase_buckets, help: Time that a request spent in decode.}
+  prefill_time_seconds: {type: counter, help: Time that requests spent in prefill.}
+  decode_time_seconds: {type: counter, help: Time that requests spent in decode.}
+
+  # Objectives. The exporter's config sets them, and no rule does.
+  objective_observations: {type: counter, labels: [objective], help: Latencies that were held against an objective.}
+  objective_misses: {type: counter, labels: [objective], help: "Latencies that certainly missed an objective, because they were above objective_bound_seconds."}
+  objective_threshold_seconds: {type: gauge, labels: [objective], help: The latency that an objective asks for.}
+  objective_bound_seconds: {type: gauge, labels: [objective], help: The engine's first bucket bound at or over an objective's threshold.}
+
+  # KV cache
+  kv_cache_usage_ratio: {type: gauge, combine: max, minimum: 0, help: "Share of the accelerator's KV cache in use, from 0 to 1."}
+  host_kv_cache_usage_ratio: {type: gauge, combine: max, minimum: 0, help: "Share of the KV cache in host memory in use, from 0 to 1."}
+  kv_cache_capacity_tokens: {type: gauge, minimum: 0, help: Tokens that the accelerator's KV cache can hold.}
+  prefix_cache_queries: {type: counter, help: Tokens looked up in the engine's own prefix cache.}
+  prefix_cache_hits: {type: counter, help: Tokens found in the engine's own prefix cache.}
+  prefix_cache_hit_rate:
+    type: gauge
+    combine: max
+    minimum: 0
+    help: The engine's own prefix cache hit ratio. Its window depends on the runtime, so prefer hits over queries.
+
+  # Between prefill and decode servers
+  kv_transfer_seconds:
+    type: histogram
+    help: Time that one transfer of KV cache took.
+    buckets: [.001, .002, .005, .01, .025, .05, .075, .1, .2, .25, .3, .5, .75, 1, 2.5, 5]
+  kv_transfer_bytes: {type: counter, help: Bytes of KV cache transferred.}
+  kv_transfer_failures: {type: counter, help: Transfers of KV cache that failed or expired.}
+
+  # Models and adapters
+  lora_adapters_running: {type: gauge, minimum: 0, help: LoRA adapters in the running batch.}
+  lora_adapters_max: {type: gauge, minimum: 0, help: The most LoRA adapters in one batch.}
+  model_memory_bytes: {type: gauge, labels: [tier], minimum: 0, help: "Memory that a loaded model takes, on gpu and on cpu."}
+
+  # Speculative decoding
+  spec_decode_drafts: {type: counter, help: Drafts made by speculative decoding.}
+  spec_decode_draft_tokens: {type: counter, help: Tokens drafted by speculative decoding.}
+  spec_decode_accepted_tokens: {type: counter, help: Drafted tokens that were accepted.}
+  spec_decode_accept_rate:
+    type: gauge
+    combine: max
+    minimum: 0
+    help: The engine's own share of drafted tokens accepted. Its window depends on the runtime, so prefer the counters.
+
+  # A KV cache outside the engine
+  external_cache_queries: {type: counter, help: Tokens looked up in the external KV cache.}
+  external_cache_hits: {type: counter, help: Tokens found in the external KV cache.}
+  external_cache_retrieved_tokens: {type: counter, help: Tokens loaded from the external KV cache.}
+  external_cache_stored_tokens: {type: counter, help: Tokens written to the external KV cache.}
+  external_cache_evictions: {type: counter, help: Keys evicted from the external KV cache's CPU tier.}
+  external_cache_usage_bytes: {type: gauge, labels: [tier], minimum: 0, help: Bytes held by the external KV cache.}
+  external_cache_retrieve_seconds:
+    type: histogram
+    help: Time to load from the external KV cache.
+    buckets: &transfer_buckets [.001, .005, .01, .02, .04, .06, .08, .1, .25, .5, .75, 1, 2.5, 5, 7.5, 10]
+  external_cache_store_seconds: {type: histogram, buckets: *transfer_buckets, help: Time to write to the external KV cache.}
+
+# In the order of detection. Those before vLLM also carry its names.
+runtimes:
+  - name: Triton
+    detect: [nv_inference_*]
+    enable: scrape port 8002, and do not pass --allow-metrics=false
+    version: [{path: /v2, field: version}]
+    labels: {model: model, shard: [namespace, version]}
+    discover:
+      commands: [tritonserver]
+      images: [nvidia/tritonserver]
+      port: {flags: [--metrics-port], default: 8002}
+      host: {flags: [--metrics-address]}
+    notes:
+      - An ensemble and its steps count the same request, so never add across models.
+    absent:
+      num_requests_running: &triton_trtllm Only with the TensorRT-LLM backend.
+      max_running_requests: *triton_trtllm
+      kv_cache_usage_ratio: *triton_trtllm
+      kv_cache_capacity_tokens: *triton_trtllm
+      prompt_tokens: &triton_llm Only with an LLM backend. The vLLM one needs the model parameter REPORT_CUSTOM_METRICS.
+      generation_tokens: *triton_llm
+      time_to_first_token_seconds: Use the vLLM backend's REPORT_CUSTOM_METRICS, or pass --metrics-config histogram_latencies=true.
+      progress: &no_progress Nothing on its page is known to move in the middle of a request, so there is no stall alert.
+    live:
+      tokens_at_end: true
+      models_overlap: true
+      advice:
+        slot_limited: Raise the model's max_batch_size, or add an instance or a replica.
+        kv_cache_limited: Raise the model's kv_cache_free_gpu_mem_fraction, lower its max_batch_size, or add a replica.
+    metrics:
+      num_requests_running:
+        from: nv_trt_llm_request_metrics{request_type="active"}
+        note: Includes admitted requests that wait for KV cache.
+      num_requests_waiting:
+        - {from: 'nv_trt_llm_request_metrics{request_type="waiting"}', plus: nv_inference_pending_request_count}
+        - nv_trt_llm_request_metrics{request_type="waiting"}
+        - from: nv_inference_pending_request_count
+          note: Triton's own queue only. An LLM backend keeps another one.
+      max_running_requests: nv_trt_llm_request_metrics{request_type="max"}
+      request_success: nv_inference_request_success
+      request_failures:
+        from: nv_inference_request_failure{reason!~"CANCELED|REJECTED"}
+        note: >-
+          May include clients' own mistakes. Before 2.48 it also includes cancelled and rejected requests.
+          An ensemble counts a step's failure twice, even a timeout, so read its steps for the true count.
+      requests_rejected:
+        from: nv_inference_request_failure{reason="REJECTED"}
+        note: Requests that timed out in the scheduler's queue.
+      requests_aborted: nv_inference_request_failure{reason="CANCELED"}
+      prompt_tokens:
+        - vllm:prompt_tokens_total
+        - {from: nv_llm_input_token_len_sum, note: &token_len Whether the TRT-LLM backend observes each request or each streamed chunk is not confirmed.}
+      generation_tokens:
+        - vllm:generation_tokens_total
+        - {from: nv_llm_output_token_len_sum, note: *token_len}
+      request_prompt_tokens:
+        - vllm:request_prompt_tokens
+        - {from: nv_llm_input_token_len, note: *token_len}
+      request_generation_tokens:
+        - vllm:request_generation_tokens
+        - {from: nv_llm_output_token_len, note: *token_len}
+      request_params_n: vllm:request_params_n
+      time_to_first_token_seconds:
+        - vllm:time_to_first_token_seconds
+        - from: nv_inference_first_response_histogram_ms
+          scale: 0.001
+          note: Time to the first response, which is the first token only when streaming.
+      # Despite its name it has one observation for each token.
+      inter_token_latency_seconds: vllm:time_per_output_token_seconds
+      e2e_request_latency_seconds: vllm:e2e_request_latency_seconds
+      kv_cache_usage_ratio:
+        - nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="fraction"}
+        - from: nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="used"}
+          divided_by: nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="max"}
+      kv_cache_capacity_tokens:
+        from: nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="max"}
+        times: nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="tokens_per"}
+
+  - name: Dynamo
+    detect: [dynamo_frontend_*]
+    # A worker has its engine's runtime, and this one only while it shows no engine's names.
+    detect_fallback: [dynamo_component_*]
+    enable: a worker needs DYN_SYSTEM_PORT, and the frontend's metrics are always on
+    labels: {model: model, fixed_role: frontend}
+    notes:
+      - The frontend and its workers count the same requests, so never add across engine_role.
+    absent:
+      kv_cache_usage_ratio: &dynamo_workers The workers have it. Scrape each one's DYN_SYSTEM_PORT.
+      kv_cache_capacity_tokens: *dynamo_workers
+      max_running_requests: *dynamo_workers
+      request_failures: &first_event Absent until it first happens.
+      requests_aborted: *first_event
+      requests_rejected: *first_event
+    live:
+      advice:
+        no_progress: Look at its workers first, since a frontend only waits for them.
+        queueing: These requests have no first token yet. Look at its workers, or add one.
+    metrics:
+      num_requests_running:
+        - from: dynamo_frontend_inflight_requests
+          minus: dynamo_frontend_queued_requests
+          note: &dynamo_running Requests in flight that have had a first token, so those in prefill count as waiting.
+        - {from: dynamo_frontend_active_requests, minus: dynamo_frontend_queued_requests, note: *dynamo_running}
+        # The stages name no model, so with them the load is the whole frontend's.
+        - from: dynamo_frontend_active_requests
+          minus: dynamo_frontend_stage_requests
+          unless: dynamo_frontend_queued_requests
+          labels: {model: []}
+          note: *dynamo_running
+      num_requests_waiting:
+        - from: dynamo_frontend_queued_requests
+          note: &dynamo_waiting Requests with no first token yet, so it includes those in prefill.
+        - {from: dynamo_frontend_stage_requests, unless: dynamo_frontend_queued_requests, note: *dynamo_waiting}
+      max_context_tokens: dynamo_frontend_model_context_length
+      progress:
+        from: dynamo_frontend_output_tokens_total
+        note: It does not move during prefill, or for an embedding model.
+      requests_received: dynamo_frontend_requests_started_total
+      request_success: dynamo_frontend_requests_total{status="success"}
+      request_failures:
+        from: dynamo_frontend_requests_total{status="error",error_type!~"cancelled|validation|not_found|not_implemented|overload"}
+        note: Leaves out clients' own mistakes and overload. A release that has no error_type counts them, and cancelled requests, too.
+      requests_aborted: dynamo_frontend_requests_total{error_type="cancelled"}
+      requests_rejected: [dynamo_frontend_model_rejection_total, 'dynamo_frontend_requests_total{error_type="overload"}']
+      prompt_tokens: dynamo_frontend_input_sequence_tokens_sum
+      prompt_tokens_cached: dynamo_frontend_cached_tokens_sum
+      generation_tokens: [dynamo_frontend_output_tokens_total, dynamo_frontend_output_sequence_tokens_sum]
+      request_prompt_tokens: dynamo_frontend_input_sequence_tokens
+      request_generation_tokens: dynamo_frontend_output_sequence_tokens
+      time_to_first_token_seconds: dynamo_frontend_time_to_first_token_seconds
+      inter_token_latency_seconds: dynamo_frontend_inter_token_latency_seconds
+      e2e_request_latency_seconds: dynamo_frontend_request_duration_seconds
+
+  - name: vLLM-Omni
+    detect: ["vllm_omni:*", "vllm:omni_*", 'vllm:num_requests_running{stage!=""}']
+    enable: pass --log-stats
+    version: [{path: /version, field: version}]
+    labels: {model: model_name, copies: [pid]}
+    discover:
+      commands: [vllm serve --omni, vllm-omni serve]
+      images: [vllm/vllm-omni]
+      port: {flags: ['--por[t]'], default: 8000}
+      host: {flags: [--host]}
+    notes:
+      - Each stage counts the same request, so requests, tokens and latency are the whole pipeline's. Only KV cache use is by stage.
+      - Without --log-stats its gauges stay at 0, whatever the load.
+      - Gauges change only when a stage gives output. In a hang they freeze, and later arrivals are not counted.
+    absent:
+      progress: *no_progress
+      request_failures: Absent until the first. Releases without vllm_omni:requests_failed_total count a failure as an abort.
+      time_to_first_token_seconds: &omni_stages Each stage has its own, and none is the pipeline's. They are on the raw page.
+      inter_token_latency_seconds: *omni_stages
+    live: {tokens_at_end: true}
+    metrics:
+      num_requests_running:
+        - {from: vllm_omni:num_requests_running, note: &omni_running Includes the requests that wait inside a stage.}
+        - {from: vllm:omni_num_requests_running, note: *omni_running}
+      num_requests_waiting: [vllm_omni:num_requests_waiting, vllm:omni_num_requests_waiting]
+      requests_finished: [vllm_omni:requests_success_total, vllm:omni_requests_success_total]
+      request_success:
+        - vllm_omni:requests_success_total{finished_reason!~"abort|error"}
+        - vllm:omni_requests_success_total{finished_reason!~"abort|error"}
+      request_failures: vllm_omni:requests_failed_total{reason!~"client_.*"}
+      requests_aborted:
+        - vllm_omni:requests_failed_total{reason=~"client_.*"}
+        - from: vllm_omni:requests_success_total{finished_reason="abort"}
+          unless: vllm_omni:requests_failed_total
+          note: &omni_aborts Includes failures, which this release does not tell apart.
+        - {from: 'vllm:omni_requests_success_total{finished_reason="abort"}', note: *omni_aborts}
+      http_responses:
+        from: http_requests_total{method="POST",status=~"[245]xx",handler=~"/v1/((chat/)?completions|(audio|images)/(speech|gen|edits).*|videos.*)"}
+        map_labels: {status_class: status}
+      prompt_tokens: {from: vllm_omni:prompt_tokens_total, note: Summed over the stages.}
+      generation_tokens: {from: vllm_omni:generation_tokens_total, note: Summed over the stages.}
+      e2e_request_latency_seconds: [vllm_omni:e2e_request_latency_s, vllm:omni_e2e_request_latency_s]
+      kv_cache_usage_ratio: {from: vllm:kv_cache_usage_perc, labels: {shard: [stage, replica]}}
+
+  - name: production-stack router
+    detect: [vllm:healthy_pods_total, vllm:current_qps, router_cpu_usage_percent]
+    version: [{path: /version, field: version}]
+    labels: {fixed_role: frontend}
+    notes:
+      - Its engines count the same requests, so never add the router's to theirs.
+    absent:
+      num_requests_running: Absent until it has routed a request.
+      num_requests_waiting: It has no queue, and never sets its gauge of that name. Scrape its engines.
+      progress: &router_engines Its engines have it. Scrape them too.
+      request_failures: *router_engines
+    metrics:
+      num_requests_running: {from: vllm:num_requests_running, note: Includes the requests that wait in its engines.}
+
+  # The V0 and V1 engines have different names, and the version does not say which one runs.
+  - name: vLLM
+    detect: ["vllm:*"]
+    prefixes: [ray_]
+    enable: do not pass --disable-log-stats
+    version: [{path: /version, field: version}]
+    json:
+      - {path: /v1/models, values: {api_max_model_len: data.0.max_model_len}}
+      # Without --enable-server-load-tracking it says 0, whatever the load.
+      - {path: /load, when: idle, values: {api_server_load: {field: server_load, minimum: 1, may_leak: true}}}
+    flags:
+      max_running_requests: {names: ['--max-num-s[eqs]']}
+    labels: {model: model_name, shard: [ReplicaId, engine], role: dynamo_component, copies: [pid]}
+    discover:
+      commands: [vllm serve, python -m vllm.entrypoints.openai.api_server, python -m vllm.entrypoints.cli.main serve]
+      images: [vllm/vllm-openai*, rocm/vllm*, nvidia/vllm, ascend/vllm-ascend]
+      port: {flags: ['--por[t]'], default: 8000}
+      host: {flags: [--host]}
+      skip:
+        - {flags: [--headless], reason: it is headless; the node with the API server has its metrics}
+        - {flags: [--uds], reason: it listens on a Unix socket}
+    notes:
+      - >-
+        Gauges change only when the engine steps. In a hang they freeze, and later arrivals are not counted. Some versions also leave
+        them frozen once every request was aborted, which looks like a hang until the next request.
+      - A hang in the first step after idling shows no request at all, unless vLLM runs with --enable-server-load-tracking.
+      - >-
+        No label tells a prefill server from a decode server, and Dynamo calls its decode workers "backend". Give the target
+        an engine_role, or sums count each request twice. On a decode server nearly all prompt tokens count as cached.
+      - With n above 1, each completion counts as a request, with its own copy of the prompt tokens.
+    absent:
+      num_requests_running: &vllm_first_step With --api-server-count above 1, or on the V0 engine, it appears with the first request.
+      num_requests_waiting: *vllm_first_step
+      num_requests_waiting_by_reason: Only from version 0.20.
+      max_running_requests: vLLM does not tell it. Give the target's max_running_requests, or use a source that sees --max-num-seqs.
+      max_context_tokens: It is read from /v1/models, which --api-key guards. Give the key in the target's http_client.
+      engine_sleeping: Only in versions that have vllm:engine_sleep_state, with the Python front end.
+      request_failures: Only from version 0.13, and then for few kinds of error. Use http_responses_total.
+      requests_rejected: Only in versions from September 2026, which have --max-num-queued-reqs.
+      http_responses: Only from version 0.8.3, and absent until the first reply on an inference route.
+      prompt_tokens_cached: Only from version 0.16.
+      time_per_output_token_seconds: Only from version 0.11. Use inter_token_latency_seconds.
+      request_prefill_kv_computed_tokens: Only from version 0.13.
+      kv_cache_capacity_tokens: >-
+        Without the label kv_cache_size_tokens it is not known for a hybrid or sliding-window model, or with --api-server-count above 1.
+        The Rust front end does not tell it.
+      num_requests_swapped: &vllm_v0 Only on the V0 engine.
+      host_kv_cache_usage_ratio: *vllm_v0
+      prefix_cache_hit_rate: &vllm_v0_rate Only on the V0 engine. Divide the rates of the counters instead.
+      spec_decode_accept_rate: *vllm_v0_rate
+      kv_transfer_seconds: &vllm_nixl Only on prefill and decode servers that use the NIXL connector.
+      kv_transfer_bytes: *vllm_nixl
+      kv_transfer_failures: *vllm_nixl
+      lora_adapters_running: &needs_lora Only with --enable-lora.
+      lora_adapters_max: *needs_lora
+      spec_decode_drafts: &needs_speculation Only with speculative decoding.
+      spec_decode_draft_tokens: *needs_speculation
+      spec_decode_accepted_tokens: *needs_speculation
+      external_cache_queries: &vllm_connector Only from version 0.11.1, or with LMCache.
+      external_cache_hits: *vllm_connector
+      external_cache_retrieved_tokens: &needs_lmcache Only with LMCache, and the same PROMETHEUS_MULTIPROC_DIR in all processes.
+      external_cache_stored_tokens: *needs_lmcache
+      external_cache_evictions: *needs_lmcache
+      external_cache_usage_bytes: *needs_lmcache
+      external_cache_retrieve_seconds: *needs_lmcache
+      external_cache_store_seconds: *needs_lmcache
+    live:
+      advice:
+        no_progress: >-
+          Send it one short request. If that hangs too, save its log and restart it. If not, its gauges had only frozen after an abort.
+        slot_limited: Raise --max-num-seqs, or add a replica.
+        kv_cache_limited: Raise --gpu-memory-utilization, try --kv-cache-dtype fp8, lower --max-num-seqs, or add a replica.
+        queueing: >-
+          Compare with --max-num-seqs, and raise that or add a replica. vLLM does not tell its limit, so give it as the target's
+          max_running_requests.
+        prefill_bound: Raise --max-num-batched-tokens, keep --enable-prefix-caching on, shorten the prompts, or add a replica.
+    metrics:
+      num_requests_running: vllm:num_requests_running
+      num_requests_waiting:
+        - from: api_server_load
+          shards: all
+          note: >-
+            While the page shows no work, these are the requests that the API server holds and the engine has not yet counted.
+            With several API servers they are one server's.
+        - vllm:num_requests_waiting
+      num_requests_waiting_by_reason:
+        from: vllm:num_requests_waiting_by_reason
+        map_labels: {waiting_reason: reason}
+        unless: api_server_load
+      max_context_tokens: api_max_model_len
+      engine_sleeping:
+        from: vllm:engine_sleep_state{sleep_state="awake"}
+        subtract_from: 1
+        note: A plain pause does not set it.
+      num_requests_swapped: vllm:num_requests_swapped
+      # An embedding model generates nothing, and V0 leaves out a counter until it first grows.
+      progress:
+        - from: vllm:prompt_tokens_total
+          plus: vllm:generation_tokens_total
+          note: It does not move during a prefill, however long. KV cache use rises with each chunk.
+        - vllm:prompt_tokens_total
+      requests_finished: vllm:request_success_total
+      request_success: vllm:request_success_total{finished_reason!~"abort|error"}
+      request_failures:
+        from: vllm:request_success_total{finished_reason="error"}
+        note: Only a failed KV load or a grammar fault. Other errors show in http_responses_total alone.
+      requests_aborted:
+        from: vllm:request_success_total{finished_reason="abort"}
+        note: Too low with the Python front end, which counts the tokens of a client that leaves, but no request.
+      requests_rejected: vllm:admission_rejections_total
+      http_responses:
+        from: >-
+          http_requests_total{method="POST", status=~"[245]xx",
+          handler=~".*/(completions(/batch)?|responses|messages|embeddings|pooling|classify|score|rerank|audio/.+|invocations|generate)"}
+        map_labels: {status_class: status}
+        note: A refusal for overload is a 5xx too.
+      request_preemptions: {from: vllm:num_preemptions_total, note: Counted when the request resumes.}
+      prompt_tokens: vllm:prompt_tokens_total
+      prompt_tokens_cached: vllm:prompt_tokens_cached_total
+      generation_tokens: vllm:generation_tokens_total
+      request_prompt_tokens: vllm:request_prompt_tokens
+      request_generation_tokens: vllm:request_generation_tokens
+      request_prefill_kv_computed_tokens: vllm:request_prefill_kv_computed_tokens
+      request_params_n: vllm:request_params_n
+      request_params_max_tokens: vllm:request_params_max_tokens
+      time_to_first_token_seconds: vllm:time_to_first_token_seconds
+      # The older name also has one observation for each step.
+      inter_token_latency_seconds: [vllm:inter_token_latency_seconds, vllm:time_per_output_token_seconds]
+      time_per_output_token_seconds:
+        from: vllm:request_time_per_output_token_seconds
+        note: An answer of one token records 0, as every request on a prefill server does.
+      e2e_request_latency_seconds: vllm:e2e_request_latency_seconds
+      request_queue_time_seconds: vllm:request_queue_time_seconds
+      request_inference_time_seconds: vllm:request_inference_time_seconds
+      request_prefill_time_seconds: vllm:request_prefill_time_seconds
+      request_decode_time_seconds: vllm:request_decode_time_seconds
+      prefill_time_seconds: vllm:request_prefill_time_seconds_sum
+      decode_time_seconds: vllm:request_decode_time_seconds_sum
+      kv_transfer_seconds: vllm:nixl_xfer_time_seconds
+      kv_transfer_bytes: vllm:nixl_bytes_transferred_sum
+      kv_transfer_failures:
+        from: {sum: [vllm:nixl_num_failed_transfers_total, vllm:nixl_num_failed_notifications_total, vllm:nixl_num_kv_expired_reqs_total]}
+      # The value is a timestamp, and older series stay on the page.
+      lora_adapters_running: {from: {label: running_lora_adapters, count: true, latest: true, of: vllm:lora_requests_info}}
+      lora_adapters_max: {from: {label: max_lora, latest: true, of: vllm:lora_requests_info}}
+      # With several API servers, some versions have the new name once for each process, and stale in all but one.
+      kv_cache_usage_ratio:
+        - vllm:kv_cache_usage_perc{pid=""}
+        - vllm:gpu_cache_usage_perc
+        - from: vllm:kv_cache_usage_perc
+          note: With several API servers it is the highest that any of them last saw, so it may stay high after the load has gone.
+      host_kv_cache_usage_ratio: vllm:cpu_cache_usage_perc
+      kv_cache_capacity_tokens:
+        - from: {label: kv_cache_size_tokens, of: vllm:cache_config_info}
+        # Blocks times their size is far from the capacity of a hybrid or sliding-window model.
+        - from: {label: num_gpu_blocks, of: 'vllm:cache_config_info{mamba_block_size=~"|None",sliding_window=~"|None"}'}
+          times: {label: block_size, of: vllm:cache_config_info}
+          labels: {shard: [ReplicaId], copies: [engine, pid]}
+          note: One series for the whole server, because vLLM gives each data-parallel engine the sum of all their blocks.
+      prefix_cache_queries:
+        - from: vllm:prefix_cache_queries_total
+          note: &vllm_lookups >-
+            Before July 2026, a request that waits for KV cache is looked up again at every step, and its hits are counted again too.
+            Hits over queries is true only while queries grow about as fast as prompt tokens.
+        - {from: vllm:gpu_prefix_cache_queries_total, versions: ">=0.9.0", note: *vllm_lookups}
+        - from: vllm:gpu_prefix_cache_queries_total
+          versions: "<0.9.0"
+          times: {label: block_size, of: vllm:cache_config_info}
+          note: Counted in blocks by the engine.
+      prefix_cache_hits:
+        - vllm:prefix_cache_hits_total
+        - {from: vllm:gpu_prefix_cache_hits_total, versions: ">=0.9.0"}
+        - from: vllm:gpu_prefix_cache_hits_total
+          versions: "<0.9.0"
+          times: {label: block_size, of: vllm:cache_config_info}
+          note: Counted in blocks by the engine.
+      prefix_cache_hit_rate:
+        from: vllm:gpu_prefix_cache_hit_rate
+        note: Since the start, by blocks. With prefix caching off the engine says -1, which is left out.
+      spec_decode_drafts: vllm:spec_decode_num_drafts_total
+      spec_decode_draft_tokens: vllm:spec_decode_num_draft_tokens_total
+      spec_decode_accepted_tokens: vllm:spec_decode_num_accepted_tokens_total
+      spec_decode_accept_rate: vllm:spec_decode_draft_acceptance_rate
+      external_cache_queries: vllm:external_prefix_cache_queries_total
+      external_cache_hits: vllm:external_prefix_cache_hits_total
+
+  - name: SGLang
+    detect: ["sglang:*"]
+    prefixes: [ray_]
+    enable: start it with --enable-metrics
+    version: [{path: /server_info, field: version}, {path: /get_server_info, field: version}]
+    json:
+      - path: /server_info
+        values: {api_max_running_requests: internal_states.0.effective_max_running_requests_per_dp, api_context_length: context_length}
+    flags:
+      # With data-parallel attention the ranks share the limit.
+      max_running_requests: {names: ['--max-r[unning-requests]'], unless: ['--enable-dp-a[ttention]']}
+    labels:
+      model: model_name
+      # worker_addr is on the model gateway's merged page.
+      shard: [worker_addr, ReplicaId, dp_rank]
+      role: [engine_type, dynamo_component]
+      copies: [tp_rank, pp_rank, moe_ep_rank, pid]
+    discover:
+      commands: [python -m sglang.launch_server, sglang serve]
+      images: [lmsysorg/sglang]
+      port: {flags: ['--por[t]'], default: 30000}
+      host: {flags: [--host]}
+    notes:
+      - Gauges are written at each batch and when fully idle. While requests are stuck in a transfer queue and none runs, they are stale.
+      - A prefill server records no time to first token. On a decode server, queue time starts once the KV cache has arrived.
+      - Tokens and requests are counted when a request ends. With data parallelism they have no engine label, while load and KV cache do.
+      - A health check that generates a token counts as a request, and a request with n above 1 as n + 1.
+    absent:
+      progress: Only from version 0.5.7, and absent until the first request.
+      max_running_requests: >-
+        It is read from /server_info, from 0.5.6, which --api-key guards. Give the key in the target's http_client.
+      max_context_tokens: Only from version 0.5.11, or with --context-length from 0.5.6.
+      engine_sleeping: SGLang does not tell when it has released its memory or is paused.
+      request_failures: SGLang does not say how a request ended. Use http_responses_total.
+      requests_aborted: *first_event
+      requests_rejected: *first_event
+      request_preemptions: *first_event
+      http_responses: Only from about version 0.5.9, and absent until the first reply on an inference route.
+      time_to_first_token_seconds: Absent until the first request, and always on a prefill server.
+      time_per_output_token_seconds: Only after version 0.5.18. Use inter_token_latency_seconds.
+      prompt_tokens_cached: &first_hit Absent until the first hit.
+      prefix_cache_hits: *first_hit
+      prefix_cache_hit_rate: Divide the rate of prefix_cache_hits_total by that of prefix_cache_queries_total instead.
+      request_prompt_tokens: &sglang_histograms Before 0.5.11 it needs --collect-tokens-histogram.
+      request_generation_tokens: *sglang_histograms
+      host_kv_cache_usage_ratio: Only with --enable-hierarchical-cache, from 0.5.10.
+      external_cache_hits: Only with --hicache-storage-backend, and absent until the first hit.
+      kv_transfer_seconds: &sglang_prefill Only on a prefill server, from 0.5.10.
+      kv_transfer_bytes: *sglang_prefill
+      kv_transfer_failures: *first_event
+      lora_adapters_running: *needs_lora
+      lora_adapters_max: *needs_lora
+    live:
+      tokens_at_end: true
+      tokens_so_far: sglang:realtime_tokens_total{mode="decode"}
+      # Many versions write the gauges only every 30 s once they are idle.
+      gauge_delay: 30s
+      advice:
+        no_progress: Save its log, then restart it. With --watchdog-timeout it ends a hung step by itself.
+        slot_limited: Raise --max-running-requests, or add a replica.
+        kv_cache_limited: >-
+          Raise --mem-fraction-static, try --kv-cache-dtype fp8_e5m2, or add a replica. Against preemptions, raise --schedule-conservativeness.
+        queueing: If the KV cache has room, lower --schedule-conservativeness. Otherwise add a replica.
+    metrics:
+      # With priority scheduling, the series without a priority is the total.
+      num_requests_running:
+        from: sglang:num_running_reqs{priority=""}
+        note: >-
+          Leaves out a request in prefill. With pipeline parallelism it is one micro-batch, and on a prefill server before 0.5.16
+          it is always 0.
+      num_requests_waiting:
+        from:
+          sum:
+            - &sglang_queue sglang:num_queue_reqs{priority=""}
+            - &sglang_decode_prealloc sglang:num_decode_prealloc_queue_reqs{priority=""}
+            - &sglang_grammar sglang:num_grammar_queue_reqs{priority=""}
+            - &sglang_bootstrap sglang:num_prefill_bootstrap_queue_reqs{priority=""}
+            - &sglang_bootstrap_to_0_5_11 sglang:num_prefill_prealloc_queue_reqs{priority=""}
+            - &sglang_transfer sglang:num_decode_transfer_queue_reqs{priority=""}
+        note: A decode server's retracted requests are in no gauge.
+      num_requests_waiting_by_reason:
+        - from: {sum: [*sglang_queue, *sglang_decode_prealloc]}
+          set_labels: {waiting_reason: capacity}
+        - from: {sum: [*sglang_grammar, *sglang_bootstrap, *sglang_bootstrap_to_0_5_11, *sglang_transfer]}
+          set_labels: {waiting_reason: deferred}
+      max_running_requests: {from: api_max_running_requests, shards: each}
+      max_context_tokens: [sglang:context_len, api_context_length]
+      # The token counters move only when a request ends.
+      progress: sglang:realtime_tokens_total
+      requests_finished: sglang:num_requests_total
+      request_success:
+        from: sglang:num_requests_total
+        note: Every finished request, because SGLang does not say how one ended.
+      requests_aborted:
+        from: sglang:num_aborted_requests_total
+        note: >-
+          Counts abort calls, so do not subtract it from request_success. From 0.5.13, with --tokenizer-worker-num above 1,
+          every streamed request makes one.
+      requests_rejected:
+        from: >-
+          sglang:http_responses_total{status_code="503", method=~"POST|PUT",
+          endpoint=~".*/(completions|responses|messages|embeddings|classify|score|rerank|audio/.+|invocations|(vertex_)?generate|encode|chat)"}
+        note: Replies with status 503, which a full queue gives. A refusal inside a stream is not counted.
+      http_responses:
+        from: >-
+          sglang:http_responses_total{status_code=~"[245]..", method=~"POST|PUT",
+          endpoint=~".*/(completions|responses|messages|embeddings|classify|score|rerank|audio/.+|invocations|(vertex_)?generate|encode|chat)"}
+        map_labels: {status_class: status_code}
+        note: A refusal for overload is a 5xx too.
+      request_preemptions:
+        - sglang:num_retracted_requests_total
+        - {from: sglang:total_retracted_reqs, note: A cumulative gauge in the engine.}
+      prompt_tokens: sglang:prompt_tokens_total
+      prompt_tokens_cached: sglang:cached_tokens_total
+      generation_tokens: sglang:generation_tokens_total
+      request_prompt_tokens: sglang:prompt_tokens_histogram
+      request_generation_tokens: sglang:generation_tokens_histogram
+      request_prefill_kv_computed_tokens: sglang:uncached_prompt_tokens_histogram
+      time_to_first_token_seconds:
+        from: sglang:time_to_first_token_seconds
+        note: For a request that does not stream, the first output can come 50 tokens in.
+      inter_token_latency_seconds: sglang:inter_token_latency_seconds
+      time_per_output_token_seconds: sglang:request_time_per_output_token_seconds
+      e2e_request_latency_seconds: sglang:e2e_request_latency_seconds
+      request_queue_time_seconds: [sglang:queue_time_seconds, sglang:queue_time_s]
+      kv_cache_usage_ratio: sglang:token_usage
+      host_kv_cache_usage_ratio: {from: sglang:hicache_host_used_tokens, divided_by: sglang:hicache_host_total_tokens}
+      kv_cache_capacity_tokens: sglang:max_total_num_tokens
+      prefix_cache_queries:
+        from: sglang:prompt_tokens_total
+        note: Every prompt token counts as looked up, when its request ends.
+      prefix_cache_hits:
+        from: sglang:cached_tokens_total{cache_source!~"storage.*"}
+        note: Hits on the accelerator and in host memory, counted when the request ends. Absent until the first hit.
+      external_cache_hits: sglang:cached_tokens_total{cache_source=~"storage.*"}
+      kv_transfer_seconds:
+        from: sglang:kv_transfer_latency_ms
+        scale: 0.001
+        note: Where the transfer backend does not time it, only the last chunk is timed.
+      # Each rank sends its own slice of the KV cache, so bytes add up.
+      kv_transfer_bytes:
+        from: sglang:kv_transfer_total_mb_sum
+        scale: 1048576
+        labels: {copies: [pid]}
+      kv_transfer_failures: {from: {sum: [sglang:num_bootstrap_failed_reqs_total, sglang:num_transfer_failed_reqs_total]}}
+      lora_adapters_running: sglang:lora_pool_slots_used
+      lora_adapters_max: sglang:lora_pool_slots_total
+      spec_decode_drafts: sglang:spec_verify_calls_total
+      prefix_cache_hit_rate:
+        from: sglang:cache_hit_rate
+        versions: "<0.4.3"
+        note: Since the start. From 0.4.3.post3 the gauge covers one batch and is reset during decode, so 0.4.3 and later are left out.
+      spec_decode_accept_rate:
+        from: sglang:spec_accept_rate
+        note: A recent window, and 0 when speculation is off. Before 0.5.11 it counts the bonus token and reads higher.
+
+  - name: LMDeploy
+    detect: ["lmdeploy:*"]
+    enable: pass --enable-metrics before 0.11.0, and not --disable-metrics after
+    json:
+      - {path: /is_sleeping, when: scrape, values: {api_is_sleeping: is_sleeping}}
+    flags:
+      max_running_requests: {names: ['--max-b[atch-size]']}
+    labels: {model: model_name, shard: [engine], copies: [pid]}
+    discover:
+      commands: [lmdeploy serve api_server]
+      images: [openmmlab/lmdeploy]
+      port: {flags: ['--server-p[ort]'], default: 23333}
+      host: {flags: ['--server-n[ame]']}
+    notes:
+      - Gauges are written every 10 s.
+    absent:
+      max_running_requests: LMDeploy does not tell it. Give the target's max_running_requests, or use a source that sees --max-batch-size.
+      request_failures: Only from version 0.12.3.
+      prompt_tokens_cached: &lmdeploy_0_14 Only from version 0.14.
+      prefix_cache_hits: *lmdeploy_0_14
+      prefix_cache_hit_rate: *lmdeploy_0_14
+      time_per_output_token_seconds: Its family of that name has one observation for each step. Use inter_token_latency_seconds.
+    live:
+      gauge_delay: 10s
+      advice:
+        slot_limited: Raise --max-batch-size, or add a replica.
+        kv_cache_limited: Raise --cache-max-entry-count, try --quant-policy 8, or add a replica.
+        prefill_bound: Raise --max-prefill-token-num, pass --enable-prefix-caching, or add a replica.
+    metrics:
+      num_requests_running: lmdeploy:num_requests_running
+      num_requests_waiting:
+        from: &lmdeploy_queues {sum: [lmdeploy:num_requests_waiting, lmdeploy:num_api_requests_waiting]}
+        note: Before 0.12.1 it leaves out the requests beyond max_batch_size, which wait in the API server.
+      num_requests_waiting_by_reason: {from: *lmdeploy_queues, set_labels: {waiting_reason: capacity}}
+      engine_sleeping: {from: api_is_sleeping, shards: each}
+      progress: {from: lmdeploy:prompt_tokens_total, plus: lmdeploy:generation_tokens_total}
+      # The engine lists every other reason too, but never counts them.
+      requests_finished: &lmdeploy_finished
+        from: lmdeploy:request_success_total{finished_reason="ResponseType.FINISH"}
+        map_labels: {finished_reason: {ResponseType.FINISH: stop}}
+        note: The reason stop includes requests that reached their length limit.
+      request_success: *lmdeploy_finished
+      request_failures:
+        from: lmdeploy:num_requests_failed
+        note: Unlike other runtimes' it includes cancelled and aborted requests.
+      prompt_tokens: lmdeploy:prompt_tokens_total
+      prompt_tokens_cached: lmdeploy:cached_tokens_total
+      generation_tokens: lmdeploy:generation_tokens_total
+      request_prompt_tokens: lmdeploy:request_prompt_tokens
+      request_generation_tokens: lmdeploy:request_generation_tokens
+      time_to_first_token_seconds:
+        from: lmdeploy:time_to_first_token_seconds
+        note: &lmdeploy_clock Leaves out the wait in the API server, so under overload it reads far too low.
+      # The second name also has one observation for each step.
+      inter_token_latency_seconds: [lmdeploy:iter_token_latency, lmdeploy:time_per_output_token_seconds]
+      e2e_request_latency_seconds: {from: lmdeploy:e2e_request_latency_seconds, note: *lmdeploy_clock}
+      request_queue_time_seconds: {from: lmdeploy:request_queue_time_seconds, note: *lmdeploy_clock}
+      request_inference_time_seconds: lmdeploy:request_inference_time_seconds
+      request_prefill_time_seconds: lmdeploy:request_prefill_time_seconds
+      request_decode_time_seconds: lmdeploy:request_decode_time_seconds
+      prefill_time_seconds: lmdeploy:request_prefill_time_seconds_sum
+      decode_time_seconds: lmdeploy:request_decode_time_seconds_sum
+      kv_cache_usage_ratio:
+        from: lmdeploy:gpu_cache_usage_perc
+        note: Cached blocks that could be evicted may count as used.
+      prefix_cache_queries: {from: lmdeploy:prompt_tokens_total, note: &all_looked_up Every prompt token counts as looked up.}
+      prefix_cache_hits: lmdeploy:cached_tokens_total
+      prefix_cache_hit_rate: lmdeploy:prefix_cache_hit_rate
+      spec_decode_drafts: lmdeploy:spec_decode_num_drafts_total
+      spec_decode_draft_tokens: lmdeploy:spec_decode_num_draft_tokens_total
+      spec_decode_accepted_tokens: lmdeploy:spec_decode_num_accepted_tokens_total
+      spec_decode_accept_rate: {from: lmdeploy:spec_decode_mean_accept_rate, note: Since the start.}
+
+  - name: llama.cpp
+    detect: ["llamacpp:*"]
+    enable: start it with --metrics, and give a router's URL as /metrics?model=NAME
+    # Before 2026-08-19, asking for /metrics wakes a sleeping server. It still makes a router load the model.
+    state: {path: /props, sleeping: is_sleeping, query: autoload=false, unloaded: model is not loaded}
+    version: [{path: /props, field: build_info, model: model_alias}]
+    json:
+      - path: /props
+        when: scrape
+        values: {api_total_slots: total_slots, api_slot_context: default_generation_settings.n_ctx, api_is_sleeping: is_sleeping}
+    start_time: {header: Process-Start-Time-Unix}
+    flags:
+      max_running_requests: {names: [-np, --parallel]}
+    discover:
+      commands: [llama-server]
+      images: ["ggml-org/llama.cpp:server*", "ggerganov/llama.cpp:server*"]
+      port: {flags: [--port], env: LLAMA_ARG_PORT, default: 8080}
+      host: {flags: [--host], env: LLAMA_ARG_HOST}
+      skip:
+        - flags: [--models-dir]
+          env: LLAMA_ARG_MODELS_DIR
+          reason: &llama_router it is a router; name each of its models with --target 'host:port/metrics?model=NAME'
+        - {flags: [--models-preset], env: LLAMA_ARG_MODELS_PRESET, reason: *llama_router}
+        - {flags: [--api-prefix], env: LLAMA_ARG_API_PREFIX, reason: its routes have a prefix; name it with --target host:port/PREFIX/metrics}
+    notes:
+      - It counts no requests, failures or latencies.
+      - Values have six digits, so past a million a counter moves in steps.
+      - Some packages give a wrong build number as its version.
+      - Before 2026-08-14 its metrics wait for the step under way, so a hung server times out and is down.
+    absent:
+      kv_cache_usage_ratio: Only in builds up to about b5440. Watch num_requests_running against max_running_requests instead.
+      prompt_tokens_cached: &llama_cached Only in builds from 2026-08-13.
+      prefix_cache_queries: *llama_cached
+      prefix_cache_hits: *llama_cached
+      spec_decode_drafts: &llama_speculation Only in builds from August 2026.
+      spec_decode_draft_tokens: *llama_speculation
+      spec_decode_accepted_tokens: *llama_speculation
+      request_success: &llama_proxy llama.cpp counts no requests and has no histograms. Only a proxy in front of it can measure this.
+      request_failures: *llama_proxy
+      time_to_first_token_seconds: *llama_proxy
+      inter_token_latency_seconds: *llama_proxy
+      e2e_request_latency_seconds: *llama_proxy
+    live:
+      tokens_at_end: true
+      # Each decode call gives each busy slot one token.
+      tokens_so_far: {from: llamacpp:n_decode_total, times: llamacpp:n_busy_slots_per_decode}
+      digits: 6
+      advice:
+        slot_limited: Raise --parallel, and --ctx-size with it, since the slots share the context. Or add a replica.
+        kv_cache_limited: Raise --ctx-size, or lower --parallel.
+    metrics:
+      max_running_requests: api_total_slots
+      max_context_tokens: {from: api_slot_context, note: That of one slot.}
+      engine_sleeping: api_is_sleeping
+      num_requests_running: llamacpp:requests_processing
+      num_requests_waiting: llamacpp:requests_deferred
+      # The token counters move only when a request ends.
+      progress: llamacpp:n_decode_total
+      prompt_tokens:
+        - {from: llamacpp:prompt_tokens_total, plus: llamacpp:prompt_tokens_cached_total}
+        - {from: llamacpp:prompt_tokens_total, note: "Leaves out cached tokens, which this build does not report."}
+      prompt_tokens_cached: llamacpp:prompt_tokens_cached_total
+      generation_tokens:
+        from: llamacpp:tokens_predicted_total
+        note: Counted when a request ends. Build 9222 never counts those of a cancelled request; builds from August 2026 do.
+      prefill_time_seconds: llamacpp:prompt_seconds_total
+      decode_time_seconds: llamacpp:tokens_predicted_seconds_total
+      kv_cache_usage_ratio: llamacpp:kv_cache_usage_ratio
+      prefix_cache_queries: {from: llamacpp:prompt_tokens_total, plus: llamacpp:prompt_tokens_cached_total, note: *all_looked_up}
+      prefix_cache_hits: llamacpp:prompt_tokens_cached_total
+      spec_decode_drafts: llamacpp:spec_decode_num_drafts_total
+      spec_decode_draft_tokens: llamacpp:spec_decode_num_draft_tokens_total
+      spec_decode_accepted_tokens: llamacpp:spec_decode_num_accepted_tokens_total
+
+  - name: TGI
+    detect: [tgi_*]
+    json: [{path: /info, values: {api_max_total_tokens: max_total_tokens}}]
+    flags:
+      max_running_requests: {names: [--max-batch-size]}
+    version: [{path: /info, field: version, model: model_id}]
+    discover:
+      commands: [text-generation-launcher, text-generation-router*, tgi-entrypoint.sh]
+      images: [huggingface/text-generation-inference]
+      port: {flags: [-p, --port], env: PORT, default: 3000}
+      host: {flags: [--hostname]}
+    notes:
+      - Its page is empty until the first request. Only the default backend has the queue and batch families.
+    absent:
+      max_running_requests: TGI limits a batch by its tokens. With --max-batch-size, give the target's max_running_requests.
+      request_failures: *first_event
+      requests_aborted: *first_event
+      requests_rejected: *first_event
+      time_to_first_token_seconds: TGI does not measure it. Its largest part under load is request_queue_time_seconds.
+      inter_token_latency_seconds: TGI times a batch's steps, and not a request's. Use time_per_output_token_seconds.
+      kv_cache_usage_ratio: TGI tells only how many tokens its batch has reserved, which is not their use.
+    live:
+      tokens_at_end: true
+      silent_when_idle: true
+      advice:
+        slot_limited: Raise --max-batch-size, or add a replica.
+        queueing: Its batch has probably reached --max-batch-total-tokens. Ask for fewer max_new_tokens, or add a replica.
+    metrics:
+      num_requests_running: tgi_batch_current_size
+      num_requests_waiting: tgi_queue_size
+      progress: tgi_batch_inference_count
+      requests_received: tgi_request_count
+      request_success: tgi_request_success
+      max_context_tokens: api_max_total_tokens
+      request_failures: tgi_request_failure{err!~"dropped|overloaded|validation|template"}
+      requests_rejected: tgi_request_failure{err="overloaded"}
+      requests_aborted: tgi_request_failure{err="dropped"}
+      prompt_tokens: tgi_request_input_length_sum
+      generation_tokens: tgi_request_generated_tokens_sum
+      request_prompt_tokens: tgi_request_input_length
+      request_generation_tokens: tgi_request_generated_tokens
+      request_params_max_tokens: tgi_request_max_new_tokens
+      time_per_output_token_seconds:
+        from: tgi_request_mean_time_per_token_duration
+        note: Inference time over tokens, so it includes prefill.
+      e2e_request_latency_seconds: tgi_request_duration
+      request_queue_time_seconds: tgi_request_queue_duration
+      request_inference_time_seconds: tgi_request_inference_duration
+
+  - name: TEI
+    detect: [te_*]
+    json: [{path: /info, values: {api_max_input_length: max_input_length}}]
+    enable: the gRPC build serves its metrics on port 9000
+    version: [{path: /info, field: version, model: model_id}]
+    discover:
+      commands: [text-embeddings-router*]
+      images: [huggingface/text-embeddings-inference]
+      port: {flags: [-p, --port], env: PORT, default: 3000}
+      host: {flags: [--hostname]}
+    absent:
+      num_requests_running: TEI does not count the batch under way. Watch num_requests_waiting.
+      request_failures: *first_event
+      requests_aborted: *first_event
+      requests_rejected: *first_event
+    live:
+      silent_when_idle: true
+      advice:
+        queueing: Raise --max-batch-tokens, or add a replica.
+    metrics:
+      num_requests_waiting: {from: te_queue_size, note: "Counts inputs, and one request can hold many."}
+      # It grows with each batch that leaves the queue.
+      progress: te_batch_next_tokens_sum
+      requests_received: te_request_count
+      request_success: te_request_success
+      max_context_tokens: api_max_input_length
+      request_failures:
+        from: te_request_failure{err!~"dropped|overloaded|validation|tokenization|batch_size|model_type"}
+        note: Counts inputs, and one request can hold many.
+      requests_rejected: te_request_failure{err="overloaded"}
+      requests_aborted: te_request_failure{err="dropped"}
+      prompt_tokens: te_request_input_length_sum
+      request_prompt_tokens: {from: te_request_input_length, note: "One observation for each input, and one request can hold many."}
+      e2e_request_latency_seconds: te_request_duration
+      request_queue_time_seconds: te_request_queue_duration
+      request_inference_time_seconds: te_request_inference_duration
+
+  # The first releases with metrics had five of them, with no prefix and the model "undefined".
+  - name: TensorRT-LLM
+    detect: [trtllm_*]
+    detect_fallback: ['e2e_request_latency_seconds{engine_type!=""}']
+    path: /prometheus/metrics
+    enable: "set return_perf_metrics: true, and enable_iter_perf_stats: true for the load gauges"
+    version: [{path: /version, field: version}]
+    unnamed_model: undefined
+    labels: {model: model_name, shard: [dp_rank], role: dynamo_component, copies: [pid]}
+    flags:
+      max_running_requests: {names: [--max_batch_size]}
+    discover:
+      commands: [trtllm-serve]
+      images: [nvidia/tensorrt-llm/release]
+      port: {flags: [--port], default: 8000}
+      host: {flags: [--host]}
+    notes:
+      - >-
+        Its whole page, the load gauges and time to first token included, changes only when a request ends. In a hang it freezes,
+        and later arrivals are not counted.
+    absent:
+      num_requests_running: &trtllm_stats "Set enable_iter_perf_stats: true. Releases from before about March 2026 lack it."
+      num_requests_waiting: *trtllm_stats
+      kv_cache_usage_ratio: "Set enable_iter_perf_stats: true."
+      progress: *no_progress
+      inter_token_latency_seconds: It has one observation for each request only. Use time_per_output_token_seconds.
+      request_failures: *first_event
+      requests_aborted: *first_event
+      prefix_cache_hits: *first_hit
+      http_responses: It counts only the replies that are errors. Those that are not a 4xx are in request_failures_total.
+      kv_transfer_seconds: &trtllm_dynamo Only on prefill and decode workers of Dynamo.
+      kv_transfer_bytes: *trtllm_dynamo
+    live:
+      tokens_at_end: true
+      silent_when_idle: true
+      advice:
+        slot_limited: Raise --max_batch_size, or add a replica.
+        kv_cache_limited: Raise --kv_cache_free_gpu_memory_fraction, lower --max_batch_size, or add a replica.
+        prefill_bound: Raise --max_num_tokens, shorten the prompts, or add a replica.
+    metrics:
+      # The engine's own running gauge has every admitted request, and its waiting gauge is emptied at each step.
+      num_requests_running: [trtllm_num_scheduled_requests, trtllm_num_requests_running]
+      num_requests_waiting:
+        - from: {sum: [trtllm_num_requests_running, trtllm_num_requests_waiting]}
+          minus: trtllm_num_scheduled_requests
+          note: Requests beyond max_num_active_requests are in no gauge. With pipeline parallelism it reads high.
+        - from: trtllm_num_requests_waiting
+          note: Leaves out admitted requests that wait for KV cache, which this release counts as running.
+      max_running_requests: trtllm_max_num_active_requests
+      requests_finished: [trtllm_request_success_total, request_success_total]
+      request_success:
+        - trtllm_request_success_total{finished_reason=~"stop|length"}
+        - request_success_total{finished_reason=~"stop|length"}
+      request_failures:
+        from: trtllm_request_error_total{http_code!~"4.."}
+        note: Leaves out every 4xx. It is not confirmed that the server counts an error in generation, or counts it as a 5xx.
+      requests_aborted: [trtllm_num_aborted_requests_total, 'trtllm_request_success_total{finished_reason="cancelled"}']
+      prompt_tokens: trtllm_prompt_tokens_total
+      prompt_tokens_cached: trtllm_prompt_cached_tokens_total
+      generation_tokens:
+        from: trtllm_generation_tokens_total
+        note: Older releases leave out requests for more than one completion.
+      time_to_first_token_seconds: [trtllm_time_to_first_token_seconds, time_to_first_token_seconds]
+      time_per_output_token_seconds: [trtllm_time_per_output_token_seconds, time_per_output_token_seconds]
+      e2e_request_latency_seconds: [trtllm_e2e_request_latency_seconds, e2e_request_latency_seconds]
+      request_queue_time_seconds: [trtllm_request_queue_time_seconds, request_queue_time_seconds]
+      request_inference_time_seconds: trtllm_request_inference_time_seconds
+      request_prefill_time_seconds: trtllm_request_prefill_time_seconds
+      request_decode_time_seconds: trtllm_request_decode_time_seconds
+      prefill_time_seconds: trtllm_request_prefill_time_seconds_sum
+      decode_time_seconds: trtllm_request_decode_time_seconds_sum
+      kv_transfer_seconds: trtllm_kv_transfer_latency_seconds
+      kv_transfer_bytes: trtllm_kv_transfer_bytes_sum
+      kv_cache_usage_ratio: trtllm_kv_cache_utilization
+      host_kv_cache_usage_ratio: trtllm_kv_cache_host_utilization
+      kv_cache_capacity_tokens: {from: trtllm_kv_cache_max_blocks, times: trtllm_kv_cache_tokens_per_block}
+      prefix_cache_queries:
+        from: {sum: [trtllm_kv_cache_reused_blocks_total, trtllm_kv_cache_missed_blocks_total]}
+        times: trtllm_kv_cache_tokens_per_block
+        note: Counted in blocks by the engine.
+      prefix_cache_hits:
+        from: trtllm_kv_cache_reused_blocks_total
+        times: trtllm_kv_cache_tokens_per_block
+        note: Counted in blocks by the engine.
+      prefix_cache_hit_rate: {from: trtllm_kv_cache_hit_rate, note: By blocks. The window is not known.}
+      spec_decode_draft_tokens: trtllm_spec_decode_num_draft_tokens_total
+      spec_decode_accepted_tokens: trtllm_spec_decode_num_accepted_tokens_total
+
+  # MindIE and NIM share most of their bare names, so each is known by names that only it has.
+  - name: MindIE
+    detect: [npu_cache_usage_perc, request_received_total]
+    enable: set MIES_SERVICE_MONITOR_MODE=1 and scrape port 1027
+    version: [{path: /info, field: version}, {path: /v2, field: version}]
+    labels: {model: model_name}
+    absent:
+      progress: *no_progress
+      max_running_requests: MindIE does not tell it. Give its maxBatchSize as the target's max_running_requests.
+    live:
+      tokens_at_end: true
+      advice:
+        slot_limited: Raise maxBatchSize, or add a replica.
+        kv_cache_limited: Raise npuMemSize, lower maxBatchSize, or add a replica.
+    metrics:
+      num_requests_running: num_requests_running
+      num_requests_waiting: num_requests_waiting
+      num_requests_swapped: num_requests_swapped
+      requests_received: request_received_total
+      request_success: request_success_total
+      request_failures: {from: request_failed_total, note: &no_reason "It gives no reason, so clients' own mistakes may count too."}
+      request_preemptions: num_preemptions_total
+      prompt_tokens: prompt_tokens_total
+      generation_tokens: generation_tokens_total
+      request_prompt_tokens: request_prompt_tokens
+      request_generation_tokens: request_generation_tokens
+      time_to_first_token_seconds: time_to_first_token_seconds
+      # Despite its name it has one observation for each token.
+      inter_token_latency_seconds: time_per_output_token_seconds
+      e2e_request_latency_seconds: e2e_request_latency_seconds
+      kv_cache_usage_ratio: npu_cache_usage_perc
+      host_kv_cache_usage_ratio: cpu_cache_usage_perc
+      prefix_cache_queries: all_radix_match_num
+      prefix_cache_hits: npu_radix_match_hit_num
+      prefix_cache_hit_rate: npu_prefix_cache_hit_rate
+
+  - name: NIM
+    detect: [num_request_max, request_finish_total]
+    path: /v1/metrics
+    enable: early images serve /metrics, so put that path in the URL
+    version: [{path: /v1/version, field: release}]
+    labels: {model: model_name}
+    absent:
+      progress: *no_progress
+    metrics:
+      num_requests_running: num_requests_running
+      num_requests_waiting: num_requests_waiting
+      max_running_requests: num_request_max
+      requests_finished: request_finish_total
+      request_success: request_success_total
+      request_failures: {from: request_failure_total, note: *no_reason}
+      prompt_tokens: prompt_tokens_total
+      generation_tokens: generation_tokens_total
+      request_prompt_tokens: request_prompt_tokens
+      request_generation_tokens: request_generation_tokens
+      time_to_first_token_seconds: time_to_first_token_seconds
+      # Despite its name it has one observation for each token.
+      inter_token_latency_seconds: time_per_output_token_seconds
+      e2e_request_latency_seconds: e2e_request_latency_seconds
+      kv_cache_usage_ratio: gpu_cache_usage_perc
+
+  - name: mistral.rs
+    detect: [mistralrs_*]
+    enable: do not pass --disable-metrics
+    flags:
+      max_running_requests: {names: [--max-seqs]}
+    discover:
+      commands: [mistralrs serve]
+      port: {flags: [-p, --port], default: 1234}
+      host: {flags: [--host]}
+    notes:
+      - Its engine's families name no model, so give the target a model_name. With several models, the gauges are the last one's to write.
+      - It counts sequences, so with n above 1 each completion counts as a request.
+    absent:
+      max_running_requests: Only after version 0.9.2. Give the target's max_running_requests, or use a source that sees --max-seqs.
+      kv_cache_usage_ratio: Only with paged attention.
+      request_failures: *first_event
+      requests_aborted: *first_event
+      prompt_tokens: &mistralrs_tokens It counts the tokens that it computes, of prompts and output together. They are progress_total.
+      generation_tokens: *mistralrs_tokens
+      prefix_cache_queries: &mistralrs_sequences It counts sequences, and not tokens. They are on the raw page.
+      prefix_cache_hits: *mistralrs_sequences
+    live:
+      advice:
+        slot_limited: Raise --max-seqs, or add a replica.
+    metrics:
+      num_requests_running: mistralrs_sequences_running
+      num_requests_waiting: {from: {sum: [mistralrs_sequences_waiting, mistralrs_requests_pending_admission]}}
+      max_running_requests: mistralrs_sequences_capacity
+      progress: mistralrs_tokens_processed_total
+      requests_finished: {from: mistralrs_sequences_completed_total, map_labels: {finished_reason: reason}}
+      request_success: {from: 'mistralrs_sequences_completed_total{reason!~"canceled|error"}', map_labels: {finished_reason: reason}}
+      request_failures: mistralrs_sequences_completed_total{reason="error"}
+      requests_aborted: mistralrs_sequences_completed_total{reason="canceled"}
+      http_responses:
+        from: >-
+          http_requests_total{method="POST", status=~"[245]..",
+          path=~"/v1/((chat/)?completions|responses|messages|embeddings|images/generations|audio/speech)"}
+        map_labels: {status_class: status}
+      request_preemptions: mistralrs_paged_preemptions_total
+      time_to_first_token_seconds: {from: mistralrs_time_to_first_token_seconds, note: Streams only.}
+      inter_token_latency_seconds: {from: mistralrs_inter_token_latency_seconds, note: Streams only.}
+      kv_cache_usage_ratio: {from: mistralrs_kv_cache_blocks_used, divided_by: mistralrs_kv_cache_blocks_total}
+      spec_decode_drafts: mistralrs_speculative_drafts_total
+      spec_decode_draft_tokens: mistralrs_speculative_draft_tokens_proposed_total
+      spec_decode_accepted_tokens: mistralrs_speculative_draft_tokens_accepted_total
+
+  - name: Xinference
+    detect: ["xinference:*"]
+    enable: scrape each worker's --metrics-exporter-port, and not the supervisor
+    # Its engine label is the backend's name.
+    labels: {model: [model_name, model], shard: [model_uid, replica_index]}
+    absent:
+      num_requests_running: Scrape a worker's --metrics-exporter-port. Older releases count only tokens.
+      num_requests_waiting: It does not see its backend's queue. Those requests count as running.
+      max_running_requests: Only for a model that was launched with request_limits.
+      progress: *no_progress
+      e2e_request_latency_seconds: Its request duration ends when a stream starts, so it is not mapped.
+    live: {tokens_at_end: true}
+    metrics:
+      num_requests_running: {from: xinference:model_serve_count, note: Includes the requests that wait in the backend.}
+      max_running_requests: xinference:model_request_limit
+      requests_received: {from: xinference:model_request_total, note: "Counted when the reply is ready, or its stream starts."}
+      request_failures:
+        from: xinference:model_request_errors_total
+        note: Includes clients' own mistakes and refusals by the rate limit, and leaves out an error inside a stream.
+      # Only a refusal is counted before it is known whether the reply is a stream.
+      requests_rejected: xinference:model_request_total{stream="unknown"}
+      prompt_tokens: xinference:input_tokens_total_counter
+      generation_tokens: xinference:output_tokens_total_counter
+      time_to_first_token_seconds: {from: 'xinference:time_to_first_token_seconds{stream="true"}', note: Streams only.}
+
+  - name: Ollama
+    no_metrics: true
+    version: [{path: /api/version, field: version}]
+    json:
+      - path: /api/ps
+        when: scrape
+        each: models
+        labels: {model: name}
+        values: {api_size: size, api_size_vram: size_vram, api_context_length: context_length}
+    labels: {model: model}
+    discover:
+      commands: [ollama serve, ollama start]
+      images: [ollama/ollama]
+      port: {default: 11434}
+      host: {env: OLLAMA_HOST}
+    notes:
+      - It tells nothing of its load, tokens, latency or failures, so none is served and no alert can see them. It reads the same idle and overloaded.
+    absent:
+      model_memory_bytes: &ollama_unloaded No model is loaded. Ollama loads one with the first request for it.
+      max_context_tokens: *ollama_unloaded
+    live:
+      advice:
+        cpu_offload: Lower num_ctx or OLLAMA_NUM_PARALLEL, unload other models with ollama stop, or use a smaller quantization.
+    metrics:
+      max_context_tokens: api_context_length
+      model_memory_bytes:
+        - {from: api_size_vram, set_labels: {tier: gpu}}
+        - {from: api_size, minus: api_size_vram, set_labels: {tier: cpu}}
+
+  # Add-ons. Their rules follow those of whichever runtime they are found beside.
+  - name: LMCache
+    addon: true
+    detect: ["lmcache:*"]
+    detect_fallback: ["lmcache:*"]
+    # Its model_name is the model's path. Every tensor-parallel worker sees the same tokens.
+    labels: {model: served_model_name, copies: [worker_id, pid]}
+    notes:
+      - The multiprocess server, whose names start with lmcache_mp_, shows nothing before its first use.
+    absent:
+      external_cache_usage_bytes: Set the same PROMETHEUS_MULTIPROC_DIR in all processes. The size of a remote store is not known.
+    metrics:
+      external_cache_queries:
+        - lmcache:num_lookup_tokens_total
+        - from: lmcache_mp_lookup_requested_tokens_total
+          labels: &lmcache_server {model: model_name}
+          note: &lmcache_chunks Whole chunks only. Its engines count the same tokens, so do not add the server's to theirs.
+      external_cache_hits:
+        - lmcache:num_lookup_hits_total
+        - {from: lmcache_mp_lookup_hit_tokens_total, labels: *lmcache_server, note: *lmcache_chunks}
+      external_cache_retrieved_tokens: lmcache:num_hit_tokens_total
+      external_cache_stored_tokens: lmcache:num_stored_tokens_total
+      external_cache_evictions:
+        - lmcache:local_cpu_evict_keys_count_total
+        - lmcache_mp_l1_evicted_keys_total
+        - lmcache_mp_l1_evicted_chunks_total
+      # Each worker holds its own slice of the KV cache, so bytes add up. Nothing updates lmcache:remote_cache_usage.
+      external_cache_usage_bytes:
+        - {from: lmcache:local_cache_usage, set_labels: {tier: cpu}, labels: {copies: [pid]}}
+        - {from: lmcache:local_storage_usage, set_labels: {tier: disk}, labels: {copies: [pid]}}
+        - {from: lmcache_mp_l1_memory_usage_bytes, set_labels: {tier: cpu}}
+        - {from: 'lmcache_mp_l2_usage_bytes{l2_name=~"fs.*"}', set_labels: {tier: disk}}
+        - from: lmcache_mp_l2_usage_bytes{l2_name!~"fs.*"}
+          map_labels: {tier: l2_name}
+          note: The tier of an adapter that is not a file system is its type, such as nixl_store.
+      external_cache_retrieve_seconds: lmcache:time_to_retrieve
+      external_cache_store_seconds: lmcache:time_to_store
+
+  - name: Dynamo worker
+    addon: true
+    detect: [dynamo_component_*]
+    labels: {shard: [dp_rank], role: dynamo_component}
+    notes:
+      - >-
+        With --engine-request-limit, some releases of Dynamo queue up to 16 requests before the engine. They do not count as waiting,
+        and are dynamo_request_queue on the raw page.
+    metrics:
+      kv_cache_usage_ratio: [dynamo_component_gpu_cache_usage_percent, dynamo_component_kvstats_gpu_cache_usage_percent]
+      requests_rejected: dynamo_rejection_request_total
+
+# Where GPU readings come from. The rules are those of a runtime, but rows that stand for one GPU are never added.
+# name, detect, prefixes, notes, absent and metrics are as for a runtime. Besides those:
+#   labels          Which labels hold the index, uuid, model and host; a MIG slice, its slice_uuid and slice_profile; a holder's
+#                   namespace, pod and pid; and, where each partition has an index of its own, its card and partition.
+#   vendor          A label of gpu_info.
+#   up              A series that is 0 while the source cannot read its GPUs.
+#   unsupported     Values that stand for no reading.
+#   slice_units     How many compute units a GPU has for its slices. The first pattern that fits its model counts.
+#   many_pods       The pod's name on a GPU that several pods share.
+#   gpustack_order  The index is a position in the GPUStack worker's list of devices.
+#   queries, words  nvidia-smi's fields, for newer drivers first, and the numbers that its words stand for.
+gpu_sources:
+  - name: dcgm-exporter
+    detect: [DCGM_FI_*, DCGM_EXP_*]
+    vendor: nvidia
+    labels:
+      index: gpu
+      uuid: [UUID, uuid]
+      model: modelName
+      host: [Hostname, hostname]
+      slice: GPU_I_ID
+      slice_profile: GPU_I_PROFILE
+      namespace: [namespace, pod_namespace]
+      pod: [pod, pod_name]
+    slice_units: &mig_units [{model: "*A30", units: 4}, {model: "*RTX PRO 6000*", units: 4}, {model: "*", units: 7}]
+    # Exactly these: real energy passes 2^31.
+    unsupported: [2147483632, 2147483633, 2147483634, 2147483635, 140737488355328, 140737488355329, 140737488355330, 140737488355331]
+    notes:
+      - A reading can be 30 s old, and the page does not say.
+      - With time-slicing or MPS it names only one of a GPU's pods, unless it runs with --kubernetes-virtual-gpus.
+    absent:
+      gpu_sm_active_ratio: Add DCGM_FI_PROF_SM_ACTIVE to its list of fields.
+      gpu_power_limit_watts: Add DCGM_FI_DEV_POWER_MGMT_LIMIT to its list of fields.
+      gpu_throttled: Add DCGM_FI_DEV_CLOCK_THROTTLE_REASONS to its list of fields.
+      gpu_ecc_uncorrected_errors: Add DCGM_FI_DEV_ECC_DBE_VOL_TOTAL to its list of fields.
+      gpu_last_xid: Some releases show it only after the first error.
+    metrics:
+      gpu_utilization_ratio:
+        # Some releases give each slice a GPU_UTIL of 0.
+        - {from: 'DCGM_FI_DEV_GPU_UTIL{GPU_I_ID=""}', scale: 0.01}
+        - DCGM_FI_PROF_GR_ENGINE_ACTIVE
+      gpu_sm_active_ratio: DCGM_FI_PROF_SM_ACTIVE
+      gpu_tensor_active_ratio: DCGM_FI_PROF_PIPE_TENSOR_ACTIVE
+      gpu_memory_busy_ratio: {from: 'DCGM_FI_DEV_MEM_COPY_UTIL{GPU_I_ID=""}', scale: 0.01}
+      gpu_memory_bandwidth_ratio: DCGM_FI_PROF_DRAM_ACTIVE
+      gpu_memory_used_bytes: {from: DCGM_FI_DEV_FB_USED, scale: &mebibyte 1048576}
+      gpu_memory_total_bytes:
+        - {from: DCGM_FI_DEV_FB_TOTAL, scale: *mebibyte}
+        - from: {sum: [DCGM_FI_DEV_FB_USED, DCGM_FI_DEV_FB_FREE, DCGM_FI_DEV_FB_RESERVED]}
+          requires: [DCGM_FI_DEV_FB_USED, DCGM_FI_DEV_FB_FREE]
+          scale: *mebibyte
+          note: It is 1 to 3% low where the page lacks DCGM_FI_DEV_FB_RESERVED.
+      gpu_power_watts: DCGM_FI_DEV_POWER_USAGE
+      gpu_power_limit_watts: DCGM_FI_DEV_POWER_MGMT_LIMIT
+      gpu_energy_joules: {from: DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION, scale: 0.001}
+      gpu_temperature_celsius: DCGM_FI_DEV_GPU_TEMP
+      gpu_throttled:
+        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, <<: &power_bits {any_bit: 0x4, set_labels: {reason: power}}}
+        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, <<: &thermal_bits {any_bit: 0x60, set_labels: {reason: thermal}}}
+        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, <<: &hardware_bits {any_bit: 0x88, set_labels: {reason: hardware}}}
+        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, <<: *power_bits}
+        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, <<: *thermal_bits}
+        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, <<: *hardware_bits}
+      gpu_ecc_uncorrected_errors: DCGM_FI_DEV_ECC_DBE_VOL_TOTAL
+      gpu_last_xid: DCGM_FI_DEV_XID_ERRORS
+      # A health watch is 0 for pass, 10 for warn and 20 for fail.
+      gpu_healthy:
+        - {from: DCGM_EXP_GPU_HEALTH_STATUS, scale: 0.05, plus: DCGM_FI_DEV_ROW_REMAP_FAILURE, below: 1}
+        - {from: DCGM_EXP_GPU_HEALTH_STATUS, below: 20}
+        - {from: DCGM_FI_DEV_ROW_REMAP_FAILURE, below: 1, note: This knows only of failed row remapping.}
+
+  - name: nvidia_gpu_exporter
+    detect: [nvidia_smi_gpu_info, nvidia_smi_last_collect_success, nvidia_smi_command_exit_code]
+    vendor: nvidia
+    labels: {index: index, uuid: uuid, model: name, slice: gpu_instance_id, slice_uuid: mig_uuid, slice_profile: profile, pid: pid}
+    slice_units: *mig_units
+    up: nvidia_smi_last_collect_success
+    notes:
+      - It lists processes only with --collect.compute-apps.
+    absent:
+      gpu_energy_joules: Only its NVML backend has it.
+      gpu_last_xid: Only its NVML backend has it, after the first error.
+    metrics:
+      gpu_utilization_ratio: [nvidia_smi_utilization_gpu_ratio, nvidia_smi_mig_graphics_activity_ratio]
+      gpu_sm_active_ratio: nvidia_smi_mig_sm_activity_ratio
+      gpu_tensor_active_ratio: nvidia_smi_mig_tensor_activity_ratio
+      gpu_memory_busy_ratio: nvidia_smi_utilization_memory_ratio
+      gpu_memory_used_bytes: [nvidia_smi_memory_used_bytes, nvidia_smi_mig_memory_used_bytes]
+      gpu_memory_total_bytes: [nvidia_smi_memory_total_bytes, nvidia_smi_mig_memory_total_bytes]
+      gpu_power_watts: nvidia_smi_power_draw_watts
+      gpu_power_limit_watts: [nvidia_smi_enforced_power_limit_watts, nvidia_smi_power_limit_watts]
+      gpu_energy_joules: nvidia_smi_energy_joules_total
+      gpu_temperature_celsius: nvidia_smi_temperature_gpu
+      gpu_throttled:
+        - {from: nvidia_smi_clocks_event_reasons_active, <<: *power_bits}
+        - {from: nvidia_smi_clocks_event_reasons_active, <<: *thermal_bits}
+        - {from: nvidia_smi_clocks_event_reasons_active, <<: *hardware_bits}
+        - {from: nvidia_smi_clocks_throttle_reasons_active, <<: *power_bits}
+        - {from: nvidia_smi_clocks_throttle_reasons_active, <<: *thermal_bits}
+        - {from: nvidia_smi_clocks_throttle_reasons_active, <<: *hardware_bits}
+      gpu_ecc_uncorrected_errors: nvidia_smi_ecc_errors_uncorrected_volatile_total
+      gpu_last_xid: {from: {label: xid, of: nvidia_smi_xid_last_timestamp_seconds, latest: true}}
+      gpu_healthy: {from: {sum: [nvidia_smi_gpu_recovery_action, nvidia_smi_remapped_rows_failure]}, below: 1}
+
+  # Its CSV is read as a page: the field power.draw is smi_power_draw.
+  - name: nvidia-smi
+    detect: [smi_row]
+    vendor: nvidia
+    labels: {index: index, uuid: [uuid, gpu_uuid], model: [name, gpu_name], pid: pid}
+    queries:
+      - [index, uuid, name, pci.bus_id, utilization.gpu, utilization.memory, memory.used, memory.total, power.draw, enforced.power.limit,
+        temperature.gpu, ecc.errors.uncorrected.volatile.total, mig.mode.current, clocks_event_reasons.active, remapped_rows.failure,
+        gpu_recovery_action]
+      - [index, uuid, name, pci.bus_id, utilization.gpu, utilization.memory, memory.used, memory.total, power.draw, enforced.power.limit,
+        temperature.gpu, ecc.errors.uncorrected.volatile.total, mig.mode.current, clocks_throttle_reasons.active]
+      - [index, uuid, name, pci.bus_id, utilization.gpu, utilization.memory, memory.used, memory.total, power.draw, enforced.power.limit,
+        temperature.gpu, ecc.errors.uncorrected.volatile.total, mig.mode.current]
+      - [index, uuid, name, utilization.gpu, memory.used, memory.total, power.draw, temperature.gpu]
+    words: {"No": 0, "Yes": 1, None: 0, Reset: 1, GPU Reset: 1, Reboot: 2, Node Reboot: 2, Drain P2P: 3, Drain and Reset: 4}
+    notes:
+      - It shows no MIG slices, and no utilisation while MIG is on.
+    metrics:
+      gpu_utilization_ratio: {from: smi_utilization_gpu, scale: 0.01}
+      gpu_memory_busy_ratio: {from: smi_utilization_memory, scale: 0.01}
+      gpu_memory_used_bytes: {from: smi_memory_used, scale: *mebibyte}
+      gpu_memory_total_bytes: {from: smi_memory_total, scale: *mebibyte}
+      gpu_power_watts: smi_power_draw
+      gpu_power_limit_watts: [smi_enforced_power_limit, smi_power_limit]
+      gpu_temperature_celsius: smi_temperature_gpu
+      gpu_throttled:
+        - {from: smi_clocks_event_reasons_active, <<: *power_bits}
+        - {from: smi_clocks_event_reasons_active, <<: *thermal_bits}
+        - {from: smi_clocks_event_reasons_active, <<: *hardware_bits}
+        - {from: smi_clocks_throttle_reasons_active, <<: *power_bits}
+        - {from: smi_clocks_throttle_reasons_active, <<: *thermal_bits}
+        - {from: smi_clocks_throttle_reasons_active, <<: *hardware_bits}
+      gpu_ecc_uncorrected_errors: smi_ecc_errors_uncorrected_volatile_total
+      gpu_healthy: {from: {sum: [smi_gpu_recovery_action, smi_remapped_rows_failure]}, below: 1}
+
+  - name: AMD
+    detect: [gpu_gfx_activity, gpu_nodes_total, 'gpu_*{gpu_id!="", gpu_partition_id!=""}']
+    prefixes: [amd_]
+    vendor: amd
+    labels:
+      index: gpu_id
+      uuid: gpu_uuid
+      model: [product_name, card_model]
+      host: hostname
+      card: serial_number
+      partition: gpu_partition_id
+      namespace: namespace
+      pod: pod
+      pid: kfd_process_id
+    unsupported: [65535, 4294967295]
+    notes:
+      - A reading can be 15 s old.
+      - The labels gpu_uuid, product_name and kfd_process_id are off by default. Without the second, the model is often a part number.
+    metrics:
+      gpu_utilization_ratio: {from: gpu_gfx_activity, scale: 0.01}
+      gpu_sm_active_ratio: {from: gpu_prof_sm_active, scale: 0.01}
+      gpu_tensor_active_ratio: {from: gpu_prof_tensor_active_percent, scale: 0.01}
+      gpu_memory_busy_ratio: {from: gpu_umc_activity, scale: 0.01}
+      gpu_memory_used_bytes: {from: gpu_used_vram, scale: *mebibyte}
+      gpu_memory_total_bytes: {from: gpu_total_vram, scale: *mebibyte}
+      # Later partitions say 0 W, also where no serial number ties them to their card.
+      gpu_power_watts:
+        - 'gpu_power_usage{gpu_partition_id!~"[1-9].*"}'
+        - 'gpu_package_power{gpu_partition_id!~"[1-9].*"}'
+        - 'gpu_average_package_power{gpu_partition_id!~"[1-9].*"}'
+      gpu_energy_joules: {from: gpu_energy_consumed, scale: 0.000001}
+      gpu_temperature_celsius: [gpu_junction_temperature, gpu_edge_temperature]
+      gpu_ecc_uncorrected_errors: gpu_ecc_uncorrect_total
+      gpu_healthy: gpu_health
+
+  - name: Ascend
+    detect: [npu_chip_info_*, machine_npu_nums]
+    vendor: ascend
+    labels: {index: [id, npuID], uuid: vdie_id, model: [model_name, name], namespace: namespace, pod: pod_name, pid: process_id}
+    many_pods: not_displayed_for_multi_pod
+    unsupported: [-1]
+    notes:
+      - Utilisation and power can be 5 s old, and memory 60 s.
+    absent:
+      gpu_power_watts: A 310P repeats its card's power on each chip, so it is left out.
+    metrics:
+      gpu_utilization_ratio:
+        - {from: npu_chip_info_utilization, scale: 0.01}
+        - {from: npu_chip_info_overall_utilization, scale: 0.01}
+      gpu_memory_bandwidth_ratio: {from: npu_chip_info_hbm_bandwidth_utilization, scale: 0.01}
+      gpu_memory_used_bytes:
+        - {from: npu_chip_info_hbm_used_memory, scale: *mebibyte}
+        - {from: npu_chip_info_used_memory, scale: *mebibyte}
+      gpu_memory_total_bytes:
+        - {from: npu_chip_info_hbm_total_memory, scale: *mebibyte}
+        - {from: npu_chip_info_total_memory, scale: *mebibyte}
+      gpu_power_watts: 'npu_chip_info_power{model_name!~"310P.*"}'
+      gpu_temperature_celsius: npu_chip_info_temperature
+      gpu_ecc_uncorrected_errors: npu_chip_info_hbm_ecc_double_bit_error_cnt
+      gpu_healthy: npu_chip_info_health_status
+
+  - name: GPUStack worker
+    detect: ["gpustack:worker_node_*", worker_node_gpu_info]
+    labels: {index: gpu_index, model: gpu_name, host: worker_name}
+    gpustack_order: true
+    notes:
+      - Where the worker cannot read a GPU, it gives 0 for utilisation, and 0 or the host's memory for memory.
+    absent:
+      gpu_power_watts: &gpustack_power GPUStack has it after v2.2.3.
+      gpu_power_limit_watts: *gpustack_power
+    metrics:
+      gpu_utilization_ratio: {from: gpustack:worker_node_gpu_utilization_rate, scale: 0.01}
+      gpu_memory_used_bytes: gpustack:worker_node_gram_used_bytes
+      gpu_memory_total_bytes: gpustack:worker_node_gram_total_bytes
+      gpu_power_watts: gpustack:worker_node_gpu_power_used_watts
+      gpu_power_limit_watts: {from: gpustack:worker_node_gpu_power_limit_watts, note: "The default limit, and not the one in force."}
+      gpu_temperature_celsius: gpustack:worker_node_gpu_temperature_celsius

@@ -1,0 +1,259 @@
+package mapping
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+// GPUInput is one page of a GPU source. Only Page is required.
+type GPUInput struct {
+	Page page.Page
+	// Labels go on every series.
+	Labels page.Labels
+	// Prices are tried in order for each GPU.
+	Prices []Price
+}
+
+// Price is what an hour of one GPU costs.
+type Price struct {
+	// Model is a pattern for the GPU's model name, in any letter case, in which * is any text.
+	Model   string
+	PerHour float64
+}
+
+// MapGPUs is Map for the page of a GPU source. The result's Runtime is that source, or nil if none is recognised.
+func (s *Set) MapGPUs(in GPUInput, previous *Mapped) *Mapped {
+	if s.gpus == nil {
+		return &Mapped{}
+	}
+	source := s.gpus.Redetect(in.Page.Shape, previous)
+	if source != nil {
+		in.Page.Values = source.gpu.withoutUnsupported(in.Page.Values)
+	}
+	// No GPU counter is a sum, so there is nothing to carry over from the previous page.
+	return s.gpus.Map(Input{Engine: Engine{Runtime: source, Labels: in.Labels, prices: in.Prices}, Page: in.Page, Restarted: true}, previous)
+}
+
+// GPUSourceOf names the GPU source whose fingerprint a page has. It is empty if there is none.
+func (s *Set) GPUSourceOf(shape *page.Shape) string {
+	if s.gpus == nil {
+		return ""
+	}
+	if source := s.gpus.Detect(shape); source != nil {
+		return source.Name
+	}
+	return ""
+}
+
+// GPUSources names the GPU sources, in the order they are detected.
+func (s *Set) GPUSources() []string {
+	var names []string
+	if s.gpus != nil {
+		for _, source := range s.gpus.runtimes {
+			names = append(names, source.Name)
+		}
+	}
+	return names
+}
+
+// Inventory lists the GPUs of a page that MapGPUs has mapped. It is nil for any other.
+func (m *Mapped) Inventory() *Inventory {
+	if m == nil || m.plan == nil || m.plan.gpus == nil {
+		return nil
+	}
+	return m.plan.gpus.inventory
+}
+
+// GPUError says why the readings of a page that MapGPUs has mapped must not be served.
+func (m *Mapped) GPUError() error {
+	if m.Inventory() == nil {
+		return nil
+	}
+	return m.plan.gpus.check(m.values)
+}
+
+// gpuPlan is the part of a plan that only a GPU source's page has.
+type gpuPlan struct {
+	*gpuRows
+	// up has the series by which the source says that it can read its GPUs.
+	up []matchedSeries
+}
+
+// planGPUs fills the families of a GPU source's page.
+func (p *planner) planGPUs(shape *page.Shape, families []*family) {
+	traits := p.Runtime.gpu
+	p.gpus = &gpuPlan{gpuRows: newGPURows(shape, traits)}
+	if traits.Up != nil {
+		p.gpus.up = p.match(operand{selectors: []selector{*traits.Up}}, page.Gauge).series
+	}
+	for _, f := range families {
+		switch f.key {
+		case GPUInfo:
+			p.fillGPUInfo(f)
+		case GPUPrice:
+			p.fillPrices(f)
+		default:
+			p.fillReading(f)
+		}
+	}
+}
+
+func (p *planner) fillGPUInfo(f *family) {
+	for _, whole := range p.gpus.inventory.GPUs {
+		for _, g := range append([]*GPU{whole}, whole.Slices...) {
+			described := page.Labels{}.With(naming.VendorLabel, p.gpus.traits.Vendor).With(naming.SourceLabel, p.Runtime.Name).
+				With(naming.GPUModelLabel, g.Model).With(naming.HostLabel, g.host).With(naming.SliceProfileLabel, g.profile)
+			p.addSetting(f, p.gpuLabels(g, described), fromSetting{origin: "the page's labels", constant: 1})
+		}
+	}
+}
+
+func (p *planner) fillPrices(f *family) {
+	for _, g := range p.gpus.inventory.GPUs {
+		if i := slices.IndexFunc(p.prices, func(price Price) bool { return matchesModel(price.Model, g.Model) }); i >= 0 {
+			p.addSetting(f, p.gpuLabels(g, nil), fromSetting{origin: "the price for " + p.prices[i].Model, constant: p.prices[i].PerHour})
+		}
+	}
+}
+
+func (p *planner) fillReading(f *family) {
+	for _, r := range p.Runtime.rules[f.key] {
+		p.attempts[f] = append(p.attempts[f], p.try(f, r, labelMeanings{}))
+	}
+	before := len(p.outputs)
+	p.fill(f)
+	if f.scope != gpuElseSlices {
+		return
+	}
+	isSlice := func(o output) bool { return o.series.Labels.Get(naming.SliceLabel) != "" }
+	hasWhole := map[string]bool{}
+	for _, o := range p.outputs[before:] {
+		if !isSlice(o) {
+			hasWhole[o.series.Labels.Get(naming.GPULabel)] = true
+		}
+	}
+	kept := slices.DeleteFunc(p.outputs[before:], func(o output) bool { return isSlice(o) && hasWhole[o.series.Labels.Get(naming.GPULabel)] })
+	p.outputs = p.outputs[:before+len(kept)]
+}
+
+// gpuLabels lets a GPU's own labels win over those that go on every series.
+func (p *planner) gpuLabels(g *GPU, more page.Labels) sample.Labels {
+	return p.share(GPUSeriesLabels(g.Labels.Including(more), p.Labels))
+}
+
+// GPUSeriesLabels adds a user's labels to those of a GPU's series. One that would be taken for ours gets the prefix "exported_".
+func GPUSeriesLabels(ours, users page.Labels) page.Labels {
+	for _, name := range []string{naming.GPULabel, naming.GPUUUIDLabel, naming.SliceLabel} {
+		if value := users.Get(name); value != "" {
+			users = users.With(name, "").With("exported_"+name, value)
+		}
+	}
+	return ours.Including(users)
+}
+
+// rowRank orders the rows that stand for one GPU. Only those of the best rank are read.
+type rowRank int
+
+const (
+	ownRow rowRank = iota
+	// podRow repeats the GPU's reading for a pod, or has only that pod's use.
+	podRow
+	sliceRow
+)
+
+// fold sorts an operand's rows by GPU. Rows are never added: all that stand for one GPU are copies, of which the greatest counts.
+func (r *gpuRows) fold(f *family, a *attempt, m match) []*group {
+	type source struct {
+		group    *group
+		selector int
+	}
+	type part struct {
+		position int
+		rank     rowRank
+	}
+	var groups []*group
+	byID, parts := map[seriesID]*group{}, map[source]part{}
+	for _, series := range m.series {
+		gpu, rank := r.subjectOf(series.labels, f.scope)
+		if gpu == nil {
+			continue
+		}
+		familyLabels := a.fillLabels(f.labels, series.labels)
+		id := seriesID{gpu: gpu, familyLabels: familyLabels.Key()}
+		g := byID[id]
+		if g == nil {
+			g = &group{id: id, familyLabels: familyLabels}
+			byID[id] = g
+			groups = append(groups, g)
+		}
+		from := source{g, series.selector}
+		switch best, known := parts[from]; {
+		case !known:
+			parts[from] = part{len(g.parts), rank}
+			g.parts = append(g.parts, []input{series.input})
+		case rank < best.rank:
+			parts[from] = part{best.position, rank}
+			g.parts[best.position] = []input{series.input}
+		case rank == best.rank:
+			g.parts[best.position] = append(g.parts[best.position], series.input)
+		}
+	}
+	for _, selector := range m.damaged {
+		for _, g := range groups {
+			if _, present := parts[source{g, selector}]; !present {
+				g.incomplete = true
+			}
+		}
+	}
+	return groups
+}
+
+// subjectOf returns the GPU or slice whose reading a row has, or nil.
+func (r *gpuRows) subjectOf(row page.Labels, scope gpuScope) (*GPU, rowRank) {
+	place := r.placeOf(row)
+	g, rank := r.byPlace[place], ownRow
+	if firstValue(row, r.traits.Labels.Pod) != "" {
+		rank = podRow
+	}
+	if g == nil || g.parent == nil {
+		return g, rank
+	}
+	isPartition := place.slice == ""
+	switch {
+	case !isPartition && scope == wholeGPU:
+		return g.parent, sliceRow
+	case !isPartition, scope == gpuElseSlices:
+		return g, rank
+	// Apart from memory, the first partition has the whole card's readings, and the others have zeros.
+	case g == g.parent.Slices[0]:
+		return g.parent, rank
+	default:
+		return nil, rank
+	}
+}
+
+// withoutUnsupported returns a copy in which each value that stands for no reading is NaN, which no family serves.
+func (t *gpuTraits) withoutUnsupported(values []float64) []float64 {
+	const largestInteger = 9.2e18 // Drivers mark errors with numbers at the top of 64 bits.
+	values = slices.Clone(values)
+	for i, value := range values {
+		if value >= largestInteger || slices.Contains(t.Unsupported, value) {
+			values[i] = math.NaN()
+		}
+	}
+	return values
+}
+
+func (p *gpuPlan) check(values []float64) error {
+	for _, series := range p.up {
+		if values[series.slot] == 0 {
+			return fmt.Errorf("the source cannot read its GPUs: %s is 0", series.family.Name)
+		}
+	}
+	return p.conflict
+}

@@ -1,0 +1,126 @@
+package mapping
+
+import (
+	"slices"
+
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+// GPU sources are the runtimes of a second Set, inside the one that users hold. They are detected, planned and explained
+// as engines are, but they fill other families, and their rows are told apart by GPU and not by model.
+
+// The keys of the GPU families.
+const (
+	GPUInfo            = "gpu_info"
+	GPUPrice           = "gpu_price_per_hour"
+	GPUUtilization     = "gpu_utilization_ratio"
+	GPUSMActive        = "gpu_sm_active_ratio"
+	GPUTensorActive    = "gpu_tensor_active_ratio"
+	GPUMemoryBusy      = "gpu_memory_busy_ratio"
+	GPUMemoryBandwidth = "gpu_memory_bandwidth_ratio"
+	GPUMemoryUsed      = "gpu_memory_used_bytes"
+	GPUMemoryTotal     = "gpu_memory_total_bytes"
+	GPUPower           = "gpu_power_watts"
+	GPUPowerLimit      = "gpu_power_limit_watts"
+	GPUEnergy          = "gpu_energy_joules"
+	GPUTemperature     = "gpu_temperature_celsius"
+	GPUThrottled       = "gpu_throttled"
+	GPUECCErrors       = "gpu_ecc_uncorrected_errors"
+	GPULastXid         = "gpu_last_xid"
+	GPUHealthy         = "gpu_healthy"
+	GPUShare           = "instance_gpu_share_ratio"
+)
+
+// whyNotConfigured explains the absence of the GPU families that no page can fill.
+var whyNotConfigured = map[string]string{
+	GPUPrice: "it needs a pattern in gpus.price_per_hour that fits the GPU's model",
+	GPUShare: "a running exporter serves it for each target that holds a GPU",
+}
+
+// gpuScope says what a family describes on a GPU that is cut into slices.
+type gpuScope int
+
+const (
+	// notRead is for the families that no rule fills.
+	notRead gpuScope = iota
+	// wholeGPU takes the rows of slices for copies of the GPU's reading.
+	wholeGPU
+	// gpuAndSlices serves each row for what it names.
+	gpuAndSlices
+	// gpuElseSlices is for amounts, which a sum over both would count twice.
+	gpuElseSlices
+)
+
+// newGPUFamilies returns families of their own for each Set, which names them.
+func newGPUFamilies() []*family {
+	zero, one := new(0.0), new(1.0)
+	gauge := func(key string, scope gpuScope, minimum, maximum *float64, help string) *family {
+		return &family{key: key, kind: page.Gauge, scope: scope, minimum: minimum, maximum: maximum, help: help}
+	}
+	ratio := func(key, help string) *family { return gauge(key, gpuAndSlices, zero, one, help) }
+	const hottest = 200.0
+	return []*family{
+		gauge(GPUInfo, notRead, nil, nil, "A GPU or a slice of one, with its vendor, gpu_model, host, source and slice_profile."),
+		gauge(GPUPrice, notRead, nil, nil, "What an hour of the whole GPU costs, from gpus.price_per_hour."),
+		ratio(GPUUtilization, "Share of time in which a kernel ran. It does not tell how much capacity is left."),
+		ratio(GPUSMActive, "Share of time in which the multiprocessors had work."),
+		ratio(GPUTensorActive, "Share of time in which the tensor cores had work."),
+		ratio(GPUMemoryBusy, "Share of time in which memory was read or written."),
+		ratio(GPUMemoryBandwidth, "Share of the memory bandwidth in use."),
+		gauge(GPUMemoryUsed, gpuElseSlices, zero, nil, "Memory in use, of the GPU or else of each slice."),
+		gauge(GPUMemoryTotal, gpuElseSlices, one, nil, "All memory, of the GPU or else of each slice."),
+		gauge(GPUPower, wholeGPU, zero, nil, "Power that the whole GPU draws."),
+		gauge(GPUPowerLimit, wholeGPU, one, nil, "The most power that the GPU may draw."),
+		{key: GPUEnergy, kind: page.Counter, scope: wholeGPU, help: "Energy that the whole GPU has used, by its own counter."},
+		gauge(GPUTemperature, wholeGPU, nil, new(hottest), "The GPU's temperature."),
+		{
+			key: GPUThrottled, kind: page.Gauge, scope: wholeGPU, labels: []string{naming.ReasonLabel},
+			help: "Whether the GPU is slowed down for this reason: power, thermal or hardware.",
+		},
+		{key: GPUECCErrors, kind: page.Counter, scope: wholeGPU, help: "Uncorrected memory errors since the driver was loaded."},
+		gauge(GPULastXid, wholeGPU, zero, nil, "The code of the driver's last Xid error, which stays after a recovery, or 0."),
+		gauge(GPUHealthy, wholeGPU, zero, one, "Whether the source takes the GPU for healthy."),
+		gauge(GPUShare, notRead, nil, nil, "The part of a physical GPU that an instance holds. The shares of one GPU add up to at most 1."),
+	}
+}
+
+func newGPUSet(options Options) *Set {
+	gpus := &Set{options: options, families: newGPUFamilies(), familyByKey: map[string]*family{}}
+	for _, f := range gpus.families {
+		gpus.familyByKey[f.key] = f
+	}
+	return gpus
+}
+
+// yieldTo settles the names that a user's mappings also give to a family of engines. With the same type, both are one family
+// on the page, where their labels keep the series apart. With another type, the user's family keeps the name.
+func (s *Set) yieldTo(engineFamilies []*family) {
+	byName := map[string]*sample.Family{}
+	for _, f := range engineFamilies {
+		for _, name := range f.kind.SampleNames(f.served.Name) {
+			byName[name] = f.served
+		}
+	}
+	s.families = slices.DeleteFunc(s.families, func(f *family) bool {
+		theirs := byName[f.served.Name]
+		if theirs == nil {
+			return false
+		}
+		if theirs.Type == f.served.Type {
+			f.served = theirs
+			return false
+		}
+		delete(s.familyByKey, f.key)
+		return true
+	})
+}
+
+// GPUShareFamily is the family that joins instances to their GPUs, which no page fills. It is nil if a user's family took its name.
+func (s *Set) GPUShareFamily() *sample.Family {
+	if s.gpus == nil || s.gpus.familyByKey[GPUShare] == nil {
+		return nil
+	}
+	return s.gpus.familyByKey[GPUShare].served
+}

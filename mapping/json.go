@@ -1,0 +1,174 @@
+package mapping
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/internal/jsonfield"
+	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+)
+
+// maxJSONItems is how many items of a list are read.
+const maxJSONItems = 1000
+
+// Occasion is when a JSON route is asked.
+type Occasion string
+
+// The occasions.
+const (
+	// EachStart is for what cannot change while the engine runs.
+	EachStart  Occasion = "start"
+	EachScrape Occasion = "scrape"
+	// WhileIdle is on each scrape whose page shows no request running or waiting.
+	WhileIdle Occasion = "idle"
+)
+
+// JSONRoute is a route whose reply has numbers, which rules read as if they were on the metrics page.
+type JSONRoute struct {
+	Path string
+	When Occasion
+
+	// each is the path of a list whose items are read one by one, if any.
+	each   string
+	labels []jsonField
+	values []jsonField
+}
+
+// jsonField gives a name to a field of a reply.
+type jsonField struct {
+	name string
+	Path string `yaml:"field"`
+	// Minimum is the lowest true value, for a route that says 0 or -1 when it does not know.
+	Minimum *float64 `yaml:"minimum"`
+	MayLeak bool     `yaml:"may_leak"`
+}
+
+// Reading is one number of a JSON reply.
+type Reading struct {
+	Name   string
+	Labels page.Labels
+	Value  float64
+	// MayLeak is set for a count of requests that may keep some which the engine has finished.
+	MayLeak bool
+}
+
+// Read picks the route's numbers out of its reply, and keeps nothing else.
+// It reports false for a reply that has none of the route's fields, as another kind of server's would.
+func (r JSONRoute) Read(reply []byte) (readings []Reading, recognised bool) {
+	items := []json.RawMessage{reply}
+	if r.each != "" {
+		items = nil
+		if json.Unmarshal(jsonfield.Get(reply, r.each), &items) != nil || items == nil {
+			return nil, false
+		}
+		recognised = true
+	}
+	for _, item := range items[:min(len(items), maxJSONItems)] {
+		var labels page.Labels
+		for _, label := range r.labels {
+			labels = labels.With(label.name, jsonfield.Text(item, label.Path))
+		}
+		if len(labels) < len(r.labels) {
+			continue // Without its name, an item's numbers would be taken for another's.
+		}
+		for _, field := range r.values {
+			value, found := jsonfield.Number(item, field.Path)
+			recognised = recognised || found
+			if found && (field.Minimum == nil || value >= *field.Minimum) {
+				readings = append(readings, Reading{field.name, labels, value, field.MayLeak})
+			}
+		}
+	}
+	return readings, recognised
+}
+
+// routeGiving returns the JSON route that has a value of this name, or nil.
+func (r *Runtime) routeGiving(name string) *JSONRoute {
+	for i, route := range r.JSONRoutes {
+		if slices.ContainsFunc(route.values, func(field jsonField) bool { return field.name == name }) {
+			return &r.JSONRoutes[i]
+		}
+	}
+	return nil
+}
+
+func parseJSONRoutes(at yamlfile.Node) ([]JSONRoute, error) {
+	if at.IsEmpty() {
+		return nil, nil
+	}
+	routes := []JSONRoute{}
+	for _, item := range at.Items() {
+		route, err := parseJSONRoute(item)
+		if err != nil {
+			return nil, err
+		}
+		routes = append(routes, route)
+	}
+	return routes, nil
+}
+
+func parseJSONRoute(at yamlfile.Node) (JSONRoute, error) {
+	spec := struct {
+		Path   string        `yaml:"path"`
+		When   string        `yaml:"when"`
+		Each   string        `yaml:"each"`
+		Labels yamlfile.Node `yaml:"labels"`
+		Values yamlfile.Node `yaml:"values"`
+	}{When: string(EachStart)}
+	if err := firstError(at.Decode(&spec), checkPath(at.Key("path"))); err != nil {
+		return JSONRoute{}, err
+	}
+	route := JSONRoute{Path: spec.Path, When: Occasion(strings.ToLower(spec.When)), each: spec.Each}
+	if !slices.Contains([]Occasion{EachStart, EachScrape, WhileIdle}, route.When) {
+		return JSONRoute{}, at.Key("when").Errorf("%q is not one of start, scrape and idle", spec.When)
+	}
+	var err error
+	if route.labels, err = parseJSONFields(spec.Labels, checkLabelName); err != nil {
+		return JSONRoute{}, err
+	}
+	if route.values, err = parseJSONFields(spec.Values, checkMetricName); err != nil {
+		return JSONRoute{}, err
+	}
+	if route.When != WhileIdle && slices.ContainsFunc(route.values, func(field jsonField) bool { return field.MayLeak }) {
+		return JSONRoute{}, at.Errorf("may_leak is only for a route that has when: idle")
+	}
+	if len(route.values) == 0 {
+		return JSONRoute{}, at.Errorf("values is missing; write it like {my_name: the.field}")
+	}
+	return route, nil
+}
+
+func parseJSONFields(at yamlfile.Node, checkName func(yamlfile.Node) error) ([]jsonField, error) {
+	entries, err := at.Entries()
+	if err != nil {
+		return nil, err
+	}
+	var fields []jsonField
+	for _, entry := range entries {
+		field := jsonField{name: entry.Key.Text()}
+		if entry.Value.IsMapping() {
+			err = entry.Value.Decode(&field)
+		} else {
+			err = entry.Value.Decode(&field.Path)
+		}
+		if err := firstError(err, checkName(entry.Key)); err != nil {
+			return nil, err
+		}
+		if field.Path == "" {
+			return nil, entry.Value.Errorf("expected a field of the reply, such as data.0.id")
+		}
+		fields = append(fields, field)
+	}
+	return fields, nil
+}
+
+func checkMetricName(at yamlfile.Node) error {
+	if !model.LegacyValidation.IsValidMetricName(at.Text()) {
+		return at.Errorf("%q is not a valid metric name: use letters, digits, _ and :", at.Text())
+	}
+	return nil
+}

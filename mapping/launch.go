@@ -1,0 +1,161 @@
+package mapping
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+)
+
+// launchRules are a runtime's discover section: how its processes and containers are known, and where they listen.
+type launchRules struct {
+	Commands []commandPattern `yaml:"commands"`
+	Images   []imagePattern   `yaml:"images"`
+	Port     portRule         `yaml:"port"`
+	// Host may give a port too, as OLLAMA_HOST does.
+	Host launchSetting `yaml:"host"`
+	Skip []skipRule    `yaml:"skip"`
+}
+
+// launchSetting is given by a flag or, without one, by a variable of the environment.
+type launchSetting struct {
+	Flags []flagName `yaml:"flags"`
+	Env   string     `yaml:"env"`
+}
+
+type portRule struct {
+	Setting launchSetting `yaml:",inline"`
+	Default int           `yaml:"default"`
+}
+
+// skipRule names a setting with which an engine serves no metrics at its port.
+type skipRule struct {
+	Setting launchSetting `yaml:",inline"`
+	Reason  string        `yaml:"reason"`
+}
+
+func checkLaunchRules(at yamlfile.Node) error {
+	if port := at.Key("port").Key("default"); !port.IsEmpty() && ParsePort(port.Text()) == 0 {
+		return port.Errorf("must be from 1 to 65535")
+	}
+	return checkEach(at.Key("skip"), func(rule yamlfile.Node) error {
+		if rule.Key("reason").Text() == "" {
+			return rule.Errorf("reason is missing")
+		}
+		return nil
+	})
+}
+
+func (l launchRules) over(base launchRules) launchRules {
+	return launchRules{
+		Commands: listOr(l.Commands, base.Commands),
+		Images:   listOr(l.Images, base.Images),
+		Port:     portRule{l.Port.Setting.over(base.Port.Setting), cmp.Or(l.Port.Default, base.Port.Default)},
+		Host:     l.Host.over(base.Host),
+		Skip:     listOr(l.Skip, base.Skip),
+	}
+}
+
+func (s launchSetting) over(base launchSetting) launchSetting {
+	return launchSetting{listOr(s.Flags, base.Flags), cmp.Or(s.Env, base.Env)}
+}
+
+func (s launchSetting) read(args, environment []string) (value string, given bool) {
+	if _, value, given := lastFlag(args, s.Flags); given {
+		return value, true
+	}
+	value = strings.Trim(lookUp(environment, s.Env), ` "'`)
+	return value, value != ""
+}
+
+// RuntimeOfProcess returns the runtime that a process with this command line is an engine of, or nil.
+// Only the program counts, so that `grep vllm serve` and `sudo vllm serve` are none.
+func (s *Set) RuntimeOfProcess(args []string) *Runtime {
+	program, rest := splitProgram(args)
+	for _, runtime := range s.runtimes {
+		if slices.ContainsFunc(runtime.launch.Commands, func(p commandPattern) bool { return p.matches(program, rest) }) {
+			return runtime
+		}
+	}
+	return nil
+}
+
+// RuntimeOfContainer looks behind a container's entrypoint scripts and shells. It also returns the engine's own command line.
+func (s *Set) RuntimeOfContainer(args, environment []string) (*Runtime, []string) {
+	for _, command := range commandsIn(args, environment) {
+		if runtime := s.RuntimeOfProcess(command); runtime != nil {
+			return runtime, command
+		}
+	}
+	return nil, args
+}
+
+// RuntimeOfImage returns the runtime that a container image holds, or nil.
+func (s *Set) RuntimeOfImage(image string) *Runtime {
+	for _, runtime := range s.runtimes {
+		if slices.ContainsFunc(runtime.launch.Images, func(p imagePattern) bool { return p.matches(image) }) {
+			return runtime
+		}
+	}
+	return nil
+}
+
+// Launch is how an engine was started. It has no text of the command line or the environment, which may hold secrets.
+type Launch struct {
+	// Port is 0 if it is given as something else than a port's number, or if it is not given and has no default.
+	Port uint16
+	// PortGiven is false for the runtime's default.
+	PortGiven bool
+	// Host is the zero Addr unless the engine was given an IP address to listen on.
+	Host netip.Addr
+	// Skip, if not empty, says why the engine is not to be scraped.
+	Skip string
+}
+
+// ReadLaunch takes an engine's command line, and its environment as NAME=value.
+func (r *Runtime) ReadLaunch(args, environment []string) Launch {
+	var launch Launch
+	address, _ := r.launch.Host.read(args, environment)
+	host, port := splitAddress(address)
+	launch.Host, _ = netip.ParseAddr(host)
+	if value, given := r.launch.Port.Setting.read(args, environment); given {
+		launch.Port, launch.PortGiven = ParsePort(value), true
+	} else if port != "" {
+		launch.Port, launch.PortGiven = ParsePort(port), true
+	} else {
+		launch.Port = uint16(r.launch.Port.Default)
+	}
+	launch.Host = launch.Host.WithZone("").Unmap()
+	for _, rule := range r.launch.Skip {
+		if _, given := rule.Setting.read(args, environment); given {
+			launch.Skip = oneLine(rule.Reason)
+			break
+		}
+	}
+	return launch
+}
+
+// splitAddress takes a host, host:port or a URL. As in Ollama, a scheme has its own default port.
+func splitAddress(address string) (host, port string) {
+	if scheme, rest, isURL := strings.Cut(address, "://"); isURL {
+		address, port = rest, map[string]string{"http": "80", "https": "443"}[scheme]
+	}
+	address, _, _ = strings.Cut(address, "/")
+	if host, port, err := net.SplitHostPort(address); err == nil {
+		return host, port
+	}
+	return strings.Trim(address, "[]"), port
+}
+
+// ParsePort returns 0 for anything but a port's number.
+func ParsePort(text string) uint16 {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return 0
+	}
+	return uint16(port)
+}

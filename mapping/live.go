@@ -1,0 +1,142 @@
+package mapping
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+// Live is what the live view must know about a runtime to judge it over a few seconds. None of it changes /metrics.
+type Live struct {
+	// TokensAtEnd is set if the token counters may move only when a request ends.
+	TokensAtEnd bool
+	// GaugeDelay is how long the gauges may go on showing requests that have ended.
+	GaugeDelay time.Duration
+	// Digits is how many significant digits the page's values have, or 0 if they are exact.
+	Digits int
+	// SilentWhenIdle is set if the page may have no metrics before the first request.
+	SilentWhenIdle bool
+	// ModelsOverlap is set if several models may count one request, so that their requests must not be added up.
+	ModelsOverlap bool
+	Advice        Advice
+
+	tokensSoFar []*rule
+}
+
+// Advice says what to try for each finding, in the runtime's own flags. An empty one leaves the general advice.
+type Advice struct {
+	NoProgress     string `yaml:"no_progress"`
+	SlotLimited    string `yaml:"slot_limited"`
+	KVCacheLimited string `yaml:"kv_cache_limited"`
+	Queueing       string `yaml:"queueing"`
+	PrefillBound   string `yaml:"prefill_bound"`
+	CPUOffload     string `yaml:"cpu_offload"`
+}
+
+// Over fills the advice that a lacks from base.
+func (a Advice) Over(base Advice) Advice {
+	return Advice{
+		NoProgress:     cmp.Or(oneLine(a.NoProgress), base.NoProgress),
+		SlotLimited:    cmp.Or(oneLine(a.SlotLimited), base.SlotLimited),
+		KVCacheLimited: cmp.Or(oneLine(a.KVCacheLimited), base.KVCacheLimited),
+		Queueing:       cmp.Or(oneLine(a.Queueing), base.Queueing),
+		PrefillBound:   cmp.Or(oneLine(a.PrefillBound), base.PrefillBound),
+		CPUOffload:     cmp.Or(oneLine(a.CPUOffload), base.CPUOffload),
+	}
+}
+
+// liveEdit is a runtime's live section. What is nil was not given.
+type liveEdit struct {
+	TokensAtEnd    *bool          `yaml:"tokens_at_end"`
+	TokensSoFar    yamlfile.Node  `yaml:"tokens_so_far"`
+	GaugeDelay     *time.Duration `yaml:"gauge_delay"`
+	Digits         *int           `yaml:"digits"`
+	SilentWhenIdle *bool          `yaml:"silent_when_idle"`
+	ModelsOverlap  *bool          `yaml:"models_overlap"`
+	Advice         Advice         `yaml:"advice"`
+
+	tokensSoFar []*rule
+}
+
+func parseLive(at yamlfile.Node) (liveEdit, error) {
+	const mostDigits = 17
+	var edit liveEdit
+	if err := at.Decode(&edit); err != nil {
+		return liveEdit{}, err
+	}
+	if valueOr(edit.GaugeDelay, 0) < 0 {
+		return liveEdit{}, at.Key("gauge_delay").Errorf("must not be negative")
+	}
+	if digits := valueOr(edit.Digits, 0); digits < 0 || digits > mostDigits {
+		return liveEdit{}, at.Key("digits").Errorf("must be from 1 to %d, or 0 for exact values", mostDigits)
+	}
+	var err error
+	if edit.tokensSoFar, err = parseRules(edit.TokensSoFar); err != nil {
+		return liveEdit{}, err
+	}
+	for _, r := range edit.tokensSoFar {
+		if err := r.checkFits(tokensSoFar); err != nil {
+			return liveEdit{}, err
+		}
+	}
+	return edit, nil
+}
+
+func (l *Live) update(edit liveEdit) {
+	l.TokensAtEnd = valueOr(edit.TokensAtEnd, l.TokensAtEnd)
+	l.GaugeDelay = valueOr(edit.GaugeDelay, l.GaugeDelay)
+	l.Digits = valueOr(edit.Digits, l.Digits)
+	l.SilentWhenIdle = valueOr(edit.SilentWhenIdle, l.SilentWhenIdle)
+	l.ModelsOverlap = valueOr(edit.ModelsOverlap, l.ModelsOverlap)
+	l.Advice = edit.Advice.Over(l.Advice)
+	if edit.TokensSoFar.Present() {
+		l.tokensSoFar = edit.tokensSoFar
+	}
+}
+
+func valueOr[Value any](given *Value, inherited Value) Value {
+	if given == nil {
+		return inherited
+	}
+	return *given
+}
+
+// TokensSoFar is the key of the samples that Mapped.TokensSoFar returns.
+const TokensSoFar = "tokens_so_far"
+
+// tokensSoFar is never served: it can be an estimate that falls a little, which Prometheus would take for a reset.
+var tokensSoFar = &family{
+	key: TokensSoFar, kind: page.Counter,
+	served: &sample.Family{Name: TokensSoFar, Key: TokensSoFar, Type: page.Counter},
+}
+
+// planTokensSoFar comes after the unified families have been planned.
+func (p *planner) planTokensSoFar() []output {
+	if p.attempts == nil {
+		return nil
+	}
+	for _, r := range p.Runtime.Live.tokensSoFar {
+		p.attempts[tokensSoFar] = append(p.attempts[tokensSoFar], p.try(tokensSoFar, r, r.labels.over(p.Runtime.labels)))
+	}
+	unified := len(p.outputs)
+	p.fill(tokensSoFar)
+	return slices.Clone(p.outputs[unified:])
+}
+
+// TokensSoFar counts the generated tokens with those of requests that still run, for a runtime whose own counter leaves them out.
+func (m *Mapped) TokensSoFar() []sample.Sample {
+	if m == nil || m.plan == nil {
+		return nil
+	}
+	var samples []sample.Sample
+	for i := range m.plan.tokensSoFar {
+		if s, valid := m.plan.tokensSoFar[i].evaluate(m.values, nil, nil); valid {
+			samples = append(samples, s)
+		}
+	}
+	return samples
+}

@@ -1,0 +1,125 @@
+package mapping
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/mapping/page"
+)
+
+// attempt is a rule tried on a page.
+type attempt struct {
+	*rule
+	meanings labelMeanings
+	// matches has an entry for each operand, unless the rule is absent.
+	matches []match
+	absent  Absence
+	detail  string
+	// lostLines is set if an operand's family has a line that could not be read.
+	lostLines bool
+}
+
+// match is the series that an operand selects.
+type match struct {
+	series []matchedSeries
+	// damaged has the positions of the operand's selectors whose family has a line that could not be read.
+	damaged []int
+}
+
+// input is a series of the page that feeds a unified one.
+type input struct {
+	*page.Series
+	family *page.Family
+	// position is the series' place in its family.
+	position int32
+	// slot is where the number is that the rule means: the value, or a histogram's sum or count.
+	slot page.Slot
+	// number is what the operand's label says, if it reads one.
+	number float64
+}
+
+type matchedSeries struct {
+	input
+	labels page.Labels
+	// selector is the position of the operand's selector that matched.
+	selector int
+}
+
+func (p *planner) try(f *family, r *rule, meanings labelMeanings) *attempt {
+	a := &attempt{rule: r, meanings: meanings}
+	for _, o := range r.operands {
+		m := p.match(o, f.kind)
+		a.lostLines = a.lostLines || m.damaged != nil
+		if m.series == nil {
+			return a.fail(p.whyUnmatched(o, f.kind, m))
+		}
+		a.matches = append(a.matches, m)
+	}
+	holds := func(versions *versionRange) bool { return versions.holds(p.version) }
+	outOfRange := r.versions != nil && !holds(r.versions)
+	switch {
+	case outOfRange && p.version.semantic == nil:
+		return a.fail(NeedsVersion, r.String())
+	case outOfRange, slices.ContainsFunc(r.shadowedBy, holds):
+		return a.fail(OtherVersion, r.String())
+	case r.unless != nil && p.match(operand{selectors: []selector{*r.unless}}, page.Gauge).series != nil:
+		return a.fail(Damaged, "it is not true while there is "+r.unless.text)
+	}
+	return a
+}
+
+func (a *attempt) fail(why Absence, detail string) *attempt {
+	a.matches, a.absent, a.detail = nil, why, detail
+	return a
+}
+
+func (p *planner) match(o operand, wanted page.Type) match {
+	var m match
+	var buffer page.Labels
+	for position, s := range o.selectors {
+		source := p.sources.find(s.name, wanted)
+		if source.Family == nil {
+			continue
+		}
+		if source.Damaged {
+			m.damaged = append(m.damaged, position)
+		}
+		for i := range source.Series {
+			series := &source.Series[i]
+			buffer = series.LabelsInto(buffer)
+			if number, readable := o.numberIn(buffer); readable && s.matches(buffer) {
+				m.series = append(m.series, matchedSeries{input{series, source.Family, int32(i), source.slot(series), number}, slices.Clone(buffer), position})
+			}
+		}
+	}
+	return m
+}
+
+// numberIn reads the operand's label. One that takes no label is always readable.
+func (o operand) numberIn(labels page.Labels) (number float64, readable bool) {
+	switch {
+	case o.label == "":
+		return 0, true
+	case o.countsItems:
+		return float64(len(strings.FieldsFunc(labels.Get(o.label), func(r rune) bool { return r == ',' }))), true
+	default:
+		return page.ParseNumber(labels.Get(o.label))
+	}
+}
+
+func (p *planner) whyUnmatched(o operand, wanted page.Type, m match) (Absence, string) {
+	if m.damaged != nil {
+		return Damaged, "a line of " + o.selectors[m.damaged[0]].name + " was unreadable"
+	}
+	name := o.selectors[0].name
+	if len(o.selectors) > 1 || p.sources.find(name, wanted).Family != nil {
+		return NotOnPage, o.String()
+	}
+	if others := p.sources[sourceKey(name)]; others != nil {
+		return WrongType, name + " is a " + string(others[0].Type)
+	}
+	if route := p.Runtime.routeGiving(name); route != nil {
+		return NotOnPage, name + ", which a running engine gives at " + route.Path
+	}
+	return NotOnPage, name
+}
