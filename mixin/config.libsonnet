@@ -11,21 +11,65 @@
     // Latency is then one figure per model instead of one per model and runtime.
     inferenceAlignedBuckets: false,
 
-    // Labels that tell apart fleets which share a Prometheus, such as ['cluster_name'] or ['namespace'].
-    // No engine's figures are added or joined across them, and each becomes a dashboard variable.
+    // Labels that tell apart deployments of one model name. Alerts judge each deployment alone, and
+    // the dashboards can filter by them. A label that your series lack does no harm.
+    inferenceDeploymentLabels: ['cluster', 'cluster_name', 'namespace'],
+
+    // Like those, but they also split the model:* series, and a dashboard shows one value at a time.
+    // Set it if you autoscale two deployments of one model name, for example to ['namespace'].
     inferenceScopeLabels: [],
 
-    // The window in which a counter must stand still to count as flat. It needs two scrapes at least.
-    inferenceFlatWindow: '2m',
+    // Raise it above the time your largest model takes to load.
+    inferenceTargetDownFor: '10m',
 
-    // Raise it above your longest prefill: vLLM shows no progress until a prompt is done.
+    // A model that leaves discovery after this long without a request was scaled to zero. One that
+    // leaves sooner is down. If you never scale to zero, raise it above the gap between two requests.
+    inferenceIdleAfter: '1m',
+
+    // How long a model or a GPU that vanished is missed. Its alert ends by itself after that.
+    inferenceRememberFor: '2h',
+
+    // A crash loop is down for more than this share of the window. Keep the window at twice
+    // inferenceTargetDownFor, so that one restart cannot fill it.
+    inferenceCrashLoopDownRatio: 0.5,
+    inferenceCrashLoopWindow: '20m',
+
+    // This many restarts within the window are a warning.
+    inferenceRestarts: 3,
+    inferenceRestartWindow: '1h',
+
+    // The window in which a counter must stand still to count as flat. It needs three scrapes.
+    inferenceFlatWindow: '3m',
+
+    // How long an engine may hold requests while its progress and its KV cache stand still.
     inferenceStalledFor: '5m',
+
+    // The share of failed requests that pages for a model, and that warns for one of its engines.
+    inferenceModelFailureRatio: 0.25,
+    inferenceEngineFailureRatio: 0.05,
+
+    // Fewer failures than this in 5 minutes raise nothing, whatever their share.
+    inferenceMinFailures: 3,
+
+    // Runtimes whose failure counter includes the clients' own mistakes, as a regular expression.
+    // Their failures warn and do not page. Add Dynamo if your release has no error_type label.
+    inferenceClientErrorRuntimes: 'LMDeploy|MindIE|NIM|Triton|Xinference',
+
+    // The share of requests that may be refused for overload, or lose their KV transfer.
+    inferenceRejectionRatio: 0.01,
+    inferenceKVTransferFailureRatio: 0.01,
+
+    // The longest mean time between two tokens that your users accept.
+    inferenceSlowDecodeSeconds: 1,
 
     // Raise it where single requests hold every slot for longer, as in batch work.
     inferenceQueueNotMovingFor: '10m',
 
     // The longest mean wait in the queue that your users accept.
     inferenceQueueWaitSeconds: 30,
+
+    // Waiting requests for each running one, on a runtime from which no wait can be had.
+    inferenceQueueDepthRatio: 2,
 
     // The share of the KV cache above which a queue or preemptions are blamed on it.
     inferenceKVCacheSaturatedRatio: 0.9,
@@ -39,19 +83,33 @@
     // Preemptions per completed request.
     inferencePreemptionRatio: 0.05,
 
-    // The latency objective: this share of requests gets its first token within this many seconds.
-    // The seconds must be a bucket bound. vLLM and SGLang share 0.1, 1, 10, 20, 40 and 80.
+    // The share of first tokens, or of gaps between tokens, that must meet a latency objective.
     inferenceSLOObjective: 0.99,
+
+    // The time to first token for models that have no such objective in the exporter's config.
+    // It must be one of the engine's own bucket bounds. vLLM and SGLang share 0.1, 1, 10, 20, 40 and 80.
     inferenceSLOSeconds: 10,
 
     // With fewer requests than this in a burn alert's long window, a few slow ones page nobody.
     inferenceSLOMinRequests: 100,
 
-    // Raise it above the time your largest model takes to load.
-    inferenceTargetDownFor: '10m',
-
     // Runtimes that serve no metrics before their first request, as a regular expression.
     inferenceSilentWhenIdleRuntimes: 'TGI|TEI|TensorRT-LLM',
+
+    // The Xid codes that page: those of a GPU's memory, bus, power and firmware. An application's own, such as 13 and 31, do not.
+    inferenceGPUFaultXids: [46, 48, 54, 62, 64, 74, 79, 94, 95, 109, 110, 119, 120, 136, 140, 143] + std.range(144, 150) + [158, 171, 172],
+
+    // How long a new Xid or an uncorrected memory error pages for.
+    inferenceGPUFaultWindow: '30m',
+
+    // A model that gave up a GPU this recently is still named for its fault, which may be what killed it.
+    inferenceGPUHolderWindow: '10m',
+
+    // The share of the time that a GPU under load may be slowed down by heat or by its hardware.
+    inferenceGPUThrottledRatio: 0.5,
+
+    // How long an engine may hold GPUs with no token.
+    inferenceGPUIdleFor: '1h',
 
     // Keep it well above gpustack.resync_interval.
     inferenceDiscoveryStaleSeconds: 600,
@@ -61,6 +119,9 @@
 
     // Point it at wherever you host runbook.md. %s is the alert's name in lower case.
     inferenceRunbookURLPattern: 'mixin/runbook.md#%s',
+
+    // Where your Grafana is, for each alert's dashboard_url.
+    inferenceGrafanaURL: 'http://localhost:3000',
 
     // Change these to fit the dashboards among your others. They link to each other by the tags.
     inferenceDashboardPrefix: 'Inference / ',

@@ -35,9 +35,20 @@ type board struct {
 	Panels     []struct {
 		Type, Title, Description string
 		Targets                  []json.RawMessage
-		FieldConfig              struct{ Defaults struct{ Unit string } }
+		FieldConfig              struct {
+			Defaults  struct{ Unit string }
+			Overrides []struct {
+				Matcher    struct{ Options string }
+				Properties []property
+			}
+		}
 	}
 	raw []byte
+}
+
+type property struct {
+	ID    string
+	Value json.RawMessage
 }
 
 func boards(t *testing.T, settings string) map[string]board {
@@ -48,8 +59,8 @@ func boards(t *testing.T, settings string) map[string]board {
 		must(t, json.Unmarshal(raw, &b))
 		byUID[b.UID] = b
 	}
-	if len(byUID) != 4 {
-		t.Fatalf("want four dashboards with ids of their own, got %d", len(byUID))
+	if len(byUID) != 5 {
+		t.Fatalf("want five dashboards with ids of their own, got %d", len(byUID))
 	}
 	return byUID
 }
@@ -59,7 +70,7 @@ func (b board) has(variable string) bool {
 }
 
 func TestDashboardsFitGrafanasSchema(t *testing.T) {
-	knownUnits := []string{units.Short, units.Seconds, units.PercentUnit, units.RequestsPerSecond, units.OpsPerSecond, units.BytesIEC}
+	knownUnits := []string{units.Short, units.Seconds, units.PercentUnit, units.RequestsPerSecond, units.OpsPerSecond, units.BytesIEC, units.Watt, units.Celsius}
 	for _, settings := range []string{"{}", overridden} {
 		for uid, b := range boards(t, settings) {
 			strict(t, uid, &classicDashboard{}, b.raw)
@@ -94,26 +105,47 @@ func TestDashboardsFitGrafanasSchema(t *testing.T) {
 
 func TestVariablesAndLinksResolve(t *testing.T) {
 	used := regexp.MustCompile(`\$\{?([a-z]\w*)`)
-	link := regexp.MustCompile(`"/d/([\w-]+)\?([^"]*)"`)
-	filled := regexp.MustCompile(`var-(\w+)=`)
-	all, links := boards(t, overridden), 0
+	all := boards(t, overridden)
+	linking := evaluate[string](t, overridden, "std.toString(mixin.prometheusAlerts)")
 	for uid, b := range all {
 		for _, variable := range used.FindAllSubmatch(b.raw, -1) {
 			if !b.has(string(variable[1])) {
 				t.Errorf("%s uses $%s and does not define it", uid, variable[1])
 			}
 		}
-		for _, url := range link.FindAllSubmatch(b.raw, -1) {
-			links++
-			for _, variable := range filled.FindAllSubmatch(url[2], -1) {
-				if !all[string(url[1])].has(string(variable[1])) {
-					t.Errorf("%s links to %s, which has no variable %s", uid, url[1], variable[1])
+		linking += string(b.raw)
+	}
+	links := regexp.MustCompile(`/d/([\w-]+)\?([^"]*)"`).FindAllStringSubmatch(linking, -1)
+	for _, link := range links {
+		for _, variable := range regexp.MustCompile(`var-(\w+)=`).FindAllStringSubmatch(link[2], -1) {
+			if !all[link[1]].has(variable[1]) {
+				t.Errorf("%s has no variable %s for the link %s", link[1], variable[1], link[0])
+			}
+		}
+	}
+	if len(links) <= strings.Count(linking, `"alert":`) {
+		t.Errorf("found %d links, and want one from each alert and more from the tables", len(links))
+	}
+}
+
+func TestTablesShowLabelsAsText(t *testing.T) {
+	labels := 0
+	for uid, b := range boards(t, "{}") {
+		for _, panel := range b.Panels {
+			for _, column := range panel.FieldConfig.Overrides {
+				if panel.Type != "table" || strings.HasPrefix(column.Matcher.Options, "Value") {
+					continue
+				}
+				labels++
+				isText := func(p property) bool { return p.ID == "unit" && string(p.Value) == `"string"` }
+				if !slices.ContainsFunc(column.Properties, isText) {
+					t.Errorf("%s: %s: a %s such as 8000 would be shown as 8 K", uid, panel.Title, column.Matcher.Options)
 				}
 			}
 		}
 	}
-	if links == 0 {
-		t.Error("found no links")
+	if labels == 0 {
+		t.Error("found no column of labels")
 	}
 }
 
@@ -124,9 +156,15 @@ func TestPanelsNameTheRuntimesThatCannotFillThem(t *testing.T) {
 		for _, panel := range b.Panels {
 			for _, target := range panel.Targets {
 				for _, found := range series.FindAllStringSubmatch(string(target), -1) {
+					if strings.HasPrefix(found[1], "objective_") || strings.HasPrefix(found[1], "gpu_") {
+						continue // These come from the config or a GPU source, whatever the runtime.
+					}
 					runtimes, declared := unreported[found[1]]
 					if !declared {
 						t.Errorf("%s: %s: mappings.yaml has no family %s", uid, panel.Title, found[1])
+					}
+					if strings.Contains(panel.Description, "Empty unless") {
+						continue
 					}
 					if note := found[1] + " from " + strings.Join(runtimes, ", "); len(runtimes) > 0 && !strings.Contains(panel.Description, note) {
 						t.Errorf("%s: %s: the description lacks %q", uid, panel.Title, note)

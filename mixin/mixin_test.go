@@ -41,23 +41,30 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
+// evaluated saves rendering the dashboards again, which takes seconds.
+var evaluated = map[string]string{}
+
 // evaluate decodes a Jsonnet expression, in which `mixin` is the mixin with these settings.
 func evaluate[T any](t *testing.T, settings, expression string) T {
 	t.Helper()
-	text, err := jsonnet.MakeVM().EvaluateAnonymousSnippet("test.jsonnet",
-		fmt.Sprintf("local mixin = (import 'mixin.libsonnet') + {_config+:: %s}; %s", settings, expression))
-	must(t, err)
+	snippet := fmt.Sprintf("local mixin = (import 'mixin.libsonnet') + {_config+:: %s}; %s", settings, expression)
+	if _, known := evaluated[snippet]; !known {
+		text, err := jsonnet.MakeVM().EvaluateAnonymousSnippet("test.jsonnet", snippet)
+		must(t, err)
+		evaluated[snippet] = text
+	}
 	var value T
-	must(t, json.Unmarshal([]byte(text), &value))
+	must(t, json.Unmarshal([]byte(evaluated[snippet]), &value))
 	return value
 }
 
-// queries returns the PromQL of every rule, alert and panel.
+// queries returns the PromQL of every rule, alert, panel and annotation.
 func queries(t *testing.T, settings string) []string {
 	t.Helper()
 	all := evaluate[[]string](t, settings, `
 		[rule.expr for group in mixin.prometheusRules.groups + mixin.prometheusAlerts.groups for rule in group.rules] +
-		[target.expr for dashboard in std.objectValues(mixin.grafanaDashboards) for panel in dashboard.panels for target in std.get(panel, 'targets', [])]`)
+		[target.expr for dashboard in std.objectValues(mixin.grafanaDashboards) for panel in dashboard.panels for target in std.get(panel, 'targets', [])] +
+		[annotation.expr for dashboard in std.objectValues(mixin.grafanaDashboards) for annotation in dashboard.annotations.list]`)
 	if len(all) == 0 {
 		t.Fatal("the mixin has no queries")
 	}
@@ -85,8 +92,10 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 }
 
 var (
-	grouping = regexp.MustCompile(`\b(sum|max|count|group)(?: (by|without) \(([^)]*)\))? ?\(`)
-	joining  = regexp.MustCompile(`\bon \(([^)]*)\)`)
+	summing = regexp.MustCompile(`\bsum(?: (by|without) \(([^)]*)\))? ?\(`)
+	// A GPU and its exporter are in none of the models' namespaces.
+	namesGPUsOrExporter = regexp.MustCompile(`\bgpu_(id|uuid)\b|^job, instance$`)
+	joining             = regexp.MustCompile(`\bon \(([^)]*)\)`)
 )
 
 func TestQueriesKeepApartWhatMustNotBeAdded(t *testing.T) {
@@ -96,21 +105,25 @@ func TestQueriesKeepApartWhatMustNotBeAdded(t *testing.T) {
 	}{{"{}", "gpustack:", false}, {overridden, "llm_", true}} {
 		for _, query := range queries(t, c.settings) {
 			for _, join := range joining.FindAllStringSubmatch(query, -1) {
-				if !strings.Contains(join[1], "job, instance, model_instance_name") {
+				if strings.Contains(join[1], "model_instance_name") && !strings.Contains(join[1], "job, instance") {
 					t.Errorf("joins on less than a whole target: %s", query)
+				}
+				if join[1] != "" && !namesGPUsOrExporter.MatchString(join[1]) && !strings.Contains(join[1], "namespace") {
+					t.Errorf("joins across namespaces: %s", query)
 				}
 			}
 			if !strings.Contains(query, c.prefix) {
 				continue
 			}
-			for _, group := range grouping.FindAllStringSubmatch(query, -1) {
+			for _, group := range summing.FindAllStringSubmatch(query, -1) {
 				keeps := func(label string) bool {
-					return slices.Contains(strings.Split(group[3], ", "), label) != (group[2] == "without")
+					return slices.Contains(strings.Split(group[2], ", "), label) != (group[1] == "without")
 				}
-				if !keeps("engine_role") {
+				if ofOneGPU := group[1] == "by" && keeps("gpu_id"); !keeps("engine_role") && !ofOneGPU {
 					t.Errorf("adds across roles: %s", query)
 				}
-				mayMerge := c.aligned && strings.Contains(query, "_seconds_bucket")
+				// Misses of an objective add up whatever the buckets are.
+				mayMerge := c.aligned && strings.Contains(query, "_seconds_bucket") || strings.Contains(query, "objective")
 				if strings.Contains(query, "_bucket") && !keeps("runtime") && !mayMerge {
 					t.Errorf("merges the buckets of different runtimes: %s", query)
 				}
@@ -119,16 +132,24 @@ func TestQueriesKeepApartWhatMustNotBeAdded(t *testing.T) {
 	}
 }
 
+// groupsModels is false for a query that groups only by GPU or exporter.
+func groupsModels(query string) bool {
+	groupings := regexp.MustCompile(` by \(([^)]*)\)`).FindAllStringSubmatch(query, -1)
+	return slices.ContainsFunc(groupings, func(labels []string) bool { return !namesGPUsOrExporter.MatchString(labels[1]) })
+}
+
 func TestSettingsReachEveryQuery(t *testing.T) {
+	// What the rules wrote has passed the selector already.
+	recorded := regexp.MustCompile(`(:inference_\w+:\w+|ALERTS)\{`)
 	var rules []map[string]string
 	for i, query := range queries(t, overridden) {
 		if strings.Contains(query, "gpustack:") {
 			t.Errorf("has the default prefix: %s", query)
 		}
-		if strings.Count(query, "{") != strings.Count(query, `{team="ml"`) {
+		if strings.Count(query, "{") != strings.Count(query, `{team="ml"`)+len(recorded.FindAllString(query, -1)) {
 			t.Errorf("has a series without the selector: %s", query)
 		}
-		if strings.Contains(query, "llm_") && strings.Contains(query, " by (") && !strings.Contains(query, "cluster_name") {
+		if strings.Contains(query, "llm_") && groupsModels(query) && !strings.Contains(query, "cluster_name") {
 			t.Errorf("ignores the scope: %s", query)
 		}
 		query = strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h").Replace(query)
@@ -143,7 +164,7 @@ func TestSettingsReachEveryQuery(t *testing.T) {
 	}
 
 	const model = "std.toString(mixin.grafanaDashboards['inference-model.json'])"
-	for _, want := range []string{`sum by (engine_role, le)`, `le=\"0.25\"`, `/ 0.001"`, "99.9%"} {
+	for _, want := range []string{`sum by (engine_role, served_model_name, le)`, `le=\"0.25\"`, `/ 0.001"`, "99.9%"} {
 		if !strings.Contains(evaluate[string](t, overridden, model), want) {
 			t.Errorf("the model dashboard lacks %s", want)
 		}

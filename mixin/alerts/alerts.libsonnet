@@ -1,7 +1,16 @@
 {
-  local q = (import '../lib/promql.libsonnet')($._config),
+  local config = $._config,
+  local q = (import '../lib/promql.libsonnet')(config),
 
-  local group(name, alerts) = {
+  local dashboardURL(subject) =
+    local places = if subject.dashboard == 'exporter' then {} else { [label]: label for label in q.placeLabels };
+    local variables = places + subject.variables;
+    '%s/d/inference-%s?from=now-3h' % [std.rstripChars(config.inferenceGrafanaURL, '/'), subject.dashboard] + std.join('', [
+      '{{ with $labels.%s }}&var-%s={{ urlquery . }}{{ end }}' % [variables[name], name]
+      for name in std.objectFields(variables)
+    ]),
+
+  local group(name, files) = {
     name: name,
     rules: [
       {
@@ -12,18 +21,25 @@
         annotations: {
           summary: alert.summary,
           description: alert.description,
-          runbook_url: $._config.inferenceRunbookURLPattern % std.asciiLower(alert.name),
+          runbook_url: config.inferenceRunbookURLPattern % std.asciiLower(alert.name),
+          dashboard_url: dashboardURL(alert.subject),
         },
       }
-      for alert in alerts($._config, q)
+      for alerts in files
+      for alert in alerts(config, q)
     ],
   },
 
   prometheusAlerts+:: {
     groups+: [
-      group('inference-exporter-engines', import 'engines.libsonnet'),
-      group('inference-exporter-slo', import 'slo.libsonnet'),
-      group('inference-exporter', import 'exporter.libsonnet'),
+      group('inference-exporter-engines', [
+        import 'availability.libsonnet',
+        import 'requests.libsonnet',
+        import 'capacity.libsonnet',
+      ]),
+      group('inference-exporter-slo', [import 'slo.libsonnet']),
+      group('inference-exporter-gpus', [import 'gpus.libsonnet']),
+      group('inference-exporter', [import 'exporter.libsonnet']),
     ],
   },
 }

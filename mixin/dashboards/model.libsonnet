@@ -1,49 +1,70 @@
-function(g, q, view)
+function(g, q, view, objectives)
   local panels = (import 'panels.libsonnet')(g);
-  local selected = ['model_name="$model"'];
-  local model = view(selected);
-  local replicas = view(selected, per=['model_instance_name', 'instance']);
-  local objective = 'The objective is a first token within %ss for %s of requests. Engines with no bucket bound there are left out.' % [q.sloSeconds, q.sloPercent];
+  local selection = { model: ['model_name="$model"'] };
+  local model = view(selection);
+  local replicas = view(selection, per=['model_instance_name', 'instance']);
+  local versions = view(selection, per=['runtime', 'runtime_version']);
+  local objective = "%s of first tokens, and of gaps between tokens, must meet the model's objectives in the exporter's config. " % objectives.percent
+                    + 'Without one, first tokens must come within %ss. Engines with no fitting bucket are left out.' % objectives.seconds;
+  local burn = model.objectivesMet('1h') { expr: '(1 - (%s)) / %s' % [super.expr, objectives.budget] };
 
-  g.dashboard('Model', 'One model across its replicas and runtimes.', g.scopeVariables + [
+  g.dashboard('Model', 'One model across its replicas and runtimes.', g.placeVariables + [
     // Not from the health series, which know no model unless the target was given one.
-    g.variable('model', 'Model', q.anyOf('num_requests_waiting|request_success_total', view().matchers), 'model_name'),
+    g.variable('model', 'Model', q.modelSeries(view().matchers), 'model_name'),
   ], [
     g.stat(
       'Replicas reporting',
       'Engines that report a queue for this model.',
       'short',
-      model.total('group without (engine) (%s)' % q.unified('num_requests_waiting', model.matchers), ['num_requests_waiting']),
-      width=6,
+      model.aggregated('sum',
+                       'group without (engine, served_model_name) (%s)' % q.unified('num_requests_waiting', model.matchers),
+                       ['num_requests_waiting']),
     ),
-    g.stat('Requests in flight', 'Running plus waiting: the figure to scale on.', 'short', model.inFlight(), width=6),
-    g.stat('First token within %ss' % q.sloSeconds, 'Over the time range shown. ' + objective, 'percentunit', model.slo('%s', '$__range'), width=6)
+    g.stat('Requests in flight', 'Running plus waiting: the figure to scale on.', 'short', model.inFlight()),
+    g.stat('Requests failing', panels.failuresDescription, 'percentunit', model.failureShare()) + g.whenEmpty('not reported'),
+    g.stat('Objectives met', 'Over the time range shown. ' + objective, 'percentunit', model.objectivesMet('$__range'), width=6)
     + g.defaults({ decimals: 2 }),
-    g.stat('Error budget burn, 1h', 'At 1 the budget lasts exactly its period. ' + objective, 'short', model.slo('(1 - %s) / ' + q.sloBudget, '1h'), width=6)
-    + g.colors([[null, 'text'], [0, 'green'], [1, 'orange'], [14.4, 'red']]),
+    g.stat('Error budget burn, 1h', 'At 1 the budget lasts exactly its period. ' + objective, 'short', burn, width=6)
+    + g.colors([[null, 'text'], [1, 'orange'], [14.4, 'red']]),
 
     g.row('Traffic'),
-    g.graph('Requests', 'Requests that ended, well or badly. Aborted ones are in neither line.', 'reqps', [
+    g.graph('Finish reasons', 'Why requests ended.', 'reqps', [view(selection, per=['finished_reason']).rate('requests_finished', 'ended')]),
+    g.graph('Requests', 'Requests that ended, well or badly. Aborted ones are in no line, and rejected ones may be in two.', 'reqps', [
       model.rate('request_success', 'succeeded'),
       model.rate('request_failures', 'failed'),
+      model.rate('requests_rejected', 'rejected'),
     ]),
-    g.graph('Finish reasons', 'Why requests ended.', 'reqps', [view(selected, per=['finished_reason']).rate('requests_finished')]),
     panels.tokens(model),
 
     g.row('Latency'),
     panels.timeToFirstToken(model),
-    panels.queueTime(model),
-    g.graph('First token within %ss' % q.sloSeconds, objective, 'percentunit', [model.slo('%s', '$__rate_interval')]) + g.upToOne,
     panels.interTokenLatency(model),
+    g.graph('Objectives met', objective, 'percentunit', [model.objectivesMet('$__rate_interval')]) + g.upToOne,
+    panels.queueTime(model),
     panels.timePerOutputToken(model),
     panels.requestDuration(model),
 
-    g.row('Replicas'),
-    g.graph('Requests in flight', 'Running plus waiting. Lines far apart point at the load balancer.', 'short', [replicas.inFlight()]),
-    panels.kvCache(replicas),
+    g.row('Why is it slow?'),
+    panels.phases(model),
+    panels.waitingByReason(view(selection, per=['waiting_reason'])),
+    panels.prefillShare(model),
     panels.prefixCache(replicas),
+    panels.promptSize(model),
+    panels.outputSize(model),
 
-    g.row('Request sizes'),
-    panels.promptSize(model, width=12),
-    panels.outputSize(model, width=12),
-  ])
+    g.row('How full is it?'),
+    g.graph('Requests in flight',
+            'Running plus waiting. Lines far apart point at the load balancer.',
+            'short',
+            [replicas.inFlight()]) + g.width(6),
+    panels.fullness(replicas) + g.width(6),
+    panels.kvCache(replicas) + g.width(6),
+    panels.freeKVTokens(replicas) + g.width(6),
+
+    g.row('Did the upgrade hurt?'),
+    g.graph('Replicas by version', 'Restarts and new versions are marked on every graph.', 'short', [
+      versions.plain('count by (runtime, runtime_version) (%s)' % model.own('target_info')),
+    ]),
+    panels.p95(versions, 'Time to first token by version, p95', 'time_to_first_token_seconds'),
+    panels.p95(versions, 'Inter-token latency by version, p95', 'inter_token_latency_seconds'),
+  ], panels.events(model))

@@ -1,20 +1,69 @@
 // Panels that more than one dashboard shows, each for its own view.
 function(g) {
-  local distribution(title, description, unit, family) = function(v, width=8) g.graph(
+  local estimated = 'Quantiles are estimated from buckets. Red points are past the last bucket, so the true value is higher.',
+  local distribution(title, description, unit, family) = function(v) g.graph(
     title,
-    description + ' The mean is exact. Quantiles are estimated from buckets, and stop at the highest bound.',
+    description + ' The mean is exact. ' + estimated,
     unit,
     v.distribution(family),
-    width,
   ),
 
-  timeToFirstToken: distribution('Time to first token', 'From arrival to the first token, the wait in the queue included.', 's', 'time_to_first_token_seconds'),
-  interTokenLatency: distribution('Inter-token latency', 'The gap between two outputs of a request, observed at each one.', 's', 'inter_token_latency_seconds'),
-  timePerOutputToken: distribution('Time per output token', 'Decoding time over output tokens, observed once per request.', 's', 'time_per_output_token_seconds'),
-  requestDuration: distribution('Request duration', 'From arrival to the last token. A request that hangs is never counted.', 's', 'e2e_request_latency_seconds'),
+  timeToFirstToken: distribution('Time to first token',
+                                 'From arrival to the first token, the wait in the queue included.',
+                                 's',
+                                 'time_to_first_token_seconds'),
+  interTokenLatency: distribution('Inter-token latency',
+                                  'The gap between two outputs of a request, observed at each one.',
+                                  's',
+                                  'inter_token_latency_seconds'),
+  timePerOutputToken: distribution('Time per output token',
+                                   'Decoding time over output tokens, observed once per request.',
+                                   's',
+                                   'time_per_output_token_seconds'),
+  requestDuration: distribution('Request duration',
+                                'From arrival to the last token. A request that hangs is never counted.',
+                                's',
+                                'e2e_request_latency_seconds'),
   queueTime: distribution('Queue time', 'From arrival until the engine starts on the request.', 's', 'request_queue_time_seconds'),
   promptSize: distribution('Prompt size', 'Tokens in a prompt.', 'short', 'request_prompt_tokens'),
   outputSize: distribution('Output size', 'Tokens in an answer.', 'short', 'request_generation_tokens'),
+
+  p95(v, title, family):: g.graph(title, estimated, 's', v.quantile(95, family, null)),
+
+  phases(v):: g.graph('Time in each phase', 'The mean for a request. The line that rose says why it is slow.', 's', [
+    v.mean('request_queue_time_seconds', 'queue'),
+    v.mean('request_prefill_time_seconds', 'prefill'),
+    v.mean('request_decode_time_seconds', 'decode'),
+  ]),
+  prefillShare(v):: g.graph(
+    'Share of time in prefill',
+    'Of the time that requests ran. It rises with longer prompts, and when the prefix cache misses.',
+    'percentunit',
+    [v.prefillShare()],
+  ) + g.upToOne,
+  waitingByReason(v):: g.graph(
+    'Waiting, by reason',
+    'For capacity, which more replicas cure, or deferred by a KV transfer, a LoRA adapter or a grammar. vLLM has it from 0.20.',
+    'short',
+    [v.sum('num_requests_waiting_by_reason')],
+  ),
+  fullness(v):: g.graph(
+    'Running, against the limit',
+    'Each line shows its fullest shard. Empty unless the engine tells its limit, or the target has max_running_requests.',
+    'percentunit',
+    [v.fullness()],
+  ) + g.upToOne + g.whenEmpty('The limit is not known. Give the target max_running_requests.'),
+  freeKVTokens(v):: g.graph('KV cache headroom', 'Tokens that still fit.', 'short', [v.freeKVTokens()]),
+  failures(v):: g.graph('Requests that fail', $.failuresDescription, 'percentunit', [v.failureShare()])
+                + g.defaults({ custom+: { axisSoftMax: 0.05 } })
+                + g.whenEmpty('No requests, or none that could show a failure.'),
+  failuresDescription:: 'Errors and 5xx replies, as a share of requests. Empty unless the engine counts them, which llama.cpp does not. '
+                        + "Some runtimes include the clients' own mistakes.",
+
+  events(v):: [
+    g.annotation('Restarts', 'orange', v.restartEvents(), '{{model_instance_name}} restarted'),
+    g.annotation('New versions', 'blue', v.versionEvents(), '{{runtime}} {{runtime_version}}'),
+  ],
 
   tokens(v):: g.graph(
     'Tokens per second',
@@ -31,8 +80,8 @@ function(g) {
   ) + g.upToOne,
   prefixCache(v):: g.graph(
     'Prefix cache hit ratio',
-    "The share of prompt tokens found in the engine's own cache.",
+    "The share of prompt tokens found in the engine's own cache. Older vLLM is left out while requests wait for KV cache, as it then counts them again and again.",
     'percentunit',
-    [v.ratio('prefix_cache_hits', 'prefix_cache_queries')],
+    [v.prefixHitRatio()],
   ) + g.upToOne,
 }

@@ -12,6 +12,12 @@ local gaps(queries) = [
   if unreported[family] != []
 ];
 
+local whyEmpty(queries) = std.join(' ', std.prune([
+  'No data.',
+  if gaps(queries) != [] then 'The description says which runtimes lack it.',
+  if std.member(queries[0].expr, '$__rate_interval') then "If all rates are empty, set the data source's scrape interval.",
+]));
+
 local panel(type, title, description, unit, queries, width, height, target) = {
   type: type,
   title: title,
@@ -21,6 +27,16 @@ local panel(type, title, description, unit, queries, width, height, target) = {
   fieldConfig: { defaults: { unit: unit }, overrides: [] },
   targets: std.mapWithIndex(function(i, query) { refId: refId(i), expr: query.expr } + target(query), queries),
 };
+
+local override(matcher, settings) = {
+  matcher: matcher,
+  properties: [{ id: key, value: settings[key] } for key in std.objectFields(settings)],
+};
+
+local pastLastBound(index) = override(
+  { id: 'byFrameRefID', options: refId(index) },
+  { color: { mode: 'fixed', fixedColor: 'red' }, 'custom.drawStyle': 'points', 'custom.showPoints': 'always' },
+);
 
 // Fills each line of the grid from left to right.
 local layOut(panels) = std.foldl(
@@ -41,13 +57,13 @@ local layOut(panels) = std.foldl(
 function(config, q) {
   local g = self,
 
-  dashboard(name, description, variables, panels):: {
+  dashboard(name, description, variables, panels, annotations=[]):: {
     uid: 'inference-' + std.asciiLower(name),
     title: config.inferenceDashboardPrefix + name,
     description: description,
     tags: config.inferenceDashboardTags,
     schemaVersion: 39,
-    annotations: { list: [] },
+    annotations: { list: annotations },
     graphTooltip: 1,
     refresh: '30s',
     time: { from: 'now-1h', to: 'now' },
@@ -76,14 +92,28 @@ function(config, q) {
     sort: 1,
   },
 
-  scopeVariables:: [g.variable(label, label, q.own('target_up'), label) for label in config.inferenceScopeLabels],
+  // All also matches the series that lack the label.
+  filter(name, title, series, label):: g.variable(name, title, series, label) {
+    multi: true,
+    includeAll: true,
+    allValue: '.*',
+    current: { text: 'All', value: '$__all' },
+  },
+
+  placeVariables:: [
+    (if std.member(config.inferenceScopeLabels, label) then g.variable else g.filter)(label, label, q.own('target_up'), label)
+    for label in q.placeLabels
+  ],
+
+  annotation(name, color, expr, title):: { name: name, datasource: datasource, enable: true, iconColor: color, expr: expr, titleFormat: title },
 
   row(title):: { type: 'row', title: title, collapsed: false, panels: [], gridPos: { w: 24, h: 1 } },
 
   graph(title, description, unit, queries, width=8)::
     panel('timeseries', title, description, unit, queries, width, 8, function(query) { legendFormat: query.legend })
     + g.defaults({ min: 0, custom: { fillOpacity: if std.length(queries) > 1 then 0 else 8, showPoints: 'never' } })
-    + (if gaps(queries) == [] then {} else g.whenEmpty('Not reported here. The description says which runtimes lack it.'))
+    + { fieldConfig+: { overrides: [pastLastBound(i) for i in std.range(0, std.length(queries) - 1) if 'pastLastBound' in queries[i]] } }
+    + g.whenEmpty(whyEmpty(queries))
     + { options: { legend: { showLegend: true, displayMode: 'list', placement: 'bottom', calcs: [] }, tooltip: { mode: 'multi', sort: 'desc' } } },
 
   stat(title, description, unit, query, width=4)::
@@ -108,25 +138,26 @@ function(config, q) {
   // Rows are merged on the labels that all the queries have, and sorted by the column titled sortBy.
   table(title, description, columns, sortBy, height)::
     local valued = [column for column in columns if 'query' in column];
-    local valueField(title) = 'Value #' + refId(std.find(title, [column.title for column in valued])[0]);
+    // Grafana numbers the values only where there are several.
+    local valueField(title) = if std.length(valued) == 1 then 'Value' else 'Value #' + refId(std.find(title, [column.title for column in valued])[0]);
     local field(column) = if 'label' in column then column.label else valueField(column.title);
     local fields = std.map(field, columns);
+    local sortField = [field(column) for column in columns if column.title == sortBy][0];
     panel('table', title, description, 'short', [column.query for column in valued], 24, height, function(_) { instant: true, format: 'table' })
     + g.whenEmpty('-')
     + {
       transformations: [
         { id: 'merge', options: {} },
-        { id: 'sortBy', options: { sort: [{ field: valueField(sortBy) }] } },
+        { id: 'sortBy', options: { sort: [{ field: sortField }] } },
         { id: 'filterFieldsByName', options: { include: { names: fields } } },
         { id: 'organize', options: { indexByName: { [fields[i]]: i for i in std.range(0, std.length(fields) - 1) } } },
       ],
       fieldConfig+: {
         overrides: [
-          local settings = { displayName: column.title, 'custom.minWidth': 90 } + std.get(column, 'settings', {});
-          {
-            matcher: { id: 'byName', options: field(column) },
-            properties: [{ id: key, value: settings[key] } for key in std.objectFields(settings)],
-          }
+          // With any other unit Grafana reads a label as a number, in links too: 8000 becomes 8 K.
+          local text = if 'label' in column then { unit: 'string' } else {};
+          local settings = { displayName: column.title, 'custom.minWidth': 80 } + text + std.get(column, 'settings', {});
+          override({ id: 'byName', options: field(column) }, settings)
           for column in columns
         ],
       },
@@ -136,7 +167,9 @@ function(config, q) {
   defaults(settings):: { fieldConfig+: { defaults+: settings } },
   whenEmpty(text):: g.defaults({ noValue: text }),
   colors(from):: g.defaults({ thresholds: steps(from) }),
-  zeroIsGood:: g.colors([[null, 'text'], [0, 'green'], [1, 'red']]),
+  // Never green: a count of 0 says nothing of what cannot be seen.
+  redFromOne:: g.colors([[null, 'text'], [1, 'red']]),
+  width(columns):: { gridPos+: { w: columns } },
   upToOne:: g.defaults({ max: 1 }),
   showName:: { options+: { textMode: 'name' } },
 
@@ -148,9 +181,10 @@ function(config, q) {
       options: { '0': { text: 'down', color: 'red' }, '1': { text: 'up', color: 'green' }, '2': { text: 'asleep', color: 'blue' } },
     }],
   },
+  offTheScale:: { mappings: [{ type: 'value', options: { '-1': { text: 'past last bucket', color: 'red' } } }] },
   // Links a cell to a dashboard, whose variables are filled from labels of the row.
   link(dashboard, labelByVariable)::
-    local kept = ['${%s:queryparam}' % name for name in ['datasource'] + config.inferenceScopeLabels];
+    local kept = ['${%s:queryparam}' % name for name in ['datasource'] + q.placeLabels];
     local filled = ['var-%s=${__data.fields.%s:percentencode}' % [name, labelByVariable[name]] for name in std.objectFields(labelByVariable)];
     {
       links: [{

@@ -1,49 +1,168 @@
 // A view makes the queries of one part of a dashboard: which series it selects, and one line for each of what.
 // Every query lists the families that it needs, from which its panel says who cannot fill it.
-function(config, q) function(selected=[], per=[])
-  local matchers = ['%s="$%s"' % [label, label] for label in config.inferenceScopeLabels] + selected;
+//
+// A selection has lists of matchers, each optional: for the target, the model and the runtime.
+local unreported = import '../generated/unreported.json';
+
+function(config, q) function(selection={}, per=[])
+  local objectives = (import 'objectives.libsonnet')(config, q);
+  local selected(part) = std.get(selection, part, []);
+  local place = [
+    (if std.member(config.inferenceScopeLabels, label) then '%s="$%s"' else '%s=~"$%s"') % [label, label]
+    for label in q.placeLabels
+  ];
+  local targetMatchers = place + selected('target');
+  local matchers = targetMatchers + selected('model') + selected('runtime');
+  local onTarget = 'on (%s)' % q.list(q.targetLabels);
+
   local legend(name, labels) = std.join(' ', std.prune([name] + ['{{%s}}' % label for label in labels]));
-  local apart(labels) = per + [label for label in labels if !std.member(per, label)];
-  local query(expr, needs, name, labels) = { expr: expr, needs: needs, legend: legend(name, labels) };
-  local rate(name) = 'rate(%s[$__rate_interval])' % q.unified(name, matchers);
+  local query(expr, needs, name, labels) = { expr: std.rstripChars(expr, '\n'), needs: needs, legend: legend(name, labels) };
   local aggregate(operator, labels, expr) = '%s by (%s) (%s)' % [operator, q.list(labels), expr];
-  local by = apart(['engine_role']);
+  local rate(name, more=[]) = q.rate(name, '$__rate_interval', matchers + more);
+
+  local by = q.union(per, ['engine_role']);
+  // For shares and latencies. served_model_name keeps the steps of a Triton ensemble apart.
+  local byStep = q.union(by, ['served_model_name']);
+  local total(needs, name, expr) =
+    local onTriton = std.any([!std.member(unreported[family], 'Triton') for family in needs]);
+    query(if onTriton && by != byStep then q.sum(by, expr) else aggregate('sum', by, expr([])), needs, name, by);
   {
+    local view = self,
     matchers:: matchers,
+    targetMatchers:: targetMatchers,
 
     // For the exporter's own series, which have no role.
-    plain(expr, name=null):: query(expr, [], name, per),
-    own(name):: q.own(name, matchers),
+    plain(expr, name=null, needs=[]):: query(expr, needs, name, per),
+
+    // A target's health series has no runtime, and no model unless it was given one.
+    own(name)::
+      local all = q.own(name, targetMatchers);
+      local ofModel = if selected('model') == [] then all else '(%s or %s and %s replica:inference_up:bool{%s})' % [
+        q.own(name, targetMatchers + selected('model')),
+        all,
+        onTarget,
+        q.list(selected('model')),
+      ];
+      if selected('runtime') == [] then ofModel
+      else '(%s and %s %s)' % [ofModel, onTarget, q.own('target_info', targetMatchers + selected('runtime'))],
+
     // 0 is down, 1 up and 2 asleep.
-    state():: self.plain(aggregate('sum', q.targetLabels, q.series('', ['__name__=~"inference_exporter_target_(up|sleeping)"'] + matchers))),
+    state():: view.plain(aggregate('max', q.targetLabels, '2 * (%s == 1) or %s' % [view.own('target_sleeping'), view.own('target_up')])),
+
+    // The times that the counter rose, since increase() would extrapolate.
+    restarts()::
+      local counter = q.own('target_restarts_total', targetMatchers) + '[$__range]';
+      view.plain(aggregate('max', q.targetLabels, '(changes(%s) - resets(%s)) and %s' % [counter, counter, view.own('target_up')])),
 
     // For unified families.
-    total(expr, needs, name=null, operator='sum'):: query(aggregate(operator, by, expr), needs, name, by),
-    sum(family, name=null):: self.total(q.unified(family, matchers), [family], name),
-    max(family, name=null):: self.total(q.unified(family, matchers), [family], name, 'max'),
-    rate(family, name=null):: self.total(rate(family + '_total'), [family], name),
-    inFlight():: self.total(q.inFlight(matchers), ['num_requests_running', 'num_requests_waiting']),
+    aggregated(operator, expr, needs, name=null):: query(aggregate(operator, by, expr), needs, name, by),
+    sum(family, name=null):: total([family], name, function(more) q.unified(family, matchers + more)),
+    max(family, name=null):: view.aggregated('max', q.unified(family, matchers), [family], name),
+    rate(family, name=null):: total([family], name, function(more) rate(family + '_total', more)),
+    inFlight():: total(['num_requests_running', 'num_requests_waiting'], null, function(more) q.inFlight(matchers + more)),
 
     // The whole is counted only where the part is reported.
-    ratio(part, whole, name=null)::
-      local parts = rate(part + '_total');
+    ratio(part, whole, name=null, unless=null)::
+      local parts = if unless == null then rate(part + '_total') else '(%s unless %s)' % [rate(part + '_total'), unless];
       local wholes = '%s and %s' % [rate(whole + '_total'), parts];
       query('%s / %s' % [aggregate('sum', by, parts), aggregate('sum', by, wholes)], [part, whole], name, by),
 
+    // Older vLLM looks a waiting request up again at every step, and counts its hits each time.
+    prefixHitRatio()::
+      local repeating = '%s > 1.2 * %s' % [rate('prefix_cache_queries_total', ['runtime="vLLM"']), rate('prompt_tokens_total')];
+      self.ratio('prefix_cache_hits', 'prefix_cache_queries', unless=repeating) { needs+: ['prompt_tokens'] },
+
+    prefillShare()::
+      local seconds(phase) = aggregate('sum', by, rate(phase + '_time_seconds_total'));
+      local share = '%s / (%s + %s)' % [seconds('prefill'), seconds('prefill'), seconds('decode')];
+      query(share, ['prefill_time_seconds', 'decode_time_seconds'], 'prefill', by),
+
+    // Running requests against the limit, on the fullest shard.
+    fullness():: view.aggregated(
+      'max',
+      '%s / (%s > 0)' % [q.unified('num_requests_running', matchers), q.unified('max_running_requests', matchers)],
+      ['num_requests_running'],
+    ),
+
+    // Per server, because vLLM may tell only the capacity of all its shards together.
+    freeKVTokens():: view.aggregated(
+      'sum',
+      'sum without (engine) (%s) * (1 - avg without (engine) (%s))' % [
+        q.unified('kv_cache_capacity_tokens', matchers),
+        q.unified('kv_cache_usage_ratio', matchers),
+      ],
+      ['kv_cache_capacity_tokens', 'kv_cache_usage_ratio'],
+    ),
+
+    // Only servers that can show a failure are counted, so that the others cannot pass for healthy.
+    failureShare()::
+      local window = '$__rate_interval';
+      local failed = '(%s or %s or 0 * sum without (status_class) (%s))' % [
+        q.failed(window, matchers),
+        q.failedOrInvalid(window, matchers),
+        q.serverRate('http_responses_total', window, matchers),
+      ];
+      local answered = '%s + %s or %s' % [failed, q.succeeded(window, matchers), failed];
+      // Where a line has several models, or an ensemble's steps, it shows the worst.
+      local sum(expr) = aggregate('sum', q.union(byStep, ['model_name']), expr);
+      view.aggregated('max', '%s / (%s > 0)' % [sum(failed), sum(answered)], []),
+
+    // 0 only if every engine that is awake could show a stall.
+    stalls()::
+      local progress = q.unified('progress_total', matchers);
+      local blind = '%s == 0 unless %s %s' % [view.own('target_sleeping'), onTarget, progress];
+      view.plain('count(%s) or (0 * count(%s) unless count(%s))' % [q.stalled(matchers), progress, blind], needs=['progress']),
+
+    // The share that met each objective.
+    objectivesMet(window)::
+      local labels = byStep + ['objective'];
+      local sum(count) = aggregate('sum', labels, count(window, matchers));
+      query('1 - %s / (%s > 0)' % [sum(objectives.misses), sum(objectives.observations)], ['time_to_first_token_seconds'], null, labels),
+
     // Only latencies are aligned; sizes always have each runtime's own bounds.
-    local histogramLabels(family) =
-      if config.inferenceAlignedBuckets && std.endsWith(family, '_seconds') then by else apart(['runtime', 'engine_role']),
+    local histogramLabels(family) = q.union(byStep, if std.endsWith(family, '_seconds') then q.bucketLabels else ['runtime']),
+    local withVersion(expr) =
+      if !std.member(per, 'runtime_version') then expr
+      else '%s * %s group_left (runtime_version) topk by (%s) (1, %s)' % [
+        expr,
+        onTarget,
+        q.list(q.targetLabels),
+        q.own('target_info', targetMatchers),
+      ],
+    local buckets(family, labels, more=[]) = aggregate('sum', labels, withVersion(rate(family + '_bucket', more))),
+    local estimate(percent, family) = 'histogram_quantile(%g, %s)' % [percent / 100, buckets(family, histogramLabels(family) + ['le'])],
+    local pastLastBound(percent, family) =
+      local labels = histogramLabels(family);
+      '%s / %s <= %g' % [
+        aggregate('max', labels, buckets(family, labels + ['le'], ['le!="+Inf"'])),
+        buckets(family, labels, ['le="+Inf"']),
+        percent / 100,
+      ],
 
+    // Two queries, of which one has data: the buckets tell nothing past their last bound.
     quantile(percent, family, name='p%d' % percent)::
-      local labels = histogramLabels(family);
-      query('histogram_quantile(%g, %s)' % [percent / 100, aggregate('sum', labels + ['le'], rate(family + '_bucket'))], [family], name, labels),
+      local part(operator) = query(
+        '%s %s %s' % [estimate(percent, family), operator, pastLastBound(percent, family)], [family], name, histogramLabels(family)
+      );
+      [part('unless'), part('and') { legend+: ' (past the last bucket)', pastLastBound: true }],
 
-    distribution(family)::
-      local labels = histogramLabels(family);
-      local mean = '%s / %s' % [aggregate('sum', labels, rate(family + suffix)) for suffix in ['_sum', '_count']];
-      [self.quantile(50, family), self.quantile(95, family), query(mean, [family], 'mean', labels)],
+    // One value for a table's row: the worst, or -1 past the last bound.
+    quantileCell(percent, family)::
+      local expr = '-%s or %s' % [aggregate('group', by, pastLastBound(percent, family)), aggregate('max', by, estimate(percent, family) + ' >= 0')];
+      query(expr, [family], null, by),
 
-    slo(format, window)::
-      local attainment = std.strReplace(std.rstripChars(q.sloAttainment(window, matchers), '\n'), '\n', ' ');
-      query(format % attainment, ['time_to_first_token_seconds'], null, histogramLabels('time_to_first_token_seconds')),
+    mean(family, name='mean')::
+      local labels = histogramLabels(family);
+      query('%s / %s' % [aggregate('sum', labels, rate(family + suffix)) for suffix in ['_sum', '_count']], [family], name, labels),
+
+    distribution(family):: view.quantile(50, family) + view.quantile(95, family) + [view.mean(family)],
+
+    // Marks on every graph.
+    restartEvents():: 'increase(%s[$__rate_interval]) > 0 and %s' % [q.own('target_restarts_total', targetMatchers), view.own('target_up')],
+    // By version and not by target, since an upgrade in Kubernetes replaces the target.
+    versionEvents()::
+      local known = q.own('target_info', targetMatchers + selected('runtime') + ['runtime_version!=""']);
+      local versions(expr) = aggregate('group', q.placeLabels + ['runtime', 'runtime_version'], expr);
+      local earlier = versions('last_over_time(%s[15m] offset $__rate_interval)' % known);
+      '(%s unless %s) and ignoring (runtime_version) %s' % [versions('%s and %s %s' % [known, onTarget, view.own('target_up')]), earlier, earlier],
   }

@@ -1,5 +1,6 @@
 # In each case the series that must stay quiet stand beside those that must fire:
 # exp_alerts lists everything that fires.
+# These alerts also work without the recording rules.
 rule_files: [../generated/alerts.yml]
 evaluation_interval: 1m
 tests:
@@ -45,11 +46,13 @@ tests:
               summary: An engine has work and makes no progress.
               description: Shard 0 of qwen (exporter a) holds 3 requests and has done no work for 5m.
               runbook_url: mixin/runbook.md#inferenceenginestalled
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=qwen
           - exp_labels: {severity: critical, job: inference_exporter, instance: a, model_instance_name: dead}
             exp_annotations:
               summary: An engine has work and makes no progress.
               description: dead (exporter a) holds 3 requests and has done no work for 5m.
               runbook_url: mixin/runbook.md#inferenceenginestalled
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=dead
 
   - name: queue not moving
     interval: 1m
@@ -84,16 +87,19 @@ tests:
               summary: Requests wait and none is admitted.
               description: trickle (exporter a) has 5 requests waiting and has started none for 10m.
               runbook_url: mixin/runbook.md#inferencequeuenotmoving
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=trickle
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: sglang, engine: "1"}
             exp_annotations:
               summary: Requests wait and none is admitted.
               description: Shard 1 of sglang (exporter a) has 5 requests waiting and has started none for 10m.
               runbook_url: mixin/runbook.md#inferencequeuenotmoving
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=sglang
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: llama}
             exp_annotations:
               summary: Requests wait and none is admitted.
               description: llama (exporter a) has 5 requests waiting and has started none for 10m.
               runbook_url: mixin/runbook.md#inferencequeuenotmoving
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=llama
       - {eval_time: 15m, alertname: InferenceEngineStalled}
 
   - name: queue slow
@@ -115,6 +121,7 @@ tests:
               summary: Requests wait long before they start.
               description: slow (exporter a) keeps requests waiting for 40s on average.
               runbook_url: mixin/runbook.md#inferencequeueslow
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=slow
 
   - name: KV cache saturated
     interval: 1m
@@ -140,11 +147,13 @@ tests:
               summary: A full KV cache is holding requests back.
               description: Shard 0 of qwen (exporter a) uses 95% of its KV cache, and requests wait or are preempted.
               runbook_url: mixin/runbook.md#inferencekvcachesaturated
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=qwen
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: evicting}
             exp_annotations:
               summary: A full KV cache is holding requests back.
               description: evicting (exporter a) uses 95% of its KV cache, and requests wait or are preempted.
               runbook_url: mixin/runbook.md#inferencekvcachesaturated
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=evicting
 
   - name: preemptions
     interval: 1m
@@ -169,6 +178,7 @@ tests:
               summary: An engine keeps evicting running requests.
               description: sglang (exporter a) has 0.08 preemptions per completed request.
               runbook_url: mixin/runbook.md#inferencepreemptionshigh
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=sglang
 
   - name: KV cache held
     interval: 1m
@@ -193,6 +203,7 @@ tests:
               summary: An idle engine does not release its KV cache.
               description: leak (exporter a) holds 98% of its KV cache with no request running or waiting.
               runbook_url: mixin/runbook.md#inferencekvcacheheld
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=leak
 
   - name: target and model down
     interval: 1m
@@ -216,24 +227,28 @@ tests:
               summary: The exporter cannot read an engine.
               description: engine (exporter a) has failed every scrape for 10m.
               runbook_url: mixin/runbook.md#inferencetargetdown
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine
           - exp_labels: {severity: warning, job: inference_exporter, instance: c, model_instance_name: engine, model_name: gemma}
             exp_annotations:
               summary: The exporter cannot read an engine.
               description: engine (exporter c) has failed every scrape for 10m.
               runbook_url: mixin/runbook.md#inferencetargetdown
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=c&var-job=inference_exporter&var-target=engine
           - exp_labels: {severity: warning, job: inference_exporter, instance: e, model_instance_name: nameless}
             exp_annotations:
               summary: The exporter cannot read an engine.
               description: nameless (exporter e) has failed every scrape for 10m.
               runbook_url: mixin/runbook.md#inferencetargetdown
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=e&var-job=inference_exporter&var-target=nameless
       - eval_time: 10m
         alertname: InferenceModelDown
         exp_alerts:
           - exp_labels: {severity: critical, model_name: qwen, engine_role: decode}
             exp_annotations:
               summary: No replica of a model answers.
-              description: Every replica of qwen (decode) has failed every scrape for 10m.
+              description: Every replica of qwen (decode) has been down or gone for 10m.
               runbook_url: mixin/runbook.md#inferencemodeldown
+              dashboard_url: http://localhost:3000/d/inference-fleet?from=now-3h&var-model=qwen
 
   - name: nothing mapped
     interval: 1m
@@ -254,3 +269,4 @@ tests:
               summary: An engine answers, but none of its metrics is recognised.
               description: engine (exporter a) fills no unified family, so no other alert watches it.
               runbook_url: mixin/runbook.md#inferencenothingmapped
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine

@@ -18,6 +18,7 @@ tests:
               summary: Prometheus cannot scrape an inference exporter.
               description: Exporter a has failed every scrape for 10m, so its engines are not watched.
               runbook_url: mixin/runbook.md#inferenceexporterdown
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
       - {eval_time: 11m, alertname: InferenceExporterAbsent}
       - {eval_time: 30m, alertname: InferenceExporterAbsent}
       - eval_time: 31m
@@ -28,6 +29,7 @@ tests:
               summary: Prometheus reaches no inference exporter.
               description: No exporter has been scraped for 10m, so no alert on an engine can fire.
               runbook_url: mixin/runbook.md#inferenceexporterabsent
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h
 
   - name: failed reload
     interval: 1m
@@ -44,6 +46,7 @@ tests:
               summary: An exporter refused its new configuration.
               description: Exporter a runs on its previous configuration, and would not start with the present one.
               runbook_url: mixin/runbook.md#inferenceexporterreloadfailed
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
 
   - name: stale discovery
     interval: 1m
@@ -60,6 +63,7 @@ tests:
               summary: An exporter cannot refresh its list of engines.
               description: Exporter a last confirmed its gpustack targets 16m 0s ago.
               runbook_url: mixin/runbook.md#inferenceexporterdiscoverystale
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
 
   - name: orphan left
     interval: 1m
@@ -76,6 +80,7 @@ tests:
               summary: A workload that GPUStack no longer expects is still there.
               description: Exporter a has seen qwen-x7 as an orphan for 36m 0s.
               runbook_url: mixin/runbook.md#inferenceexporterorphanleft
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
 
   - name: cleanup blind
     interval: 1m
@@ -92,5 +97,6 @@ tests:
           - exp_labels: {severity: warning, job: inference_exporter, instance: never-good}
             exp_annotations:
               summary: An exporter cannot look for orphans.
-              description: Every recent cleanup pass of exporter never-good was spoilt, so it neither reports nor deletes orphans.
+              description: Every recent cleanup pass of exporter never-good failed, so it neither reports nor deletes orphans.
               runbook_url: mixin/runbook.md#inferenceexportercleanupblind
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=never-good

@@ -32,20 +32,22 @@ tests:
       - eval_time: 70m
         alertname: InferenceLatencySLOFastBurn
         exp_alerts:
-          - exp_labels: {severity: critical, model_name: qwen, runtime: vLLM}
+          - exp_labels: {severity: critical, objective: time_to_first_token, model_name: qwen, runtime: vLLM}
             exp_annotations:
-              summary: A model is missing its objective for time to first token.
-              description: Over 1h, 20% of requests to qwen on vLLM waited more than 10s for a first token.
+              summary: A model is missing a latency objective.
+              description: Over 1h, qwen on vLLM missed its objective for time_to_first_token 20% of the time.
               runbook_url: mixin/runbook.md#inferencelatencyslofastburn
+              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=qwen
       - {eval_time: 14m, alertname: InferenceLatencySLOUnmeasurable}
       - eval_time: 15m
         alertname: InferenceLatencySLOUnmeasurable
         exp_alerts:
           - exp_labels: {severity: info, model_name: mixed, runtime: SGLang}
             exp_annotations:
-              summary: The latency objective is not a bucket bound of an engine.
-              description: The buckets of mixed on SGLang have no bound at 10s, so the burn alerts leave those requests out.
+              summary: An engine's buckets cannot measure a latency objective.
+              description: The buckets of mixed on SGLang have no bound for 10s, so the burn alerts leave those requests out.
               runbook_url: mixin/runbook.md#inferencelatencyslounmeasurable
+              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=mixed
 
   - name: slow burn
     interval: 1m
@@ -60,11 +62,12 @@ tests:
       - eval_time: 400m
         alertname: InferenceLatencySLOSlowBurn
         exp_alerts:
-          - exp_labels: {severity: critical, runtime: SGLang}
+          - exp_labels: {severity: critical, objective: time_to_first_token, runtime: SGLang}
             exp_annotations:
-              summary: A model is missing its objective for time to first token.
-              description: Over 6h, 8% of requests to an unnamed model on SGLang waited more than 10s for a first token.
+              summary: A model is missing a latency objective.
+              description: Over 6h, an unnamed model on SGLang missed its objective for time_to_first_token 8% of the time.
               runbook_url: mixin/runbook.md#inferencelatencysloslowburn
+              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h
 
   - name: no traffic is no ratio
     interval: 1m
@@ -73,3 +76,12 @@ tests:
       - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", model_name="idle", le="10"}', values: 20x10}
     promql_expr_test:
       - {eval_time: 10m, expr: 'model:inference_slo_misses:ratio_rate5m'}
+
+  - name: an upgrade to Prometheus 3, which spells the bound another way
+    interval: 1m
+    input_series:
+      - {series: 'gpustack:time_to_first_token_seconds_count{job="inference_exporter", model_name="m"}', values: 1000+100x40}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", model_name="m", le="10"}', values: 1000+100x19}
+      - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", model_name="m", le="10.0"}', values: _x20 3000+100x20}
+    promql_expr_test:
+      - {eval_time: 40m, expr: 'round(model:inference_slo_misses:ratio_rate30m, 0.01)', exp_samples: [{labels: '{model_name="m"}', value: 0}]}

@@ -1,0 +1,136 @@
+// Queues, and the KV cache.
+local subjects = import 'subjects.libsonnet';
+
+function(config, q)
+  local recent(name, matchers=[]) = q.rate(name, config.inferenceFlatWindow, matchers);
+  local waiting = q.latest(q.unified('num_requests_waiting'));
+  [
+    {
+      name: 'InferenceQueueNotMoving',
+      // The best sign of admission that has the queue's labels. SGLang counts first tokens per server
+      // but queue times per shard, a prefill server has no first tokens, and llama.cpp has only prompt tokens.
+      expr: q.awake(q.notInPrefill(|||
+        %(waiting)s > 0
+        and
+        (
+          %(firstTokens)s > 0
+          or
+          %(queueTimes)s
+          or
+          %(firstTokens)s
+          or
+          %(promptTokens)s
+          or
+          sum without (finished_reason) (%(successes)s)
+        ) == 0
+      ||| % {
+        waiting: waiting,
+        firstTokens: recent('time_to_first_token_seconds_count'),
+        queueTimes: recent('request_queue_time_seconds_count'),
+        promptTokens: recent('prompt_tokens_total'),
+        successes: recent('request_success_total'),
+      })),
+      pending: config.inferenceQueueNotMovingFor,
+      severity: 'warning',
+      subject: subjects.shard,
+      summary: 'Requests wait and none is admitted.',
+      description: self.subject.text + ' has {{ $value }} requests waiting and has started none for %s.' % self.pending,
+    },
+    {
+      name: 'InferenceQueueSlow',
+      // The engine's own measure, or else the queue's length over the rate at which it drains. Some runtimes
+      // measure no wait, and LMDeploy only a part of it. TEI's queue holds inputs, not requests.
+      expr: |||
+        %(waited)s / %(admitted)s > %(limit)g
+        or ignoring (engine)
+        sum without (engine) (avg_over_time(%(waiting)s[5m])) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > %(limit)g
+      ||| % {
+        waited: q.rate('request_queue_time_seconds_sum'),
+        admitted: q.rate('request_queue_time_seconds_count'),
+        waiting: q.unified('num_requests_waiting', ['runtime!="TEI"']),
+        limit: config.inferenceQueueWaitSeconds,
+      },
+      pending: '15m',
+      severity: 'warning',
+      subject: subjects.shard,
+      summary: 'Requests wait long before they start.',
+      description: self.subject.text + ' keeps requests waiting for {{ $value | humanizeDuration }} on average.',
+    },
+    {
+      name: 'InferenceQueueDeep',
+      // For runtimes that count no requests, such as llama.cpp, so that no wait can be worked out.
+      expr: q.awake(|||
+        %s > %g * (%s > 0)
+        unless on (%s)
+        %s
+      ||| % [
+        waiting,
+        config.inferenceQueueDepthRatio,
+        q.latest(q.unified('num_requests_running')),
+        q.list(q.targetLabels),
+        q.latest(q.unified('request_success_total')),
+      ]),
+      pending: '15m',
+      severity: 'warning',
+      subject: subjects.shard,
+      summary: 'Far more requests wait than run.',
+      description: self.subject.text + ' has {{ $value }} requests waiting, and has had a deep queue for %s.' % self.pending,
+    },
+    {
+      name: 'InferenceKVCacheSaturated',
+      expr: q.awake(|||
+        %s > %g
+        and
+        (%s > 0 or %s > 0)
+      ||| % [
+        q.latest(q.unified('kv_cache_usage_ratio')),
+        config.inferenceKVCacheSaturatedRatio,
+        waiting,
+        q.rate('request_preemptions_total'),
+      ]),
+      pending: '10m',
+      severity: 'warning',
+      subject: subjects.shard,
+      summary: 'A full KV cache is holding requests back.',
+      description: self.subject.text + ' uses {{ $value | humanizePercentage }} of its KV cache, and requests wait or are preempted.',
+    },
+    {
+      name: 'InferencePreemptionsHigh',
+      expr: |||
+        %s
+        /
+        %s
+        > %g
+      ||| % [q.serverRate('request_preemptions_total'), q.serverRate('request_success_total'), config.inferencePreemptionRatio],
+      pending: '10m',
+      severity: 'warning',
+      subject: subjects.target,
+      summary: 'An engine keeps evicting running requests.',
+      description: self.subject.text + ' has {{ $value | printf "%.2f" }} preemptions per completed request.',
+    },
+    {
+      name: 'InferenceKVCacheHeld',
+      // The gauges alone do not prove it idle: they leave out requests in prefill or in a KV transfer.
+      // The last line is for runtimes that count prompt tokens per server and have no progress counter.
+      expr: q.awake(|||
+        %s > %g
+        and
+        %s == 0
+        unless
+        %s > 0
+        unless ignoring (engine)
+        %s > 0
+      ||| % [
+        q.unified('kv_cache_usage_ratio', [config.inferenceKVCacheHeldSelector]),
+        config.inferenceKVCacheHeldRatio,
+        q.inFlight(),
+        recent('progress_total'),
+        recent('prompt_tokens_total', ['engine=""']),
+      ]),
+      pending: '15m',
+      severity: 'warning',
+      subject: subjects.shard,
+      summary: 'An idle engine does not release its KV cache.',
+      description: self.subject.text + ' holds {{ $value | humanizePercentage }} of its KV cache with no request running or waiting.',
+    },
+  ]

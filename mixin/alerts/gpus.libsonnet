@@ -1,0 +1,101 @@
+// Each names every holder of a GPU, however small its share.
+local subjects = import 'subjects.libsonnet';
+
+function(config, q)
+  local gpus = (import '../lib/gpus.libsonnet')(config, q);
+  local holder = {
+    text: '{{ or $labels.model_name "an unnamed model" }} in ' + subjects.target.text,
+    dashboard: 'gpus',
+    variables: { model: 'model_name', host: 'host' },
+  };
+  local gpu = 'GPU {{ $labels.gpu }} of {{ $labels.host }}';
+  local terms = { target: q.list(q.targetLabels), replica: q.list(q.targetLabels + ['model_name', 'engine_role']) };
+  [
+    {
+      name: 'InferenceGPUFault',
+      // The value is the Xid, if there is one. One alert stands for all the signs of a fault.
+      expr: |||
+        holder:inference_gpu_held_lately:bool
+        * on (gpu_id) group_left ()
+        (
+          max by (gpu_id) (max_over_time(gpu:inference_new_xid:code{xid=~"%(xids)s"}[%(window)s]))
+          or
+          0 * %(otherSigns)s
+        )
+      ||| % {
+        xids: std.join('|', std.map(std.toString, config.inferenceGPUFaultXids)),
+        window: config.inferenceGPUFaultWindow,
+        otherSigns: gpus.perGPU('increase(%s[%s]) > 0 or %s == 0' % [
+          q.unified('gpu_ecc_uncorrected_errors_total'),
+          self.window,
+          q.unified('gpu_healthy'),
+        ]),
+      },
+      pending: '1m',
+      severity: 'critical',
+      subject: holder,
+      summary: 'A GPU that a model holds has a hardware fault.',
+      description: gpu + ' {{ if $value }}reported Xid {{ $value }}{{ else }}is unhealthy or has uncorrected memory errors{{ end }}.'
+                   + ' It is held by %s.' % holder.text,
+    },
+    {
+      name: 'InferenceGPUMissing',
+      expr: 'holder:inference_gpu_missing:bool\n',
+      // dcgm-exporter's page is empty for a while after it starts.
+      pending: '2m',
+      severity: 'critical',
+      subject: holder,
+      summary: 'A GPU that a model held has vanished.',
+      description: '%s has vanished, though its source still answers. It was held by %s.' % [gpu, holder.text],
+    },
+    {
+      name: 'InferenceGPUThrottled',
+      // A busy GPU at its power limit is healthy. With MIG on there may be no utilisation, and then the engine tells of the load.
+      expr: |||
+        (
+          group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (gpu_id) %(busy)s
+          or
+          group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (%(target)s) %(running)s > 0
+        )
+        and on (gpu_id)
+        %(throttled)s
+      ||| % terms {
+        busy: gpus.perGPU('avg_over_time(%s[5m]) >= 0.25' % q.unified('gpu_utilization_ratio')),
+        running: 'avg_over_time(%s[5m])' % q.unified('num_requests_running'),
+        throttled: gpus.perGPU('avg_over_time(%s[5m]) >= %g' % [
+          q.unified('gpu_throttled', ['reason=~"thermal|hardware"']),
+          config.inferenceGPUThrottledRatio,
+        ]),
+      },
+      pending: '10m',
+      severity: 'warning',
+      subject: holder,
+      summary: 'A GPU under load is slowed down by heat or by its hardware.',
+      description: '%s has been throttled under load for %s. It is held by %s.' % [gpu, self.pending, holder.text],
+    },
+    {
+      name: 'InferenceGPUsIdle',
+      // An engine that serves embeddings only reads tokens, and some count none until a request ends.
+      expr: |||
+        sum by (%(replica)s) (holder:inference_gpu_claim:ratio)
+        and on (%(target)s)
+        (%(generated)s or %(read)s)
+        unless on (%(target)s)
+        (%(generated)s > 0 or %(read)s > 0 or %(progress)s > 0)
+      ||| % terms { generated: q.rate('generation_tokens_total'), read: q.rate('prompt_tokens_total'), progress: q.rate('progress_total') },
+      pending: config.inferenceGPUIdleFor,
+      severity: 'info',
+      subject: holder,
+      summary: 'An engine holds GPUs and serves no tokens.',
+      description: 'For %s, %s has held {{ $value | printf "%%.2g" }} GPUs and served no token.' % [self.pending, holder.text],
+    },
+    {
+      name: 'InferenceGPUSourceDown',
+      expr: 'max by (%s) (%s) == 0\n' % [q.list(gpus.clusterLabels + ['job', 'instance']), q.own('gpu_source_up')],
+      pending: '10m',
+      severity: 'warning',
+      subject: subjects.exporter,
+      summary: 'An exporter cannot read its GPUs.',
+      description: self.subject.text + ' has had no GPU readings for %s, so faults go unseen and its GPUs count for no model.' % self.pending,
+    },
+  ]

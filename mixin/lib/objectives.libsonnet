@@ -1,0 +1,35 @@
+// Latency objectives. The exporter counts misses for the models that have an objective in its config.
+// For the first token of all other models, the same counts are made here from inferenceSLOSeconds.
+function(config, q) {
+  local o = self,
+
+  seconds:: '%g' % config.inferenceSLOSeconds,
+  percent:: '%g%%' % (100 * config.inferenceSLOObjective),
+  budget:: '%g' % (1 - config.inferenceSLOObjective),
+
+  // Prometheus 3 stores the bound 10 as "10.0", and Prometheus 2 as "10".
+  local bound = if std.member(o.seconds, '.') then 'le="%s"' % o.seconds else 'le=~"%s|%s.0"' % [o.seconds, o.seconds],
+  bucket(matchers=[]):: q.unified('time_to_first_token_seconds_bucket', matchers + [bound]),
+  requests(matchers=[]):: q.unified('time_to_first_token_seconds_count', matchers),
+  ownThreshold(matchers=[]):: q.unified('objective_threshold_seconds', matchers + ['objective="time_to_first_token"']),
+
+  // An engine without the bound is in neither count. After an upgrade to Prometheus 3, a window has both spellings of it.
+  local count(family, operator) = function(window, matchers=[]) |||
+    increase(%(counted)s[%(window)s])
+    or
+    label_replace(
+      increase(%(requests)s[%(window)s]) %(operator)s sum without (le) (increase(%(bucket)s[%(window)s]))
+      unless ignoring (objective) last_over_time(%(threshold)s[%(window)s]),
+      "objective", "time_to_first_token", "", ""
+    )
+  ||| % {
+    counted: q.unified(family, matchers),
+    requests: o.requests(matchers),
+    bucket: o.bucket(matchers),
+    threshold: o.ownThreshold(matchers),
+    operator: operator,
+    window: window,
+  },
+  misses:: count('objective_misses_total', '-'),
+  observations:: count('objective_observations_total', 'and'),
+}

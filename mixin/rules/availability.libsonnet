@@ -1,0 +1,132 @@
+// Whether a model can be reached. An engine that is down names no model, and one that left discovery
+// has no series at all, so these rules remember what was last seen. Each builds on those before it.
+function(config, q)
+  local terms = {
+    up: q.own('target_up'),
+    place: q.list(q.placeLabels),
+    model: q.list(q.placeLabels + ['model_name']),
+    target: q.list(q.targetLabels),
+    replica: q.list(q.targetLabels + ['model_name', 'engine_role']),
+    deployment: q.list(q.deploymentLabels),
+    memory: config.inferenceRememberFor,
+  };
+  local worked(counter, matchers=[]) =
+    '%(counter)s > %(counter)s offset %(idle)s' % { counter: q.unified(counter, matchers), idle: config.inferenceIdleAfter };
+  [
+    {
+      // When a target last showed each of its models. While it shows none, it keeps those that it showed last.
+      record: 'replica:inference_last_seen:timestamp',
+      expr: |||
+        time() * group by (%(replica)s) (%(shown)s)
+        or on (%(target)s)
+        (
+          last_over_time(replica:inference_last_seen:timestamp[%(memory)s])
+          == on (%(target)s) group_left ()
+          max by (%(target)s) (last_over_time(replica:inference_last_seen:timestamp[%(memory)s]))
+          and on (%(target)s)
+          %(up)s
+        )
+        or on (%(target)s)
+        time() * group by (%(replica)s) (%(up)s == 1)
+      ||| % terms { shown: q.modelSeries() },
+    },
+    {
+      // The health of each target that has ever answered, under its model and role.
+      record: 'replica:inference_up:bool',
+      expr: |||
+        0 * replica:inference_last_seen:timestamp
+        + on (%(target)s) group_left ()
+        max by (%(target)s) (%(up)s)
+      ||| % terms,
+    },
+    {
+      // Whether a deployment has work. It is absent while no replica answers, so its last value tells how it went.
+      // - SGLang counts a health check as a request of one token, so there only replies and later tokens are work.
+      // - A target that has just lost its series is not idle: where they come from another job, as with sd.yml, its health lags.
+      record: 'deployment:inference_serving:bool',
+      expr: |||
+        group by (%(deployment)s) (
+        %(busy)s
+        )
+        or
+        group by (%(deployment)s) (replica:inference_up:bool and on (%(target)s) (%(busySGLang)s))
+        or
+        0 * group by (%(deployment)s) (
+          replica:inference_up:bool and on (%(target)s) %(up)s == 1
+          unless on (%(target)s)
+          (%(shownLately)s unless on (%(target)s) %(shown)s)
+        )
+      ||| % terms {
+        shown: q.modelSeries(),
+        shownLately: q.latest(self.shown),
+        busySGLang: std.join(' or ', [
+          worked(counter, ['runtime="SGLang"'])
+          for counter in ['http_responses_total', 'inter_token_latency_seconds_count']
+        ]),
+        busy: std.rstripChars(q.awake('(%s)' % std.join('\nor ', [
+          q.inFlight() + ' > 0',
+          worked('progress_total', ['runtime!="SGLang"']),
+          worked('request_success_total', ['runtime!="SGLang"']),
+          worked('request_failures_total'),
+        ])), '\n'),
+      },
+    },
+    {
+      // Present for a deployment that was idle when its last replica left.
+      record: 'deployment:inference_scaled_to_zero:bool',
+      expr: |||
+        1 - (last_over_time(deployment:inference_serving:bool[%(memory)s]) == 0)
+        unless on (%(deployment)s)
+        replica:inference_up:bool
+      ||| % terms,
+    },
+    {
+      // Whether any replica of a deployment answers. The parts, in order:
+      // 1. The replicas of each model. Targets that name none count as replicas of one unnamed model.
+      // 2. A deployment that left while it had work is down, unless one of its targets now serves another model.
+      // 3. A target that has never answered is probably a new replica of something known. It stands
+      //    for its model only if nothing known fits the labels that it was given.
+      record: 'deployment:inference_up:bool',
+      expr: |||
+        max by (%(deployment)s) (replica:inference_up:bool)
+        or on (%(deployment)s)
+        (
+          0 * (last_over_time(deployment:inference_serving:bool[%(memory)s]) == 1)
+          unless on (%(deployment)s)
+          (last_over_time(replica:inference_last_seen:timestamp[%(memory)s]) and on (%(target)s) replica:inference_up:bool)
+        )
+        or on (%(deployment)s)
+        max by (%(deployment)s) (%(withModelAndRole)s)
+        or on (%(model)s)
+        max by (%(deployment)s) (%(withModel)s)
+        or on (%(place)s)
+        max by (%(deployment)s) (%(withNeither)s)
+      ||| % terms {
+        local neverAnswered(matchers) = '%s unless on (%s) replica:inference_up:bool' % [q.own('target_up', matchers), terms.target],
+        withModelAndRole: neverAnswered(['model_name!=""', 'engine_role!=""']),
+        withModel: neverAnswered(['model_name!=""']),
+        withNeither: neverAnswered(['model_name=""']),
+      },
+    },
+    {
+      // The same, but a replica that is only slow to answer counts, so that each fall is a crash.
+      // One that has long been silent does not: a dead node times out too.
+      record: 'deployment:inference_alive:bool',
+      expr: |||
+        group by (%(deployment)s) (
+          replica:inference_up:bool
+          and on (%(target)s)
+          max_over_time(%(up)s[%(window)s]) == 1
+          unless on (%(target)s)
+          %(broken)s
+        )
+        or
+        deployment:inference_up:bool
+      ||| % terms { window: config.inferenceCrashLoopWindow, broken: q.broken },
+    },
+    {
+      // Whether anything had work when an engine last answered, however long ago that was.
+      record: 'fleet:inference_serving:bool',
+      expr: 'max(deployment:inference_serving:bool) or max(last_over_time(fleet:inference_serving:bool[%(memory)s]))\n' % terms,
+    },
+  ]

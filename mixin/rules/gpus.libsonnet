@@ -1,0 +1,124 @@
+// Each builds on those before it.
+function(config, q)
+  local gpus = (import '../lib/gpus.libsonnet')(config, q);
+  local models = gpus.totals(gpus.modelLabels, ['model_name!=""']);
+  local record(name, expr) = { record: name, expr: std.rstripChars(expr, '\n') + '\n' };
+  // A UUID of zeros is a placeholder, which GPUs on other hosts have too.
+  local info(matcher) = q.unified('gpu_info', ['slice=""', 'gpu_uuid%s".*[^0-].*"' % matcher]);
+  local withHost(expr) = 'label_replace(label_replace(%s, "at", "$1", "instance", "(.+)"), "at", "$1", "host", "(.+)")' % expr;
+  local terms = {
+    sighting: q.list(gpus.sightingLabels),
+    seen: q.list(gpus.clusterLabels + gpus.sightingLabels + ['gpu_id', 'gpu_model', 'host']),
+    holder: q.list(gpus.holderLabels),
+    replica: q.list(q.targetLabels + ['model_name']),
+    memory: config.inferenceRememberFor,
+    lately: config.inferenceGPUHolderWindow,
+  };
+  [
+    // A GPU as one exporter sees it. Its gpu_id is its UUID, or else its host and index.
+    // Where the source names no host, the exporter's address stands for it.
+    record('gpu:inference_seen:bool', |||
+      topk by (%(sighting)s) (1, group by (%(seen)s) (label_replace(
+        label_replace(%(withUUID)s, "gpu_id", "$1", "gpu_uuid", "(.+)")
+        or
+        label_replace(label_join(%(withoutUUID)s, "gpu_id", "/", %(place)s), "gpu_id", "$1", "gpu_id", "/*(.+)"),
+        "host", "$1", "at", "(.+)"
+      )))
+    ||| % terms {
+      withUUID: withHost(info('=~')),
+      withoutUUID: withHost(info('!~')),
+      place: q.list(['"%s"' % label for label in gpus.clusterLabels + ['at', 'gpu']]),
+    }),
+    // An energy counter that stands still has not been updated yet, or is stuck.
+    // dcgm-exporter's moves in steps, of which a new sidecar's first scrapes make too much, so older exporters come first.
+    local fromEnergy = gpus.perSecond('gpu_energy_joules_total') + ' > 0';
+    record('gpu:inference_watts:max', '%s\nor\n%s\nor\n%s' % [
+      gpus.perGPU('%s and %s offset 5m' % [fromEnergy, q.unified('gpu_energy_joules_total')]),
+      gpus.perGPU(fromEnergy),
+      gpus.perGPU('avg_over_time(%(power)s[5m]) and %(power)s' % { power: q.unified('gpu_power_watts') }),
+    ]),
+    record('gpu:inference_price_per_hour:max', gpus.perGPU(q.unified('gpu_price_per_hour'))),
+
+    // A share as its exporter gives it.
+    record('holder:inference_gpu_claim:ratio', 'max by (%s) (%s)' % [
+      q.list(q.union(q.targetLabels, gpus.holderLabels) + ['gpu', 'gpu_model', 'host', 'method']),
+      gpus.withID(q.unified('instance_gpu_share_ratio'), ['gpu_model', 'host']),
+    ]),
+    // Who holds a GPU, or did just now: a fault often kills its holder.
+    record('holder:inference_gpu_held_lately:bool', |||
+      group without (method, slice, pod) (last_over_time(holder:inference_gpu_claim:ratio[%(lately)s]))
+    ||| % terms),
+    // Who held a GPU when its source stopped answering, for as long as that lasts.
+    record('holder:inference_gpu_unread:bool', |||
+      (holder:inference_gpu_held_lately:bool or last_over_time(holder:inference_gpu_unread:bool[%(lately)s]))
+      and on (job, instance)
+      %(sourceUp)s == 0
+    ||| % terms { sourceUp: q.own('gpu_source_up') }),
+    // Exporters that each know only their own holder may each claim all of a GPU. Together they get it once.
+    record('holder:inference_gpu_share:ratio', |||
+      max by (%(holder)s) (holder:inference_gpu_claim:ratio)
+      / on (gpu_id) group_left ()
+      clamp_min(sum by (gpu_id) (max by (%(holder)s) (holder:inference_gpu_claim:ratio)), 1)
+    ||| % terms),
+    // A replica's tokens, spread over its GPUs on the host that reports them. So a replica whose GPUs are unknown does not
+    // make its model look cheap, and one that two exporters watch counts once. Other roles would count the same tokens again.
+    record('holder:inference_generation_tokens:rate5m', |||
+      max by (%(holder)s) (
+        sgn(holder:inference_gpu_claim:ratio + 1)
+        * on (%(replica)s) group_left ()
+        (
+          max by (%(replica)s) (%(tokens)s)
+          /
+          count by (%(replica)s) (holder:inference_gpu_claim:ratio)
+        )
+      )
+    ||| % terms {
+      tokens: q.sum(
+        q.targetLabels + ['model_name', 'engine_role'],
+        function(more) gpus.perSecond('generation_tokens_total', ['engine_role!~"prefill|frontend"'] + more),
+      ),
+    }),
+    // The part of each GPU that is no model's.
+    record('gpu:inference_unattributed:ratio', |||
+      clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
+      or
+      group by (gpu_id) (gpu:inference_seen:bool)
+    |||),
+
+    record('model:inference_gpus:sum', models.gpus),
+    record('model:inference_gpu_watts:sum', models.watts),
+    record('model:inference_tokens_per_joule:rate5m', models.tokensPerJoule),
+    record('model:inference_cost_per_million_tokens:rate5m', models.costPerMillionTokens),
+
+    // Some sources give no Xid until there has been one.
+    record('gpu:inference_last_xid:code', |||
+      %s
+      or
+      0 * group by (gpu_id) (gpu:inference_seen:bool)
+    ||| % gpus.perGPU(q.unified('gpu_last_xid'))),
+    // An Xid stays after the GPU has recovered, so only a change is news. The label xid repeats the value.
+    record('gpu:inference_new_xid:code', |||
+      (gpu:inference_last_xid:code != last_over_time(gpu:inference_last_xid:code[%(memory)s] offset 1m))
+      * on (gpu_id) group_left (xid)
+      count_values by (gpu_id) ("xid", gpu:inference_last_xid:code)
+    ||| % terms),
+    // The GPUs on an exporter's whole page, while its source answers.
+    record('exporter:inference_gpus:count', 'count by (job, instance) (%s)\nor\n0 * group by (job, instance) (%s == 1)' % [
+      q.unified('gpu_info', ['slice=""', 'model_instance_name=""']),
+      q.own('gpu_source_up'),
+    ]),
+    // Who held a GPU when it vanished. Its exporter must list fewer than before, since a GPU can also change its id.
+    record('holder:inference_gpu_missing:bool', |||
+      (
+        holder:inference_gpu_held_lately:bool
+        or
+        last_over_time(holder:inference_gpu_unread:bool[%(lately)s])
+        or
+        last_over_time(holder:inference_gpu_missing:bool[%(lately)s])
+      )
+      and on (job, instance)
+      exporter:inference_gpus:count < max_over_time(exporter:inference_gpus:count[%(memory)s])
+      unless on (gpu_id)
+      gpu:inference_seen:bool
+    ||| % terms),
+  ]
