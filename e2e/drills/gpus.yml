@@ -1,0 +1,124 @@
+# Situations on GPUs. The server named gpus is the host's dcgm-exporter, and each of its shards is a GPU.
+
+- situation: A held GPU falls off the bus, and a later Xid covers the first
+  config: &source 'gpus: {url: "${gpus}", price_per_hour: {"*": 2}}'
+  servers:
+    - &holder {target: {gpus: [0]}}
+    - {name: other, model: other, target: {gpus: [1]}}
+    - <<: &gpus {name: gpus, runtime: special/dcgm-exporter, model: node, unlisted: true, shards: 2}
+      at: {0: {shard: 0, values: {xid: 79}}, 1: {shard: 0, values: {xid: 45}}}
+  fires: InferenceGPUFault
+  within: 1
+  minutes: 8
+  values:
+    'count(ALERTS{alertname="InferenceGPUFault"})': 1
+    'ALERTS{alertname="InferenceGPUFault", model_name="chat", gpu="0", host="node"}': 1
+
+- situation: The same, and the page ends though the Xid stays
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: {values: {xid: 79}}, 36: down, 39: {values: {xid: 79}}}}]
+  fires: InferenceGPUFault
+  within: 1
+  minutes: 42
+  values: {'absent(last_over_time(ALERTS{alertname="InferenceGPUFault"}[8m]))': 1}
+
+- situation: A GPU fault kills one of two replicas, with its sidecar
+  config: *source
+  servers:
+    - {<<: *holder, sidecar: true, at: {0: gone}}
+    - {name: other, sidecar: true, target: {gpus: [1]}}
+    - {<<: *gpus, at: {0: {shard: 0, values: {xid: 48}}}}
+  fires: InferenceGPUFault
+  within: 1
+  values: {'count(ALERTS{alertname="InferenceGPUFault"})': 1, 'ALERTS{model_instance_name="engine"}': 1}
+
+- situation: Uncorrected memory errors on a GPU that two models share
+  config: *source
+  servers: [*holder, {<<: *holder, name: other, model: other}, {<<: *gpus, at: {0: {values: {ecc: 2}}}}]
+  fires: InferenceGPUFault
+  within: 1
+  values: {'count(count by (model_name) (ALERTS))': 2}
+
+- situation: A held GPU turns unhealthy
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: {values: {unhealthy: 1}}}}]
+  fires: InferenceGPUFault
+  within: 1
+
+- situation: A held GPU vanishes
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: {shard: 0, values: {missing: 1}}}}]
+  fires: InferenceGPUMissing
+  within: 2
+  minutes: 25
+  values: {'ALERTS{alertname="InferenceGPUMissing", alertstate="firing", model_name="chat"}': 1}
+
+- situation: The same, and it was the host's only one
+  config: *source
+  servers: [*holder, {<<: *gpus, shards: 1, at: {0: {values: {missing: 1}}}}]
+  fires: InferenceGPUMissing
+  within: 2
+
+- situation: The GPU exporter dies, and 15 minutes later is back without a held GPU
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: down, 15: {shard: 0, values: {missing: 1}}}}]
+  fires: InferenceGPUMissing
+  within: 17
+  also: [InferenceGPUSourceDown]
+
+- situation: Thermal throttling under load
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: {values: {throttle: 0x20}}}}]
+  fires: InferenceGPUThrottled
+  within: 12
+
+- situation: The GPU exporter dies
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: down}}]
+  fires: InferenceGPUSourceDown
+  within: 10
+  values: {'absent(model:inference_gpus:sum)': 1}
+
+- situation: An engine holds GPUs, and gets no request for an hour
+  config: *source
+  servers: [{<<: *holder, at: {0: idle}}, {<<: *gpus, at: {0: idle}}]
+  fires: InferenceGPUsIdle
+  within: 64
+  values: {'absent(model:inference_cost_per_million_tokens:rate5m)': 1, 'model:inference_gpu_watts:sum': 80}
+
+- situation: An old Xid, an application's Xid, and a GPU at its power limit
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {-6: {values: {xid: 79, ecc: 2}}, 10: {values: {xid: 31, ecc: 2, throttle: 0x4}}}}]
+
+- situation: A hot GPU with no load
+  config: *source
+  servers: [{<<: *holder, at: {-6: idle}}, {<<: *gpus, at: {-6: idle, 0: {state: idle, values: {throttle: 0x21}}}}]
+
+- situation: A GPU that was given up long before fails and vanishes
+  config: *source
+  history: 20
+  servers:
+    - {<<: *holder, at: {-20: idle, -14: gone}}
+    - {name: other, model: other, target: {gpus: [1]}}
+    - {<<: *gpus, at: {0: {shard: 0, values: {xid: 79}}, 3: {shard: 0, values: {missing: 1}}}}
+
+- situation: The GPU exporter restarts, with an empty page at first
+  config: *source
+  minutes: 10
+  servers: [*holder, {<<: *gpus, at: {0: down, 2: {values: {missing: 1}}, 3: serving}}]
+
+- situation: Two sidecars each claim one GPU, which counts once
+  config: *source
+  minutes: 1
+  servers: [{<<: *holder, sidecar: true}, {<<: *holder, name: other, model: other, sidecar: true}, *gpus]
+  values: {'model:inference_gpus:sum{model_name="chat"}': 0.5, 'sum(model:inference_gpu_watts:sum)': 400}
+
+- situation: Prefill and decode servers, whose GPUs add up and whose tokens do not
+  config: *source
+  minutes: 1
+  servers:
+    - {name: prefill, labels: {engine_role: prefill}, target: {gpus: [0]}}
+    - {name: decode, labels: {engine_role: decode}, target: {gpus: [1]}, at: {-6: {token_gap: 0.02}}}
+    - {name: elsewhere, labels: {engine_role: decode}}
+    - *gpus
+  values: {'model:inference_gpus:sum': 2, 'round(1000 * model:inference_tokens_per_joule:rate5m)': 250}

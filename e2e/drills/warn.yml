@@ -1,0 +1,125 @@
+# Situations that may raise a warning, and must not page. README.md describes the keys.
+
+- situation: Restarts that fall between scrapes, every 5 minutes
+  every_runtime: true
+  servers: [{at: {0: {restart: true}, 1: serving}, repeat: 5}]
+  fires: InferenceEngineRestarting
+  within: 10
+
+- situation: One replica of two dies, with no `model_name` given
+  every_runtime: true
+  servers: [{at: {0: down}}, {name: second}]
+  fires: InferenceTargetDown
+  within: 10
+
+- situation: One router of two dies
+  servers: [{runtime: special/production-stack, at: {0: down}}, {name: second, runtime: special/production-stack}]
+  fires: InferenceTargetDown
+  within: 10
+
+- situation: One replica of two is in a crash loop
+  servers: [{at: {0: down, 5: serving}, repeat: 6}, {name: second}]
+  history: 20
+  fires: InferenceTargetFlapping
+  within: 12
+
+- situation: A new replica never comes up, and the old one serves on
+  servers:
+    - {name: old, sidecar: true, runtime: SGLang, role: decode, labels: {model_name: chat}}
+    - {name: new, sidecar: true, runtime: SGLang, labels: {model_name: chat}, at: {-20: gone, 0: down}}
+    - {name: unnamed, sidecar: true, runtime: SGLang, at: {-20: gone, 0: down}}
+  fires: InferenceTargetDown
+  within: 10
+
+- situation: A working engine answers few scrapes in time
+  servers: [{runtime: llama.cpp, at: {0: busy, 5: serving}, repeat: 6}]
+  history: 20
+  fires: InferenceTargetFlapping
+  within: 12
+
+- situation: One slow restart, and then two scrapes time out
+  servers: [{at: {0: down, 9: serving, 10: busy, 11: serving, 12: busy, 13: serving}}]
+  history: 20
+  minutes: 18
+  also: [InferenceTargetFlapping]
+
+- situation: A tenth of requests end in errors
+  every_runtime: true
+  servers: [{at: {0: {requests: 54, errors: 6}}}]
+  fires: InferenceEngineFailing
+  within: 13
+  cannot: [llama.cpp]
+
+- situation: Decoding at 1.5 s a token
+  every_runtime: true
+  servers: [{at: {0: {requests: 2, token_gap: 1.5}}}]
+  fires: InferenceDecodeSlow
+  within: 14
+  cannot: [TEI, vLLM-Omni, Xinference]
+
+- situation: A deep queue that drains slowly
+  every_runtime: true
+  servers: [{at: {0: {waiting: 300, queue_wait: 300}}}]
+  fires: InferenceQueueSlow
+  within: 15
+  also: [InferenceQueueDeep]
+  cannot: [llama.cpp, Xinference]
+
+- situation: The same, on a runtime that counts no requests
+  servers: [{runtime: llama.cpp, at: {0: {waiting: 40}}}]
+  fires: InferenceQueueDeep
+  within: 15
+
+- situation: The same, while every eighth scrape times out
+  servers:
+    - {name: a, runtime: llama.cpp, at: &late {0: {waiting: 300}, 7: {state: busy, waiting: 300}}, repeat: 8}
+    - {name: b, runtime: LMDeploy, at: *late, repeat: 8}
+  fires: InferenceQueueDeep
+  within: 15
+  also: [InferenceQueueSlow]
+  values: {'ALERTS{alertname="InferenceQueueSlow", alertstate="firing"}': 1}
+
+- situation: Requests wait behind one that never ends
+  every_runtime: true
+  servers: [{at: {0: {running: 1, waiting: 2, requests: 0, kv_growth: 0.01}}}]
+  fires: InferenceQueueNotMoving
+  within: 12
+  cannot: [Xinference]
+
+- situation: A tenth of requests are rejected for overload
+  every_runtime: true
+  servers: [{at: {0: {requests: 54, rejected: 6}}}]
+  fires: InferenceRequestsRejected
+  within: 11
+  also: [InferenceEngineFailing]
+  cannot: [llama.cpp, LMDeploy, MindIE, mistral.rs, NIM, TensorRT-LLM, vLLM-Omni]
+
+- situation: KV transfers fail
+  servers:
+    - {name: a, labels: {namespace: a, engine_role: decode}, at: {0: {transfer_failures: 6}}}
+    - {name: b, labels: {namespace: b}, runtime: SGLang, role: decode, at: {0: {transfer_failures: 6}}}
+  fires: InferenceKVTransfersFailing
+  within: 11
+
+- situation: The KV cache is full, and requests are preempted
+  servers: [{at: {0: {kv: 0.98, waiting: 5, preemptions: 12}}}]
+  fires: InferenceKVCacheSaturated
+  within: 10
+  also: [InferencePreemptionsHigh]
+
+- situation: An idle engine keeps its KV cache
+  servers: [{at: {0: {running: 0, requests: 0, kv: 0.98}}}]
+  fires: InferenceKVCacheHeld
+  within: 17
+
+- situation: An objective lies past the engine's last bucket
+  servers: [{runtime: NIM, at: {-1: gone, 0: {first_token: 15}}}]
+  config: 'objectives: [{model: chat, time_to_first_token: 20s}]'
+  history: 1
+  fires: InferenceLatencySLOUnmeasurable
+  within: 15
+
+- situation: Most requests are the clients' own bad ones
+  every_runtime: true
+  servers: [{at: {0: {requests: 10, bad_requests: 50}}}]
+  also: [InferenceEngineFailing]
