@@ -3,7 +3,7 @@ project_name: inference_exporter
 
 builds:
   - env: [CGO_ENABLED=0]
-    goos: [linux]
+    goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
     # The commit's date, and no builder's name, so that one commit gives one binary.
@@ -25,6 +25,29 @@ archives:
       - deploy
       - mixin/*.md
       - mixin/generated
+
+nfpms:
+  # Debian allows no underscore in a package's name.
+  - package_name: inference-exporter
+    file_name_template: "{{ .ConventionalFileName }}"
+    formats: [deb, rpm]
+    maintainer: The inference_exporter authors
+    description: Prometheus exporter for LLM inference servers
+    section: net
+    bindir: /usr/bin
+    mtime: "{{ .CommitDate }}"
+    # Fixed modes, so that the builder's umask cannot hide the config from the service's user.
+    contents:
+      - src: deploy/systemd/inference_exporter.service
+        dst: /usr/lib/systemd/system/inference_exporter.service
+        file_info: {mode: 0644}
+      - src: deploy/systemd/config.yml
+        dst: /etc/inference_exporter/config.yml
+        type: config|noreplace
+        file_info: {mode: 0644}
+    scripts:
+      postinstall: deploy/packages/postinstall
+      preremove: deploy/packages/preremove
 
 checksum:
   name_template: sha256sums.txt

@@ -5,7 +5,7 @@ name: inference-exporter
 services:
   exporter:
     build: ../..
-    # For a real engine on this host: [--target=host.docker.internal:8000]
+    # For real engines, discover.yml changes this to [--discover]. Or name one: [--target=host.docker.internal:8000]
     command: [demo]
     extra_hosts: ["host.docker.internal:host-gateway"]
     ports: ["127.0.0.1:10152:10152"]

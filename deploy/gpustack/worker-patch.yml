@@ -10,6 +10,8 @@
   value:
     name: inference-exporter
     image: inference-exporter:local # docker build -t inference-exporter:local .
+    # To read the node's GPUs from the worker's own metrics page:
+    # args: [--gpus.url=127.0.0.1:10151]
     ports:
       - {name: exporter, containerPort: 10152}
     resources:

@@ -1,4 +1,6 @@
+# Generated from the Helm chart by `make generate`.
 # One exporter per node, for the pods on that node that have the label inference-exporter/discover=true.
+# Name your own image in it, and add the label of your GPU nodes to its nodeSelector.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -9,36 +11,47 @@ metadata:
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: inference-exporter, namespace: inference-exporter}
+metadata:
+  name: inference-exporter
+  namespace: "inference-exporter"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: inference-exporter
+  namespace: "inference-exporter"
+data:
+  config.yml: |
+    kubernetes:
+      node: ${NODE_NAME}
+      selector: inference-exporter/discover=true
+    # To read the node's GPU exporter, which needs a hostPort or the host's network:
+    # gpus: {url: "${HOST_IP}:9400"}
+
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: inference-exporter}
+metadata:
+  name: inference-exporter
 rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
 ---
-# If the config names its namespaces, a RoleBinding in each of them is enough.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: inference-exporter}
+metadata:
+  name: inference-exporter
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: inference-exporter}
 subjects:
-  - {kind: ServiceAccount, name: inference-exporter, namespace: inference-exporter}
----
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: inference-exporter, namespace: inference-exporter}
-data:
-  config.yml: |
-    kubernetes:
-      selector: inference-exporter/discover=true
-      node: ${NODE_NAME}
+  - {kind: ServiceAccount, name: inference-exporter, namespace: "inference-exporter"}
+
 ---
 apiVersion: apps/v1
 kind: DaemonSet
-metadata: {name: inference-exporter, namespace: inference-exporter}
+metadata:
+  name: inference-exporter
+  namespace: "inference-exporter"
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: inference-exporter}
@@ -47,39 +60,56 @@ spec:
       labels:
         app.kubernetes.io/name: inference-exporter
         inference-exporter/monitored: "true"
+      annotations:
+        checksum/config: 5b69e1d79a693a845053cef866bcb581dba54c245520ddfef9abcdadb9571f27
     spec:
       serviceAccountName: inference-exporter
-      # Add the label of your GPU nodes, to run nowhere else.
-      nodeSelector: {kubernetes.io/os: linux}
-      # GPU nodes are usually tainted.
+      nodeSelector:
+        kubernetes.io/os: linux
       tolerations:
-        - {operator: Exists, effect: NoSchedule}
+      - effect: NoSchedule
+        operator: Exists
       containers:
         - name: inference-exporter
-          image: inference-exporter:local # docker build -t inference-exporter:local .
-          args: [--config.file=/etc/inference_exporter/config.yml]
+          image: inference-exporter:local
+          imagePullPolicy: IfNotPresent
+          args:
+            - --config.file=/etc/inference_exporter/config.yml
           env:
             - name: NODE_NAME
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
+            - name: HOST_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.hostIP}
           ports:
             - {name: exporter, containerPort: 10152}
           livenessProbe:
-            httpGet: {path: /-/healthy, port: exporter}
+            httpGet:
+              path: /-/healthy
+              port: exporter
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /-/ready, port: exporter}
+            httpGet:
+              path: /-/ready
+              port: exporter
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 10m, memory: 48Mi}
-            limits: {memory: 512Mi}
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 10m
+              memory: 48Mi
           securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
             runAsNonRoot: true
             runAsUser: 65534
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL]}
-            seccompProfile: {type: RuntimeDefault}
+            seccompProfile:
+              type: RuntimeDefault
           volumeMounts:
             - {name: config, mountPath: /etc/inference_exporter, readOnly: true}
       volumes:

@@ -1,5 +1,7 @@
+# Generated from the Helm chart by `make generate`.
+---
 # For the Prometheus Operator: scrapes the sidecars and the DaemonSet, in every namespace.
-# Add whatever labels your Prometheus's podMonitorSelector asks for.
+# It needs whatever labels your Prometheus's podMonitorSelector asks for.
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
@@ -16,3 +18,4 @@ spec:
       relabelings:
         # The job that the mixin selects.
         - {action: replace, targetLabel: job, replacement: inference_exporter}
+

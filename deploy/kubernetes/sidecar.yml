@@ -5,10 +5,14 @@ kind: ConfigMap
 metadata:
   name: inference-exporter-sidecar
 data:
-  # Set here, the model is known even while the engine is down or names none.
+  # Set here, the model is known even while the engine is down or names none. The pod's name finds its GPUs.
   config.yml: |
     labels:
       model_name: ${MODEL_NAME}
+      namespace: ${POD_NAMESPACE}
+      pod: ${POD_NAME}
+    # To read the node's GPU exporter, which needs a hostPort or the host's network:
+    # gpus: {url: "${HOST_IP}:9400"}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -45,6 +49,12 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+            - name: HOST_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.hostIP}
           ports:
             - {name: exporter, containerPort: 10152}
           resources:

@@ -1,5 +1,6 @@
 # Gives each engine its own `up`. Put your exporter's address in both jobs.
 # The other series are stored just as from one plain scrape of /metrics, so the mixin needs no change.
+# With --metrics.prefix, put that prefix in place of `gpustack:` in both regexes.
 scrape_configs:
   - job_name: inference_engines
     http_sd_configs:
@@ -16,15 +17,15 @@ scrape_configs:
         regex: exported_model_instance_name
       - action: drop
         source_labels: [__name__]
-        regex: inference_exporter_.*
+        regex: inference_exporter_.*|gpustack:(instance_)?gpu_.*
       - target_label: job
         replacement: inference_exporter
 
-  # The exporter's own metrics, and each target's health, which a failed scrape cannot carry.
+  # The exporter's own metrics, each target's health, which a failed scrape cannot carry, and each GPU once, held or not.
   - job_name: inference_exporter
     static_configs:
       - targets: [localhost:10152]
     metric_relabel_configs:
       - action: keep
         source_labels: [__name__]
-        regex: (inference_exporter|go|process|promhttp)_.*
+        regex: (inference_exporter|go|process|promhttp)_.*|gpustack:(instance_)?gpu_.*

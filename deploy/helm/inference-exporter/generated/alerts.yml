@@ -1,0 +1,507 @@
+# Generated from the Jsonnet in mixin/. Do not edit.
+groups:
+- name: "inference-exporter-engines"
+  rules:
+  - alert: "InferenceModelDown"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-fleet?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "Every replica of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} has been down or gone for 10m."
+      runbook_url: "mixin/runbook.md#inferencemodeldown"
+      summary: "No replica of a model answers."
+    expr: |
+      deployment:inference_up:bool == 0
+      or
+      (max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""}) == 0 unless on () deployment:inference_up:bool)
+    for: "10m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceModelCrashLooping"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-fleet?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "No replica of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} answered for {{ $value | humanizePercentage }} of the last 20m."
+      runbook_url: "mixin/runbook.md#inferencemodelcrashlooping"
+      summary: "A model keeps coming up and going down again."
+    expr: |
+      1 - avg_over_time(deployment:inference_up:bool[20m]) > 0.5
+      and
+      resets(deployment:inference_alive:bool[1h]) >= 2
+      and
+      deployment:inference_up:bool
+      unless on (cluster, cluster_name, namespace, model_name, engine_role)
+      last_over_time(deployment:inference_scaled_to_zero:bool[20m])
+    for: "0m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceTargetDown"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has failed every scrape for 10m."
+      runbook_url: "mixin/runbook.md#inferencetargetdown"
+      summary: "The exporter cannot read an engine."
+    expr: |
+      inference_exporter_target_up{job=~"inference_exporter.*"} == 0
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceTargetFlapping"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) failed {{ $value | humanizePercentage }} of its scrapes in the last 20m."
+      runbook_url: "mixin/runbook.md#inferencetargetflapping"
+      summary: "An engine answers only now and then."
+    expr: |
+      1 - avg_over_time(replica:inference_up:bool[20m]) > 0.5
+      and
+      resets(replica:inference_up:bool[1h]) >= 2
+      and
+      replica:inference_up:bool
+      unless on (cluster, cluster_name, namespace, model_name, engine_role)
+      last_over_time(deployment:inference_scaled_to_zero:bool[20m])
+    for: "0m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceEngineRestarting"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) restarted {{ $value }} times in the last 1h."
+      runbook_url: "mixin/runbook.md#inferenceenginerestarting"
+      summary: "An engine keeps restarting."
+    expr: |
+      changes(inference_exporter_target_restarts_total{job=~"inference_exporter.*"}[1h]) - resets(inference_exporter_target_restarts_total{job=~"inference_exporter.*"}[1h]) >= 3
+      and
+      inference_exporter_target_restarts_total{job=~"inference_exporter.*"}
+    for: "0m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceNothingMapped"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) fills no unified family, so no other alert watches it."
+      runbook_url: "mixin/runbook.md#inferencenothingmapped"
+      summary: "An engine answers, but none of its metrics is recognised."
+    expr: |
+      inference_exporter_target_mapped_families{job=~"inference_exporter.*"} == 0
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_info{job=~"inference_exporter.*", runtime=~"TGI|TEI|TensorRT-LLM"}
+    for: "15m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceEngineStalled"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) holds {{ $value }} requests and has done no work for 5m."
+      runbook_url: "mixin/runbook.md#inferenceenginestalled"
+      summary: "An engine has work and makes no progress."
+    expr: |
+      sum without (__name__) (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}[3m])) > 0
+      and
+      (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) == 0 or sum without (engine) (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m])) == 0)
+      unless
+      sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"}[3m])) > 0
+      unless
+      shard:inference_prefilling:bool
+      unless
+      (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+      unless
+      gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, model_name, engine_role)
+      (deployment:inference_up:bool{engine_role!=""} and on (cluster, cluster_name, namespace, model_name) deployment:inference_up:bool == 0)
+    for: "5m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceModelFailing"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "{{ $value | humanizePercentage }} of requests to {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} end in a server error."
+      runbook_url: "mixin/runbook.md#inferencemodelfailing"
+      summary: "Many of a model's requests fail."
+    expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (replica:inference_requests:rate5m{outcome=~"failed"})
+      /
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (replica:inference_requests:rate5m)
+      > 0.25
+      and
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (replica:inference_requests:rate5m{outcome=~"failed"}) * 300 >= 3
+      unless on (cluster, cluster_name, namespace, model_name, engine_role)
+      (deployment:inference_up:bool{engine_role!=""} and on (cluster, cluster_name, namespace, model_name) deployment:inference_up:bool == 0)
+    for: "5m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceEngineFailing"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) fails {{ $value | humanizePercentage }} of its requests."
+      runbook_url: "mixin/runbook.md#inferenceenginefailing"
+      summary: "Some of an engine's requests fail."
+    expr: |
+      sum without (outcome) (replica:inference_requests:rate5m{outcome=~"failed|failed_or_invalid"})
+      /
+      sum without (outcome) (replica:inference_requests:rate5m)
+      > 0.05
+      and
+      sum without (outcome) (replica:inference_requests:rate5m{outcome=~"failed|failed_or_invalid"}) * 300 >= 3
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceRequestsRejected"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) refuses {{ $value | humanize }} requests a second."
+      runbook_url: "mixin/runbook.md#inferencerequestsrejected"
+      summary: "An engine refuses requests because it is overloaded."
+    expr: |
+      sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) > 0
+      unless
+      sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceKVTransfersFailing"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) loses {{ $value | humanize }} KV transfers a second."
+      runbook_url: "mixin/runbook.md#inferencekvtransfersfailing"
+      summary: "KV transfers between prefill and decode servers fail."
+    expr: |
+      sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
+      unless
+      sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceDecodeSlow"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) takes {{ $value | humanizeDuration }} for each token."
+      runbook_url: "mixin/runbook.md#inferencedecodeslow"
+      summary: "An engine writes its answers very slowly."
+    expr: |
+      (
+        rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+        or
+        rate(gpustack:time_per_output_token_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:time_per_output_token_seconds_count{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+        or
+        rate(gpustack:decode_time_seconds_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+      ) > 1
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceQueueNotMoving"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has {{ $value }} requests waiting and has started none for 10m."
+      runbook_url: "mixin/runbook.md#inferencequeuenotmoving"
+      summary: "Requests wait and none is admitted."
+    expr: |
+      last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 0
+      and
+      (
+        rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
+        or
+        rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m])
+        or
+        rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m])
+        or
+        rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m])
+        or
+        sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))
+      ) == 0
+      unless
+      shard:inference_prefilling:bool
+      unless
+      (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+      unless
+      gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceQueueSlow"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) keeps requests waiting for {{ $value | humanizeDuration }} on average."
+      runbook_url: "mixin/runbook.md#inferencequeueslow"
+      summary: "Requests wait long before they start."
+    expr: |
+      rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[5m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[5m]) > 30
+      or ignoring (engine)
+      sum without (engine) (avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m])) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
+    for: "15m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceQueueDeep"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has {{ $value }} requests waiting, and has had a deep queue for 15m."
+      runbook_url: "mixin/runbook.md#inferencequeuedeep"
+      summary: "Far more requests wait than run."
+    expr: |
+      last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 2 * (last_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[3m]) > 0)
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      last_over_time(gpustack:request_success_total{job=~"inference_exporter.*"}[3m])
+      unless
+      gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+    for: "15m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceKVCacheSaturated"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) uses {{ $value | humanizePercentage }} of its KV cache, and requests wait or are preempted."
+      runbook_url: "mixin/runbook.md#inferencekvcachesaturated"
+      summary: "A full KV cache is holding requests back."
+    expr: |
+      last_over_time(gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*"}[3m]) > 0.9
+      and
+      (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 0 or rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]) > 0)
+      unless
+      gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferencePreemptionsHigh"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has {{ $value | printf \"%.2f\" }} preemptions per completed request."
+      runbook_url: "mixin/runbook.md#inferencepreemptionshigh"
+      summary: "An engine keeps evicting running requests."
+    expr: |
+      sum without (engine, finished_reason) (rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]))
+      /
+      sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))
+      > 0.05
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceKVCacheHeld"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) holds {{ $value | humanizePercentage }} of its KV cache with no request running or waiting."
+      runbook_url: "mixin/runbook.md#inferencekvcacheheld"
+      summary: "An idle engine does not release its KV cache."
+    expr: |
+      gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", runtime!~"llama.cpp|LMDeploy"} > 0.5
+      and
+      sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) == 0
+      unless
+      rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) > 0
+      unless ignoring (engine)
+      rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*", engine=""}[3m]) > 0
+      unless
+      gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+    for: "15m"
+    labels:
+      severity: "warning"
+- name: "inference-exporter-slo"
+  rules:
+  - alert: "InferenceLatencySLOFastBurn"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "Over 1h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time."
+      runbook_url: "mixin/runbook.md#inferencelatencyslofastburn"
+      summary: "A model is missing a latency objective."
+    expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase1h)
+      /
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * 0.01
+      and
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase5m)
+      /
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * 0.01
+      and
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) >= 100
+      and ignoring (objective)
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100
+    for: "2m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceLatencySLOSlowBurn"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "Over 6h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time."
+      runbook_url: "mixin/runbook.md#inferencelatencysloslowburn"
+      summary: "A model is missing a latency objective."
+    expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase6h)
+      /
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) > 6 * 0.01
+      and
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase30m)
+      /
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase30m) > 6 * 0.01
+      and
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) >= 100
+      and ignoring (objective)
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100
+    for: "15m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceLatencySLOUnmeasurable"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "The buckets of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} have no bound for {{ or $labels.objective \"10s\" }}, so the burn alerts leave those requests out."
+      runbook_url: "mixin/runbook.md#inferencelatencyslounmeasurable"
+      summary: "An engine's buckets cannot measure a latency objective."
+    expr: |
+      group by (cluster, cluster_name, namespace, model_name, engine_role, runtime, objective) (
+        (gpustack:objective_threshold_seconds{job=~"inference_exporter.*", engine_role!="prefill"} unless gpustack:objective_bound_seconds{job=~"inference_exporter.*"} and on (cluster, cluster_name, namespace, model_name, engine_role) max_over_time(deployment:inference_serving:bool[1h]) == 1)
+        or
+        (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
+      )
+    for: "15m"
+    labels:
+      severity: "info"
+- name: "inference-exporter-gpus"
+  rules:
+  - alert: "InferenceGPUFault"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "GPU {{ $labels.gpu }} of {{ $labels.host }} {{ if $value }}reported Xid {{ $value }}{{ else }}is unhealthy or has uncorrected memory errors{{ end }}. It is held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
+      runbook_url: "mixin/runbook.md#inferencegpufault"
+      summary: "A GPU that a model holds has a hardware fault."
+    expr: |
+      holder:inference_gpu_held_lately:bool
+      * on (gpu_id) group_left ()
+      (
+        max by (gpu_id) (max_over_time(gpu:inference_new_xid:code{xid=~"46|48|54|62|64|74|79|94|95|109|110|119|120|136|140|143|144|145|146|147|148|149|150|158|171|172"}[30m]))
+        or
+        0 * max by (gpu_id) ((increase(gpustack:gpu_ecc_uncorrected_errors_total{job=~"inference_exporter.*"}[30m]) > 0 or gpustack:gpu_healthy{job=~"inference_exporter.*"} == 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+      )
+    for: "1m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceGPUMissing"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "GPU {{ $labels.gpu }} of {{ $labels.host }} has vanished, though its source still answers. It was held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
+      runbook_url: "mixin/runbook.md#inferencegpumissing"
+      summary: "A GPU that a model held has vanished."
+    expr: |
+      holder:inference_gpu_missing:bool
+    for: "2m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceGPUThrottled"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "GPU {{ $labels.gpu }} of {{ $labels.host }} has been throttled under load for 10m. It is held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
+      runbook_url: "mixin/runbook.md#inferencegputhrottled"
+      summary: "A GPU under load is slowed down by heat or by its hardware."
+    expr: |
+      (
+        group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (gpu_id) max by (gpu_id) ((avg_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m]) >= 0.25) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+        or
+        group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) avg_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[5m]) > 0
+      )
+      and on (gpu_id)
+      max by (gpu_id) ((avg_over_time(gpustack:gpu_throttled{job=~"inference_exporter.*", reason=~"thermal|hardware"}[5m]) >= 0.5) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceGPUsIdle"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "For 1h, {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has held {{ $value | printf \"%.2g\" }} GPUs and served no token."
+      runbook_url: "mixin/runbook.md#inferencegpusidle"
+      summary: "An engine holds GPUs and serves no tokens."
+    expr: |
+      sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (holder:inference_gpu_claim:ratio)
+      and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]))
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
+    for: "1h"
+    labels:
+      severity: "info"
+  - alert: "InferenceGPUSourceDown"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Exporter {{ $labels.instance }} has had no GPU readings for 10m, so faults go unseen and its GPUs count for no model."
+      runbook_url: "mixin/runbook.md#inferencegpusourcedown"
+      summary: "An exporter cannot read its GPUs."
+    expr: |
+      max by (cluster, cluster_name, job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"}) == 0
+    for: "10m"
+    labels:
+      severity: "warning"
+- name: "inference-exporter"
+  rules:
+  - alert: "InferenceExporterAbsent"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "No exporter has been scraped for 10m, so no alert on an engine can fire."
+      runbook_url: "mixin/runbook.md#inferenceexporterabsent"
+      summary: "Prometheus reaches no inference exporter."
+    expr: |
+      absent(up{job=~"inference_exporter.*"} == 1)
+      unless on ()
+      (fleet:inference_serving:bool == 0 unless on () up{job=~"inference_exporter.*"})
+    for: "10m"
+    labels:
+      severity: "critical"
+  - alert: "InferenceExporterDown"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Exporter {{ $labels.instance }} has failed every scrape for 10m, so its engines are not watched."
+      runbook_url: "mixin/runbook.md#inferenceexporterdown"
+      summary: "Prometheus cannot scrape an inference exporter."
+    expr: |
+      up{job=~"inference_exporter.*"} == 0
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceExporterReloadFailed"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Exporter {{ $labels.instance }} runs on its previous configuration, and would not start with the present one."
+      runbook_url: "mixin/runbook.md#inferenceexporterreloadfailed"
+      summary: "An exporter refused its new configuration."
+    expr: |
+      inference_exporter_config_last_reload_successful{job=~"inference_exporter.*"} == 0
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceExporterDiscoveryStale"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Exporter {{ $labels.instance }} last confirmed its {{ $labels.discovery }} targets {{ $value | humanizeDuration }} ago."
+      runbook_url: "mixin/runbook.md#inferenceexporterdiscoverystale"
+      summary: "An exporter cannot refresh its list of engines."
+    expr: |
+      inference_exporter_discovery_age_seconds{job=~"inference_exporter.*"} > 600
+    for: "5m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceExporterOrphanLeft"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Exporter {{ $labels.instance }} has seen {{ $labels.workload }} as an orphan for {{ $value | humanizeDuration }}."
+      runbook_url: "mixin/runbook.md#inferenceexporterorphanleft"
+      summary: "A workload that GPUStack no longer expects is still there."
+    expr: |
+      inference_exporter_cleanup_orphan_age_seconds{job=~"inference_exporter.*"} > 1800
+    for: "5m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceExporterCleanupBlind"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Every recent cleanup pass of exporter {{ $labels.instance }} failed, so it neither reports nor deletes orphans."
+      runbook_url: "mixin/runbook.md#inferenceexportercleanupblind"
+      summary: "An exporter cannot look for orphans."
+    expr: |
+      increase(inference_exporter_cleanup_spoilt_passes_total{job=~"inference_exporter.*"}[1800s]) > 0
+      unless
+      changes(inference_exporter_cleanup_last_good_pass_timestamp_seconds{job=~"inference_exporter.*"}[1800s]) > 0
+    for: "15m"
+    labels:
+      severity: "warning"

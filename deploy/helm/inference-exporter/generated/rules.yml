@@ -1,0 +1,336 @@
+# Generated from the Jsonnet in mixin/. Do not edit.
+groups:
+- name: "inference-exporter-models.rules"
+  rules:
+  - expr: |
+      sum by (model_name, engine_role) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime="Triton"}))))
+    record: "model:inference_requests_in_flight:sum"
+  - expr: |
+      sum by (model_name, engine_role) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime="Triton"})))
+    record: "model:inference_requests_waiting:sum"
+  - expr: |
+      max by (model_name, engine_role) (gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", model_name!=""})
+    record: "model:inference_kv_cache_usage_ratio:max"
+  - expr: |
+      sum by (model_name, engine_role) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}))))
+    record: "model:inference_generation_tokens:rate5m"
+- name: "inference-exporter-availability.rules"
+  rules:
+  - expr: |
+      time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+      or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (
+        last_over_time(replica:inference_last_seen:timestamp[2h])
+        == on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left ()
+        max by (cluster, cluster_name, namespace, job, instance, model_instance_name) (last_over_time(replica:inference_last_seen:timestamp[2h]))
+        and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+        inference_exporter_target_up{job=~"inference_exporter.*"}
+      )
+      or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*"} == 1)
+    record: "replica:inference_last_seen:timestamp"
+  - expr: |
+      0 * replica:inference_last_seen:timestamp
+      + on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left ()
+      max by (cluster, cluster_name, namespace, job, instance, model_instance_name) (inference_exporter_target_up{job=~"inference_exporter.*"})
+    record: "replica:inference_up:bool"
+  - expr: |
+      group by (cluster, cluster_name, namespace, model_name, engine_role) (
+      (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) > 0
+      or gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
+      or gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
+      or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m)
+      unless
+      gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+      )
+      or
+      group by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} offset 1m or gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} offset 1m))
+      or
+      0 * group by (cluster, cluster_name, namespace, model_name, engine_role) (
+        replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 1
+        unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+        (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+      )
+    record: "deployment:inference_serving:bool"
+  - expr: |
+      1 - (last_over_time(deployment:inference_serving:bool[2h]) == 0)
+      unless on (cluster, cluster_name, namespace, model_name, engine_role)
+      replica:inference_up:bool
+    record: "deployment:inference_scaled_to_zero:bool"
+  - expr: |
+      max by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_up:bool)
+      or on (cluster, cluster_name, namespace, model_name, engine_role)
+      (
+        0 * (last_over_time(deployment:inference_serving:bool[2h]) == 1)
+        unless on (cluster, cluster_name, namespace, model_name, engine_role)
+        (last_over_time(replica:inference_last_seen:timestamp[2h]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+      )
+      or on (cluster, cluster_name, namespace, model_name, engine_role)
+      max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!="", engine_role!=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+      or on (cluster, cluster_name, namespace, model_name)
+      max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+      or on (cluster, cluster_name, namespace)
+      max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+    record: "deployment:inference_up:bool"
+  - expr: |
+      group by (cluster, cluster_name, namespace, model_name, engine_role) (
+        replica:inference_up:bool
+        and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+        max_over_time(inference_exporter_target_up{job=~"inference_exporter.*"}[20m]) == 1
+        unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+        irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0
+      )
+      or
+      deployment:inference_up:bool
+    record: "deployment:inference_alive:bool"
+  - expr: |
+      max(deployment:inference_serving:bool) or max(last_over_time(fleet:inference_serving:bool[2h]))
+    record: "fleet:inference_serving:bool"
+- name: "inference-exporter-engines.rules"
+  rules:
+  - expr: |
+      (min without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))) or clamp_min(sum without (engine, finished_reason) (rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m])) - sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m])), 0))
+      and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
+    labels:
+      outcome: "succeeded"
+    record: "replica:inference_requests:rate5m"
+  - expr: |
+      max without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m])))
+      and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
+    labels:
+      outcome: "failed"
+    record: "replica:inference_requests:rate5m"
+  - expr: |
+      sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m]))
+      and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
+    labels:
+      outcome: "failed_or_invalid"
+    record: "replica:inference_requests:rate5m"
+  - expr: |
+      (delta(gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*"}[3m]) > bool 0) == 1
+      and
+      resets(gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*"}[5m]) == 0
+      and
+      (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) == 0 or gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", engine_role="prefill"})
+    record: "shard:inference_prefilling:bool"
+- name: "inference-exporter-slo.rules"
+  rules:
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_misses:increase5m"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[5m])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_observations:increase5m"
+  - expr: |
+      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime="Triton"})))
+      /
+      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+    record: "model:inference_slo_misses:ratio_rate5m"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_misses:increase30m"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[30m])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_observations:increase30m"
+  - expr: |
+      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime="Triton"})))
+      /
+      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+    record: "model:inference_slo_misses:ratio_rate30m"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_misses:increase1h"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[1h])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_observations:increase1h"
+  - expr: |
+      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime="Triton"})))
+      /
+      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+    record: "model:inference_slo_misses:ratio_rate1h"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_misses:increase6h"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[6h])
+      or
+      label_replace(
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+        "objective", "time_to_first_token", "", ""
+      )
+      )
+    record: "deployment:inference_objective_observations:increase6h"
+  - expr: |
+      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime="Triton"})))
+      /
+      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+    record: "model:inference_slo_misses:ratio_rate6h"
+- name: "inference-exporter-gpus.rules"
+  rules:
+  - expr: |
+      topk by (job, instance, gpu, gpu_uuid) (1, group by (cluster, cluster_name, job, instance, gpu, gpu_uuid, gpu_id, gpu_model, host) (label_replace(
+        label_replace(label_replace(label_replace(gpustack:gpu_info{job=~"inference_exporter.*", slice="", gpu_uuid=~".*[^0-].*"}, "at", "$1", "instance", "(.+)"), "at", "$1", "host", "(.+)"), "gpu_id", "$1", "gpu_uuid", "(.+)")
+        or
+        label_replace(label_join(label_replace(label_replace(gpustack:gpu_info{job=~"inference_exporter.*", slice="", gpu_uuid!~".*[^0-].*"}, "at", "$1", "instance", "(.+)"), "at", "$1", "host", "(.+)"), "gpu_id", "/", "cluster", "cluster_name", "at", "gpu"), "gpu_id", "$1", "gpu_id", "/*(.+)"),
+        "host", "$1", "at", "(.+)"
+      )))
+    record: "gpu:inference_seen:bool"
+  - expr: |
+      max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and (gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0 and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+      or
+      max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and (gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+      or
+      max by (gpu_id) ((avg_over_time(gpustack:gpu_power_watts{job=~"inference_exporter.*"}[5m]) and gpustack:gpu_power_watts{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+    record: "gpu:inference_watts:max"
+  - expr: |
+      max by (gpu_id) ((gpustack:gpu_price_per_hour{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+    record: "gpu:inference_price_per_hour:max"
+  - expr: |
+      max by (cluster, cluster_name, namespace, job, instance, model_instance_name, pod, model_name, engine_role, gpu_id, slice, gpu, gpu_model, host, method) (gpustack:instance_gpu_share_ratio{job=~"inference_exporter.*"} * on (job, instance, gpu, gpu_uuid) group_left (gpu_id, gpu_model, host) gpu:inference_seen:bool)
+    record: "holder:inference_gpu_claim:ratio"
+  - expr: |
+      group without (method, slice, pod) (last_over_time(holder:inference_gpu_claim:ratio[10m]))
+    record: "holder:inference_gpu_held_lately:bool"
+  - expr: |
+      (holder:inference_gpu_held_lately:bool or last_over_time(holder:inference_gpu_unread:bool[10m]))
+      and on (job, instance)
+      inference_exporter_gpu_source_up{job=~"inference_exporter.*"} == 0
+    record: "holder:inference_gpu_unread:bool"
+  - expr: |
+      max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (holder:inference_gpu_claim:ratio)
+      / on (gpu_id) group_left ()
+      clamp_min(sum by (gpu_id) (max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (holder:inference_gpu_claim:ratio)), 1)
+    record: "holder:inference_gpu_share:ratio"
+  - expr: |
+      max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (
+        sgn(holder:inference_gpu_claim:ratio + 1)
+        * on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) group_left ()
+        (
+          max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"})))))
+          /
+          count by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
+        )
+      )
+    record: "holder:inference_generation_tokens:rate5m"
+  - expr: |
+      clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
+      or
+      group by (gpu_id) (gpu:inference_seen:bool)
+    record: "gpu:inference_unattributed:ratio"
+  - expr: |
+      sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""})
+    record: "model:inference_gpus:sum"
+  - expr: |
+      sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
+      unless
+      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)
+    record: "model:inference_gpu_watts:sum"
+  - expr: |
+      sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})
+      /
+      ((sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
+      unless
+      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)) > 0)
+      unless
+      group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+    record: "model:inference_tokens_per_joule:rate5m"
+  - expr: |
+      (sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
+      unless
+      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_price_per_hour:max)) / 3600 * 1e6
+      /
+      ((sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})) > 0)
+      unless
+      group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+    record: "model:inference_cost_per_million_tokens:rate5m"
+  - expr: |
+      max by (gpu_id) ((gpustack:gpu_last_xid{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+      or
+      0 * group by (gpu_id) (gpu:inference_seen:bool)
+    record: "gpu:inference_last_xid:code"
+  - expr: |
+      (gpu:inference_last_xid:code != last_over_time(gpu:inference_last_xid:code[2h] offset 1m))
+      * on (gpu_id) group_left (xid)
+      count_values by (gpu_id) ("xid", gpu:inference_last_xid:code)
+    record: "gpu:inference_new_xid:code"
+  - expr: |
+      count by (job, instance) (gpustack:gpu_info{job=~"inference_exporter.*", slice="", model_instance_name=""})
+      or
+      0 * group by (job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"} == 1)
+    record: "exporter:inference_gpus:count"
+  - expr: |
+      (
+        holder:inference_gpu_held_lately:bool
+        or
+        last_over_time(holder:inference_gpu_unread:bool[10m])
+        or
+        last_over_time(holder:inference_gpu_missing:bool[10m])
+      )
+      and on (job, instance)
+      exporter:inference_gpus:count < max_over_time(exporter:inference_gpus:count[2h])
+      unless on (gpu_id)
+      gpu:inference_seen:bool
+    record: "holder:inference_gpu_missing:bool"

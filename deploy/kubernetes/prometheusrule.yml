@@ -1,0 +1,1030 @@
+# Generated from the Helm chart by `make generate`.
+---
+# For the Prometheus Operator: the mixin's recording rules and alerts.
+# It needs whatever labels your Prometheus's ruleSelector asks for.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: inference-exporter
+spec:
+  groups:
+    - name: inference-exporter-engines
+      rules:
+      - alert: InferenceModelDown
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-fleet?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: Every replica of {{ or $labels.model_name "an unnamed model" }}{{
+            with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on
+            {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} has been
+            down or gone for 10m.
+          runbook_url: mixin/runbook.md#inferencemodeldown
+          summary: No replica of a model answers.
+        expr: |
+          deployment:inference_up:bool == 0
+          or
+          (max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""}) == 0 unless on () deployment:inference_up:bool)
+        for: 10m
+        labels:
+          severity: critical
+      - alert: InferenceModelCrashLooping
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-fleet?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: No replica of {{ or $labels.model_name "an unnamed model" }}{{
+            with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on
+            {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} answered
+            for {{ $value | humanizePercentage }} of the last 20m.
+          runbook_url: mixin/runbook.md#inferencemodelcrashlooping
+          summary: A model keeps coming up and going down again.
+        expr: |
+          1 - avg_over_time(deployment:inference_up:bool[20m]) > 0.5
+          and
+          resets(deployment:inference_alive:bool[1h]) >= 2
+          and
+          deployment:inference_up:bool
+          unless on (cluster, cluster_name, namespace, model_name, engine_role)
+          last_over_time(deployment:inference_scaled_to_zero:bool[20m])
+        for: 0m
+        labels:
+          severity: critical
+      - alert: InferenceTargetDown
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) has failed every scrape for 10m.'
+          runbook_url: mixin/runbook.md#inferencetargetdown
+          summary: The exporter cannot read an engine.
+        expr: |
+          inference_exporter_target_up{job=~"inference_exporter.*"} == 0
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceTargetFlapping
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) failed {{ $value | humanizePercentage }} of its scrapes in the last 20m.'
+          runbook_url: mixin/runbook.md#inferencetargetflapping
+          summary: An engine answers only now and then.
+        expr: |
+          1 - avg_over_time(replica:inference_up:bool[20m]) > 0.5
+          and
+          resets(replica:inference_up:bool[1h]) >= 2
+          and
+          replica:inference_up:bool
+          unless on (cluster, cluster_name, namespace, model_name, engine_role)
+          last_over_time(deployment:inference_scaled_to_zero:bool[20m])
+        for: 0m
+        labels:
+          severity: warning
+      - alert: InferenceEngineRestarting
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) restarted {{ $value }} times in the last 1h.'
+          runbook_url: mixin/runbook.md#inferenceenginerestarting
+          summary: An engine keeps restarting.
+        expr: |
+          changes(inference_exporter_target_restarts_total{job=~"inference_exporter.*"}[1h]) - resets(inference_exporter_target_restarts_total{job=~"inference_exporter.*"}[1h]) >= 3
+          and
+          inference_exporter_target_restarts_total{job=~"inference_exporter.*"}
+        for: 0m
+        labels:
+          severity: warning
+      - alert: InferenceNothingMapped
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) fills no unified family, so no other alert watches it.'
+          runbook_url: mixin/runbook.md#inferencenothingmapped
+          summary: An engine answers, but none of its metrics is recognised.
+        expr: |
+          inference_exporter_target_mapped_families{job=~"inference_exporter.*"} == 0
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_info{job=~"inference_exporter.*", runtime=~"TGI|TEI|TensorRT-LLM"}
+        for: 15m
+        labels:
+          severity: warning
+      - alert: InferenceEngineStalled
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) holds {{ $value }} requests and has done
+            no work for 5m.'
+          runbook_url: mixin/runbook.md#inferenceenginestalled
+          summary: An engine has work and makes no progress.
+        expr: |
+          sum without (__name__) (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}[3m])) > 0
+          and
+          (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) == 0 or sum without (engine) (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m])) == 0)
+          unless
+          sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"}[3m])) > 0
+          unless
+          shard:inference_prefilling:bool
+          unless
+          (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+          unless
+          gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, model_name, engine_role)
+          (deployment:inference_up:bool{engine_role!=""} and on (cluster, cluster_name, namespace, model_name) deployment:inference_up:bool == 0)
+        for: 5m
+        labels:
+          severity: critical
+      - alert: InferenceModelFailing
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: '{{ $value | humanizePercentage }} of requests to {{ or $labels.model_name
+            "an unnamed model" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with
+            $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ .
+            }}{{ end }} end in a server error.'
+          runbook_url: mixin/runbook.md#inferencemodelfailing
+          summary: Many of a model's requests fail.
+        expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (replica:inference_requests:rate5m{outcome=~"failed"})
+          /
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (replica:inference_requests:rate5m)
+          > 0.25
+          and
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (replica:inference_requests:rate5m{outcome=~"failed"}) * 300 >= 3
+          unless on (cluster, cluster_name, namespace, model_name, engine_role)
+          (deployment:inference_up:bool{engine_role!=""} and on (cluster, cluster_name, namespace, model_name) deployment:inference_up:bool == 0)
+        for: 5m
+        labels:
+          severity: critical
+      - alert: InferenceEngineFailing
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) fails {{ $value | humanizePercentage }} of its requests.'
+          runbook_url: mixin/runbook.md#inferenceenginefailing
+          summary: Some of an engine's requests fail.
+        expr: |
+          sum without (outcome) (replica:inference_requests:rate5m{outcome=~"failed|failed_or_invalid"})
+          /
+          sum without (outcome) (replica:inference_requests:rate5m)
+          > 0.05
+          and
+          sum without (outcome) (replica:inference_requests:rate5m{outcome=~"failed|failed_or_invalid"}) * 300 >= 3
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceRequestsRejected
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) refuses {{ $value | humanize }} requests a second.'
+          runbook_url: mixin/runbook.md#inferencerequestsrejected
+          summary: An engine refuses requests because it is overloaded.
+        expr: |
+          sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) > 0
+          unless
+          sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceKVTransfersFailing
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) loses {{ $value | humanize }} KV transfers a second.'
+          runbook_url: mixin/runbook.md#inferencekvtransfersfailing
+          summary: KV transfers between prefill and decode servers fail.
+        expr: |
+          sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
+          unless
+          sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceDecodeSlow
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) takes {{ $value | humanizeDuration }}
+            for each token.'
+          runbook_url: mixin/runbook.md#inferencedecodeslow
+          summary: An engine writes its answers very slowly.
+        expr: |
+          (
+            rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+            or
+            rate(gpustack:time_per_output_token_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:time_per_output_token_seconds_count{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+            or
+            rate(gpustack:decode_time_seconds_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+          ) > 1
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceQueueNotMoving
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) has {{ $value }} requests waiting and
+            has started none for 10m.'
+          runbook_url: mixin/runbook.md#inferencequeuenotmoving
+          summary: Requests wait and none is admitted.
+        expr: |
+          last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 0
+          and
+          (
+            rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
+            or
+            rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m])
+            or
+            rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m])
+            or
+            rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m])
+            or
+            sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))
+          ) == 0
+          unless
+          shard:inference_prefilling:bool
+          unless
+          (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+          unless
+          gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceQueueSlow
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) keeps requests waiting for {{ $value
+            | humanizeDuration }} on average.'
+          runbook_url: mixin/runbook.md#inferencequeueslow
+          summary: Requests wait long before they start.
+        expr: |
+          rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[5m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[5m]) > 30
+          or ignoring (engine)
+          sum without (engine) (avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m])) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
+        for: 15m
+        labels:
+          severity: warning
+      - alert: InferenceQueueDeep
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) has {{ $value }} requests waiting, and
+            has had a deep queue for 15m.'
+          runbook_url: mixin/runbook.md#inferencequeuedeep
+          summary: Far more requests wait than run.
+        expr: |
+          last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 2 * (last_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[3m]) > 0)
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          last_over_time(gpustack:request_success_total{job=~"inference_exporter.*"}[3m])
+          unless
+          gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+        for: 15m
+        labels:
+          severity: warning
+      - alert: InferenceKVCacheSaturated
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) uses {{ $value | humanizePercentage }}
+            of its KV cache, and requests wait or are preempted.'
+          runbook_url: mixin/runbook.md#inferencekvcachesaturated
+          summary: A full KV cache is holding requests back.
+        expr: |
+          last_over_time(gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*"}[3m]) > 0.9
+          and
+          (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 0 or rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]) > 0)
+          unless
+          gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferencePreemptionsHigh
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) has {{ $value | printf "%.2f" }} preemptions per completed request.'
+          runbook_url: mixin/runbook.md#inferencepreemptionshigh
+          summary: An engine keeps evicting running requests.
+        expr: |
+          sum without (engine, finished_reason) (rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]))
+          /
+          sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))
+          > 0.05
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceKVCacheHeld
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) holds {{ $value | humanizePercentage
+            }} of its KV cache with no request running or waiting.'
+          runbook_url: mixin/runbook.md#inferencekvcacheheld
+          summary: An idle engine does not release its KV cache.
+        expr: |
+          gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", runtime!~"llama.cpp|LMDeploy"} > 0.5
+          and
+          sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) == 0
+          unless
+          rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) > 0
+          unless ignoring (engine)
+          rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*", engine=""}[3m]) > 0
+          unless
+          gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+        for: 15m
+        labels:
+          severity: warning
+    - name: inference-exporter-slo
+      rules:
+      - alert: InferenceLatencySLOFastBurn
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: Over 1h, {{ or $labels.model_name "an unnamed model" }}{{ with
+            $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{
+            . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective
+            for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time.
+          runbook_url: mixin/runbook.md#inferencelatencyslofastburn
+          summary: A model is missing a latency objective.
+        expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase1h)
+          /
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * 0.01
+          and
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase5m)
+          /
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * 0.01
+          and
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) >= 100
+          and ignoring (objective)
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100
+        for: 2m
+        labels:
+          severity: critical
+      - alert: InferenceLatencySLOSlowBurn
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: Over 6h, {{ or $labels.model_name "an unnamed model" }}{{ with
+            $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{
+            . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective
+            for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time.
+          runbook_url: mixin/runbook.md#inferencelatencysloslowburn
+          summary: A model is missing a latency objective.
+        expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase6h)
+          /
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) > 6 * 0.01
+          and
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase30m)
+          /
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase30m) > 6 * 0.01
+          and
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) >= 100
+          and ignoring (objective)
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100
+        for: 15m
+        labels:
+          severity: critical
+      - alert: InferenceLatencySLOUnmeasurable
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: The buckets of {{ or $labels.model_name "an unnamed model" }}{{
+            with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on
+            {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} have no bound
+            for {{ or $labels.objective "10s" }}, so the burn alerts leave those requests
+            out.
+          runbook_url: mixin/runbook.md#inferencelatencyslounmeasurable
+          summary: An engine's buckets cannot measure a latency objective.
+        expr: |
+          group by (cluster, cluster_name, namespace, model_name, engine_role, runtime, objective) (
+            (gpustack:objective_threshold_seconds{job=~"inference_exporter.*", engine_role!="prefill"} unless gpustack:objective_bound_seconds{job=~"inference_exporter.*"} and on (cluster, cluster_name, namespace, model_name, engine_role) max_over_time(deployment:inference_serving:bool[1h]) == 1)
+            or
+            (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
+          )
+        for: 15m
+        labels:
+          severity: info
+    - name: inference-exporter-gpus
+      rules:
+      - alert: InferenceGPUFault
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{
+            end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{
+            with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}
+          description: GPU {{ $labels.gpu }} of {{ $labels.host }} {{ if $value }}reported
+            Xid {{ $value }}{{ else }}is unhealthy or has uncorrected memory errors{{
+            end }}. It is held by {{ or $labels.model_name "an unnamed model" }} in {{
+            $labels.model_instance_name }} (exporter {{ $labels.instance }}).
+          runbook_url: mixin/runbook.md#inferencegpufault
+          summary: A GPU that a model holds has a hardware fault.
+        expr: |
+          holder:inference_gpu_held_lately:bool
+          * on (gpu_id) group_left ()
+          (
+            max by (gpu_id) (max_over_time(gpu:inference_new_xid:code{xid=~"46|48|54|62|64|74|79|94|95|109|110|119|120|136|140|143|144|145|146|147|148|149|150|158|171|172"}[30m]))
+            or
+            0 * max by (gpu_id) ((increase(gpustack:gpu_ecc_uncorrected_errors_total{job=~"inference_exporter.*"}[30m]) > 0 or gpustack:gpu_healthy{job=~"inference_exporter.*"} == 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+          )
+        for: 1m
+        labels:
+          severity: critical
+      - alert: InferenceGPUMissing
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{
+            end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{
+            with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}
+          description: GPU {{ $labels.gpu }} of {{ $labels.host }} has vanished, though
+            its source still answers. It was held by {{ or $labels.model_name "an unnamed
+            model" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}).
+          runbook_url: mixin/runbook.md#inferencegpumissing
+          summary: A GPU that a model held has vanished.
+        expr: |
+          holder:inference_gpu_missing:bool
+        for: 2m
+        labels:
+          severity: critical
+      - alert: InferenceGPUThrottled
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{
+            end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{
+            with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}
+          description: GPU {{ $labels.gpu }} of {{ $labels.host }} has been throttled
+            under load for 10m. It is held by {{ or $labels.model_name "an unnamed model"
+            }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }}).
+          runbook_url: mixin/runbook.md#inferencegputhrottled
+          summary: A GPU under load is slowed down by heat or by its hardware.
+        expr: |
+          (
+            group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (gpu_id) max by (gpu_id) ((avg_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m]) >= 0.25) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+            or
+            group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) avg_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[5m]) > 0
+          )
+          and on (gpu_id)
+          max by (gpu_id) ((avg_over_time(gpustack:gpu_throttled{job=~"inference_exporter.*", reason=~"thermal|hardware"}[5m]) >= 0.5) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceGPUsIdle
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{
+            end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{
+            with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}
+          description: For 1h, {{ or $labels.model_name "an unnamed model" }} in {{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) has held {{ $value | printf "%.2g" }}
+            GPUs and served no token.
+          runbook_url: mixin/runbook.md#inferencegpusidle
+          summary: An engine holds GPUs and serves no tokens.
+        expr: |
+          sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (holder:inference_gpu_claim:ratio)
+          and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]))
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
+        for: 1h
+        labels:
+          severity: info
+      - alert: InferenceGPUSourceDown
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Exporter {{ $labels.instance }} has had no GPU readings for 10m,
+            so faults go unseen and its GPUs count for no model.
+          runbook_url: mixin/runbook.md#inferencegpusourcedown
+          summary: An exporter cannot read its GPUs.
+        expr: |
+          max by (cluster, cluster_name, job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"}) == 0
+        for: 10m
+        labels:
+          severity: warning
+    - name: inference-exporter
+      rules:
+      - alert: InferenceExporterAbsent
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: No exporter has been scraped for 10m, so no alert on an engine
+            can fire.
+          runbook_url: mixin/runbook.md#inferenceexporterabsent
+          summary: Prometheus reaches no inference exporter.
+        expr: |
+          absent(up{job=~"inference_exporter.*"} == 1)
+          unless on ()
+          (fleet:inference_serving:bool == 0 unless on () up{job=~"inference_exporter.*"})
+        for: 10m
+        labels:
+          severity: critical
+      - alert: InferenceExporterDown
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Exporter {{ $labels.instance }} has failed every scrape for 10m,
+            so its engines are not watched.
+          runbook_url: mixin/runbook.md#inferenceexporterdown
+          summary: Prometheus cannot scrape an inference exporter.
+        expr: |
+          up{job=~"inference_exporter.*"} == 0
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceExporterReloadFailed
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Exporter {{ $labels.instance }} runs on its previous configuration,
+            and would not start with the present one.
+          runbook_url: mixin/runbook.md#inferenceexporterreloadfailed
+          summary: An exporter refused its new configuration.
+        expr: |
+          inference_exporter_config_last_reload_successful{job=~"inference_exporter.*"} == 0
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceExporterDiscoveryStale
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Exporter {{ $labels.instance }} last confirmed its {{ $labels.discovery
+            }} targets {{ $value | humanizeDuration }} ago.
+          runbook_url: mixin/runbook.md#inferenceexporterdiscoverystale
+          summary: An exporter cannot refresh its list of engines.
+        expr: |
+          inference_exporter_discovery_age_seconds{job=~"inference_exporter.*"} > 600
+        for: 5m
+        labels:
+          severity: warning
+      - alert: InferenceExporterOrphanLeft
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Exporter {{ $labels.instance }} has seen {{ $labels.workload }}
+            as an orphan for {{ $value | humanizeDuration }}.
+          runbook_url: mixin/runbook.md#inferenceexporterorphanleft
+          summary: A workload that GPUStack no longer expects is still there.
+        expr: |
+          inference_exporter_cleanup_orphan_age_seconds{job=~"inference_exporter.*"} > 1800
+        for: 5m
+        labels:
+          severity: warning
+      - alert: InferenceExporterCleanupBlind
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Every recent cleanup pass of exporter {{ $labels.instance }} failed,
+            so it neither reports nor deletes orphans.
+          runbook_url: mixin/runbook.md#inferenceexportercleanupblind
+          summary: An exporter cannot look for orphans.
+        expr: |
+          increase(inference_exporter_cleanup_spoilt_passes_total{job=~"inference_exporter.*"}[1800s]) > 0
+          unless
+          changes(inference_exporter_cleanup_last_good_pass_timestamp_seconds{job=~"inference_exporter.*"}[1800s]) > 0
+        for: 15m
+        labels:
+          severity: warning
+    - name: inference-exporter-models.rules
+      rules:
+      - expr: |
+          sum by (model_name, engine_role) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime="Triton"}))))
+        record: model:inference_requests_in_flight:sum
+      - expr: |
+          sum by (model_name, engine_role) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime="Triton"})))
+        record: model:inference_requests_waiting:sum
+      - expr: |
+          max by (model_name, engine_role) (gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", model_name!=""})
+        record: model:inference_kv_cache_usage_ratio:max
+      - expr: |
+          sum by (model_name, engine_role) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}))))
+        record: model:inference_generation_tokens:rate5m
+    - name: inference-exporter-availability.rules
+      rules:
+      - expr: |
+          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+          or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          (
+            last_over_time(replica:inference_last_seen:timestamp[2h])
+            == on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left ()
+            max by (cluster, cluster_name, namespace, job, instance, model_instance_name) (last_over_time(replica:inference_last_seen:timestamp[2h]))
+            and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+            inference_exporter_target_up{job=~"inference_exporter.*"}
+          )
+          or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*"} == 1)
+        record: replica:inference_last_seen:timestamp
+      - expr: |
+          0 * replica:inference_last_seen:timestamp
+          + on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left ()
+          max by (cluster, cluster_name, namespace, job, instance, model_instance_name) (inference_exporter_target_up{job=~"inference_exporter.*"})
+        record: replica:inference_up:bool
+      - expr: |
+          group by (cluster, cluster_name, namespace, model_name, engine_role) (
+          (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) > 0
+          or gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
+          or gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
+          or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m)
+          unless
+          gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+          )
+          or
+          group by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} offset 1m or gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} offset 1m))
+          or
+          0 * group by (cluster, cluster_name, namespace, model_name, engine_role) (
+            replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 1
+            unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+            (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+          )
+        record: deployment:inference_serving:bool
+      - expr: |
+          1 - (last_over_time(deployment:inference_serving:bool[2h]) == 0)
+          unless on (cluster, cluster_name, namespace, model_name, engine_role)
+          replica:inference_up:bool
+        record: deployment:inference_scaled_to_zero:bool
+      - expr: |
+          max by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_up:bool)
+          or on (cluster, cluster_name, namespace, model_name, engine_role)
+          (
+            0 * (last_over_time(deployment:inference_serving:bool[2h]) == 1)
+            unless on (cluster, cluster_name, namespace, model_name, engine_role)
+            (last_over_time(replica:inference_last_seen:timestamp[2h]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+          )
+          or on (cluster, cluster_name, namespace, model_name, engine_role)
+          max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!="", engine_role!=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+          or on (cluster, cluster_name, namespace, model_name)
+          max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+          or on (cluster, cluster_name, namespace)
+          max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+        record: deployment:inference_up:bool
+      - expr: |
+          group by (cluster, cluster_name, namespace, model_name, engine_role) (
+            replica:inference_up:bool
+            and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+            max_over_time(inference_exporter_target_up{job=~"inference_exporter.*"}[20m]) == 1
+            unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+            irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0
+          )
+          or
+          deployment:inference_up:bool
+        record: deployment:inference_alive:bool
+      - expr: |
+          max(deployment:inference_serving:bool) or max(last_over_time(fleet:inference_serving:bool[2h]))
+        record: fleet:inference_serving:bool
+    - name: inference-exporter-engines.rules
+      rules:
+      - expr: |
+          (min without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))) or clamp_min(sum without (engine, finished_reason) (rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m])) - sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m])), 0))
+          and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
+        labels:
+          outcome: succeeded
+        record: replica:inference_requests:rate5m
+      - expr: |
+          max without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m])))
+          and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
+        labels:
+          outcome: failed
+        record: replica:inference_requests:rate5m
+      - expr: |
+          sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m]))
+          and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
+        labels:
+          outcome: failed_or_invalid
+        record: replica:inference_requests:rate5m
+      - expr: |
+          (delta(gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*"}[3m]) > bool 0) == 1
+          and
+          resets(gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*"}[5m]) == 0
+          and
+          (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) == 0 or gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", engine_role="prefill"})
+        record: shard:inference_prefilling:bool
+    - name: inference-exporter-slo.rules
+      rules:
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_misses:increase5m
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[5m])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_observations:increase5m
+      - expr: |
+          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime="Triton"})))
+          /
+          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+        record: model:inference_slo_misses:ratio_rate5m
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_misses:increase30m
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[30m])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_observations:increase30m
+      - expr: |
+          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime="Triton"})))
+          /
+          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+        record: model:inference_slo_misses:ratio_rate30m
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_misses:increase1h
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[1h])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_observations:increase1h
+      - expr: |
+          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime="Triton"})))
+          /
+          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+        record: model:inference_slo_misses:ratio_rate1h
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_misses:increase6h
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[6h])
+          or
+          label_replace(
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+            "objective", "time_to_first_token", "", ""
+          )
+          )
+        record: deployment:inference_objective_observations:increase6h
+      - expr: |
+          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime="Triton"})))
+          /
+          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+        record: model:inference_slo_misses:ratio_rate6h
+    - name: inference-exporter-gpus.rules
+      rules:
+      - expr: |
+          topk by (job, instance, gpu, gpu_uuid) (1, group by (cluster, cluster_name, job, instance, gpu, gpu_uuid, gpu_id, gpu_model, host) (label_replace(
+            label_replace(label_replace(label_replace(gpustack:gpu_info{job=~"inference_exporter.*", slice="", gpu_uuid=~".*[^0-].*"}, "at", "$1", "instance", "(.+)"), "at", "$1", "host", "(.+)"), "gpu_id", "$1", "gpu_uuid", "(.+)")
+            or
+            label_replace(label_join(label_replace(label_replace(gpustack:gpu_info{job=~"inference_exporter.*", slice="", gpu_uuid!~".*[^0-].*"}, "at", "$1", "instance", "(.+)"), "at", "$1", "host", "(.+)"), "gpu_id", "/", "cluster", "cluster_name", "at", "gpu"), "gpu_id", "$1", "gpu_id", "/*(.+)"),
+            "host", "$1", "at", "(.+)"
+          )))
+        record: gpu:inference_seen:bool
+      - expr: |
+          max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and (gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0 and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+          or
+          max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and (gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+          or
+          max by (gpu_id) ((avg_over_time(gpustack:gpu_power_watts{job=~"inference_exporter.*"}[5m]) and gpustack:gpu_power_watts{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+        record: gpu:inference_watts:max
+      - expr: |
+          max by (gpu_id) ((gpustack:gpu_price_per_hour{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+        record: gpu:inference_price_per_hour:max
+      - expr: |
+          max by (cluster, cluster_name, namespace, job, instance, model_instance_name, pod, model_name, engine_role, gpu_id, slice, gpu, gpu_model, host, method) (gpustack:instance_gpu_share_ratio{job=~"inference_exporter.*"} * on (job, instance, gpu, gpu_uuid) group_left (gpu_id, gpu_model, host) gpu:inference_seen:bool)
+        record: holder:inference_gpu_claim:ratio
+      - expr: |
+          group without (method, slice, pod) (last_over_time(holder:inference_gpu_claim:ratio[10m]))
+        record: holder:inference_gpu_held_lately:bool
+      - expr: |
+          (holder:inference_gpu_held_lately:bool or last_over_time(holder:inference_gpu_unread:bool[10m]))
+          and on (job, instance)
+          inference_exporter_gpu_source_up{job=~"inference_exporter.*"} == 0
+        record: holder:inference_gpu_unread:bool
+      - expr: |
+          max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (holder:inference_gpu_claim:ratio)
+          / on (gpu_id) group_left ()
+          clamp_min(sum by (gpu_id) (max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (holder:inference_gpu_claim:ratio)), 1)
+        record: holder:inference_gpu_share:ratio
+      - expr: |
+          max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (
+            sgn(holder:inference_gpu_claim:ratio + 1)
+            * on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) group_left ()
+            (
+              max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"})))))
+              /
+              count by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
+            )
+          )
+        record: holder:inference_generation_tokens:rate5m
+      - expr: |
+          clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
+          or
+          group by (gpu_id) (gpu:inference_seen:bool)
+        record: gpu:inference_unattributed:ratio
+      - expr: |
+          sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""})
+        record: model:inference_gpus:sum
+      - expr: |
+          sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
+          unless
+          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)
+        record: model:inference_gpu_watts:sum
+      - expr: |
+          sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})
+          /
+          ((sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
+          unless
+          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)) > 0)
+          unless
+          group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+        record: model:inference_tokens_per_joule:rate5m
+      - expr: |
+          (sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
+          unless
+          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_price_per_hour:max)) / 3600 * 1e6
+          /
+          ((sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})) > 0)
+          unless
+          group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+        record: model:inference_cost_per_million_tokens:rate5m
+      - expr: |
+          max by (gpu_id) ((gpustack:gpu_last_xid{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+          or
+          0 * group by (gpu_id) (gpu:inference_seen:bool)
+        record: gpu:inference_last_xid:code
+      - expr: |
+          (gpu:inference_last_xid:code != last_over_time(gpu:inference_last_xid:code[2h] offset 1m))
+          * on (gpu_id) group_left (xid)
+          count_values by (gpu_id) ("xid", gpu:inference_last_xid:code)
+        record: gpu:inference_new_xid:code
+      - expr: |
+          count by (job, instance) (gpustack:gpu_info{job=~"inference_exporter.*", slice="", model_instance_name=""})
+          or
+          0 * group by (job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"} == 1)
+        record: exporter:inference_gpus:count
+      - expr: |
+          (
+            holder:inference_gpu_held_lately:bool
+            or
+            last_over_time(holder:inference_gpu_unread:bool[10m])
+            or
+            last_over_time(holder:inference_gpu_missing:bool[10m])
+          )
+          and on (job, instance)
+          exporter:inference_gpus:count < max_over_time(exporter:inference_gpus:count[2h])
+          unless on (gpu_id)
+          gpu:inference_seen:bool
+        record: holder:inference_gpu_missing:bool
+
