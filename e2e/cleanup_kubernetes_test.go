@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -35,16 +35,19 @@ func workloadMetadata(namespace, name, workload, workloadType string) string {
 }
 
 func workloadPod(metadata, node string) string {
-	return "---\napiVersion: v1\nkind: Pod\n" + metadata + fmt.Sprintf("spec: {nodeName: %q, containers: [{name: default, image: engine}]}\n", node)
+	return "---\napiVersion: v1\nkind: Pod\n" + metadata +
+		fmt.Sprintf("spec: {nodeName: %q, containers: [{name: default, image: engine}]}\n", node)
 }
 
-func workloadServiceAndConfigMap(metadata string) string {
-	return "---\napiVersion: v1\nkind: ConfigMap\n" + metadata + "---\napiVersion: v1\nkind: Service\n" + metadata + "spec: {ports: [{port: 80}]}\n"
+func workloadServiceAndConfigMap(name, workload, workloadType string) string {
+	return "---\napiVersion: v1\nkind: ConfigMap\n" + workloadMetadata(workerNamespace, name+"-0-0", workload, workloadType) +
+		"---\napiVersion: v1\nkind: Service\n" + workloadMetadata(workerNamespace, name, workload, workloadType) +
+		"spec: {ports: [{port: 80}]}\n"
 }
 
 func (k cleanupKubernetes) start(t *testing.T, name, workloadType string, ended bool) {
 	metadata := workloadMetadata(workerNamespace, name, name, workloadType)
-	k.Apply(t, workloadServiceAndConfigMap(metadata)+workloadPod(metadata, "worker-1"))
+	k.Apply(t, workloadServiceAndConfigMap(name, name, workloadType)+workloadPod(metadata, "worker-1"))
 	if ended {
 		k.SetPodStatus(t, workerNamespace, name, `{"phase":"Succeeded"}`)
 	} else {
@@ -68,15 +71,19 @@ func TestCleanupOnKubernetes(t *testing.T) {
 	k.Kubectl(t, "-n", workerNamespace, "create", "serviceaccount", "inference-exporter")
 	k.kubeconfig = k.KubeconfigFor(t, workerNamespace, "inference-exporter")
 
+	const twinsHash = "gpustack-1cf545e13b58319a" // The other name that GPUStack may give to doomed-twin.
 	in := func(name, workload string) string { return workloadMetadata(workerNamespace, name, workload, "") }
-	k.Apply(t, workloadPod(in("unlabelled", ""), "worker-1")+workloadServiceAndConfigMap(in("unlabelled", ""))+
+	k.Apply(t, workloadPod(in("unlabelled", ""), "worker-1")+workloadServiceAndConfigMap("unlabelled", "", "")+
 		workloadPod(workloadMetadata("default", "other-namespace", "other-namespace", ""), "worker-1")+
 		workloadPod(in("unscheduled", "unscheduled"), "")+
 		// Another node's instance, whose pod is yet to come.
-		workloadServiceAndConfigMap(in("wide", "wide"))+
-		workloadServiceAndConfigMap(in("doomed-leftover", "doomed-leftover"))+
+		workloadServiceAndConfigMap("wide", "wide", "")+
+		workloadServiceAndConfigMap("doomed-leftover", "doomed-leftover", "")+
+		// A user's copies of a workload that is gone.
+		workloadPod(in("my-finetune", "trained"), "worker-1")+workloadServiceAndConfigMap("my-api", "served", "")+
 		// This node's pod goes, but another node's still uses the name.
-		workloadPod(in("doomed-twin", "twin"), "worker-1")+workloadPod(in("twin", "twin"), "far")+workloadServiceAndConfigMap(in("twin", "twin")))
+		workloadPod(in("doomed-twin", "doomed-twin"), "worker-1")+workloadPod(in(twinsHash, "doomed-twin"), "far")+
+		workloadServiceAndConfigMap(twinsHash, "doomed-twin", ""))
 
-	runCleanupTrial(t, k, gpustacktest.Start(t, gpustacktest.V22), 2)
+	runCleanupTrial(t, k, gpustacktest.Start(t, gpustacktest.V22), 2, "my-finetune", "my-api", "my-api-0-0")
 }

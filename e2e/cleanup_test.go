@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,7 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -36,7 +38,8 @@ type cleanupTrial struct {
 }
 
 // runCleanupTrial expects that of what the site already holds, just the objects named doomed-... are orphans.
-func runCleanupTrial(t *testing.T, site cleanupSite, server *gpustacktest.Server, orphansOfSite int) {
+// The lookalikes have a workload's labels, and must be shown as skipped.
+func runCleanupTrial(t *testing.T, site cleanupSite, server *gpustacktest.Server, orphansOfSite int, lookalikes ...string) {
 	c := &cleanupTrial{T: t, site: site, server: server, dir: t.TempDir()}
 	c.populate()
 	all := site.objects(t)
@@ -51,10 +54,11 @@ func runCleanupTrial(t *testing.T, site cleanupSite, server *gpustacktest.Server
 		}
 		return nil
 	})
-	c.awaitLooks(3)
+	c.awaitObservations(3)
 	testbed.Must(t, c.metric("orphans").Is(doomed+1)) // The neighbour's is reported too.
 	testbed.Must(t, c.metric("orphan_age_seconds", "workload=doomed-bench", "kind=benchmark").Count(1))
 	testbed.Must(t, c.holds(all))
+	c.wantSkipped(append(lookalikes, "no-followers-f0", "null-worker-f0", "of-a-later-release"))
 
 	t.Log("delete removes the orphans, whole")
 	c.reload("mode: delete, grace_period: 1s")
@@ -81,7 +85,7 @@ func runCleanupTrial(t *testing.T, site cleanupSite, server *gpustacktest.Server
 		}
 		return nil
 	})
-	c.awaitLooks(3)
+	c.awaitObservations(3)
 	testbed.Must(t, c.holds(survivors))
 
 	if code := c.exporter.Stop(); code != 0 || strings.Contains(c.exporter.Log.String(), gpustacktest.Canary) {
@@ -101,11 +105,18 @@ func (c *cleanupTrial) populate() {
 		ID: 152, Name: "wide", WorkerID: 3, WorkerIP: "10.0.0.3",
 		Subordinates: []gpustacktest.Subordinate{{WorkerID: 3, WorkerIP: "10.0.0.3"}, {WorkerID: 1, WorkerIP: "127.0.0.1"}},
 	})
+	// These two run a follower here, and their rows have lost the field that says so.
+	c.server.PutInstance(gpustacktest.Instance{ID: 153, Name: "no-followers", WorkerID: 3, WorkerIP: "10.0.0.3"})
+	c.server.PutInstance(gpustacktest.Instance{
+		ID: 154, Name: "null-worker", WorkerID: 3, WorkerIP: "10.0.0.3", Subordinates: []gpustacktest.Subordinate{{}},
+	})
 	c.server.PutBenchmark(gpustacktest.Benchmark{ID: 1, Name: "bench", WorkerID: 1})
 	c.server.PutBenchmark(gpustacktest.Benchmark{ID: 2, Name: "doomed-bench", WorkerID: 1, State: "completed"})
 
 	// The first two are beyond the server's default page of 100.
-	for _, name := range []string{"model-1", "model-2", "model-150", "wide-f1", "neighbours", "doomed-model"} {
+	for _, name := range []string{
+		"model-1", "model-2", "model-150", "wide-f1", "no-followers-f0", "null-worker-f0", "neighbours", "doomed-model",
+	} {
 		c.site.start(c.T, name, "", false)
 	}
 	c.site.start(c.T, "model-3", "", true)
@@ -126,8 +137,8 @@ func (c *cleanupTrial) storm() {
 		enough, until := c.metric("spoilt_passes_total").Sum()+4, time.Now().Add(1500*time.Millisecond)
 		begin()
 		c.await(func() error {
-			if spoilt := c.metric("spoilt_passes_total").Sum(); spoilt < enough || time.Now().Before(until) {
-				return fmt.Errorf("%v spoilt passes, want %v", spoilt, enough)
+			if failed := c.metric("spoilt_passes_total").Sum(); failed < enough || time.Now().Before(until) {
+				return fmt.Errorf("%v failed passes, want %v", failed, enough)
 			}
 			return c.metric("orphans").Count(0)
 		})
@@ -145,7 +156,7 @@ func (c *cleanupTrial) storm() {
 			healthy.ServeHTTP(w, r)
 		}
 	})
-	c.awaitLooks(6)
+	c.awaitObservations(6)
 	c.server.Heal()
 }
 
@@ -174,12 +185,12 @@ func (c *cleanupTrial) await(check func() error) {
 	testbed.Eventually(c.T, 2*time.Minute, check)
 }
 
-// awaitLooks counts requests for the benchmarks, which only the cleaner makes.
-func (c *cleanupTrial) awaitLooks(count int) {
-	looks := func() int { return len(c.server.Requests(http.MethodGet, gpustacktest.Benchmarks)) }
-	enough := looks() + count
+// awaitObservations counts requests for the benchmarks, which only the cleaner makes.
+func (c *cleanupTrial) awaitObservations(count int) {
+	observations := func() int { return len(c.server.Requests(http.MethodGet, gpustacktest.Benchmarks)) }
+	enough := observations() + count
 	c.await(func() error {
-		if looks() < enough {
+		if observations() < enough {
 			return errors.New("the cleaner makes no passes")
 		}
 		return nil
@@ -188,6 +199,23 @@ func (c *cleanupTrial) awaitLooks(count int) {
 
 func (c *cleanupTrial) metric(name string, labels ...string) testbed.Page {
 	return c.exporter.Scrape(c.T).Select("inference_exporter_cleanup_"+name, labels...)
+}
+
+func (c *cleanupTrial) wantSkipped(want []string) {
+	var status struct{ Modules []module.Status }
+	testbed.Must(c.T, json.Unmarshal([]byte(c.exporter.Get(c.T, "/api/v1/status")), &status))
+	var got []string
+	for _, m := range status.Modules {
+		for _, skipped := range m.Skipped {
+			if m.Name == "cleanup" {
+				got = append(got, skipped.Name)
+			}
+		}
+	}
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		c.Errorf("the cleaner skips %q, want %q", got, want)
+	}
 }
 
 func (c *cleanupTrial) holds(want []string) error {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http/httptest"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -14,22 +15,30 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-// manifestBed is an API server and an engine. There is no kubelet, so it runs the exporter's container as a process.
+// manifestBed is an API server, an engine and a GPU exporter. There is no kubelet, so it runs the exporter's container as a process.
 type manifestBed struct {
 	*testbed.Kubernetes
-	engine *net.TCPAddr
+	engine, gpus *net.TCPAddr
 }
+
+// twoGPUs are held by the sidecar's pod and by one that the DaemonSet finds.
+const twoGPUs = `# TYPE DCGM_FI_DEV_GPU_UTIL gauge
+DCGM_FI_DEV_GPU_UTIL{gpu="0",UUID="GPU-00000000-0000-0000-0000-000000000001",namespace="default",pod="pod-0"} 50
+DCGM_FI_DEV_GPU_UTIL{gpu="1",UUID="GPU-00000000-0000-0000-0000-000000000002",namespace="default",pod="on-gpu-1"} 50
+`
 
 func TestDeployKubernetes(t *testing.T) {
 	engine := httptest.NewServer(threeRunning)
 	t.Cleanup(engine.Close)
-	bed := manifestBed{testbed.StartKubernetes(t), engine.Listener.Addr().(*net.TCPAddr)}
+	gpus := testbed.StartEngine(t, twoGPUs, "")
+	bed := manifestBed{testbed.StartKubernetes(t), engine.Listener.Addr().(*net.TCPAddr), gpus.Listener.Addr().(*net.TCPAddr)}
 	t.Run("sidecar", bed.sidecar)
 	t.Run("DaemonSet", bed.daemonSet)
+	t.Run("Helm chart", bed.helmChart)
 	t.Run("GPUStack worker", bed.gpustackWorker)
 }
 
@@ -57,10 +66,16 @@ func (b manifestBed) pod(t *testing.T, namespace, workload string) corev1.Pod {
 func (b manifestBed) run(t *testing.T, pod corev1.Pod, replacements ...string) *testbed.Exporter {
 	t.Helper()
 	container := pod.Spec.Containers[len(pod.Spec.Containers)-1]
+	fields := map[string]string{
+		"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "spec.nodeName": "gpu-1", "status.hostIP": "127.0.0.1",
+	}
+	// The GPU source that the manifests show in a comment is turned on, and must be read.
+	gpuPort := fmt.Sprint(":", b.gpus.Port)
+	replacements = append(replacements, "# gpus:", "gpus:", ":9400", gpuPort, ":10151", gpuPort)
 	var env []string
 	for _, variable := range container.Env {
 		if variable.ValueFrom != nil {
-			variable.Value = map[string]string{"metadata.name": pod.Name, "spec.nodeName": "gpu-1"}[variable.ValueFrom.FieldRef.FieldPath]
+			variable.Value = fields[variable.ValueFrom.FieldRef.FieldPath]
 		}
 		env = append(env, variable.Name+"="+variable.Value)
 		replacements = append(replacements, "$("+variable.Name+")", variable.Value)
@@ -88,7 +103,9 @@ func (b manifestBed) run(t *testing.T, pod corev1.Pod, replacements ...string) *
 	if output, err := command("--config.check").CombinedOutput(); err != nil {
 		t.Fatalf("--config.check: %v\n%s", err, output)
 	}
-	return testbed.StartExporterCommand(t, command())
+	exporter := testbed.StartExporterCommand(t, command())
+	testbed.Eventually(t, time.Minute, func() error { return exporter.Scrape(t).Select("inference_exporter_gpu_source_up").Is(1) })
+	return exporter
 }
 
 func awaitThreeRunning(t *testing.T, exporter *testbed.Exporter, labels ...string) {
@@ -98,7 +115,7 @@ func awaitThreeRunning(t *testing.T, exporter *testbed.Exporter, labels ...strin
 	})
 }
 
-func checkPodMonitorScrapes(t *testing.T, pod corev1.Pod) {
+func checkPodMonitorScrapes(t *testing.T, podMonitor string, pod corev1.Pod) {
 	t.Helper()
 	spec := decodeAs[struct {
 		Spec struct {
@@ -108,7 +125,7 @@ func checkPodMonitorScrapes(t *testing.T, pod corev1.Pod) {
 				HonorLabels bool
 			}
 		}
-	}](t, shipped(t, "deploy/kubernetes/podmonitor.yml")).Spec
+	}](t, podMonitor).Spec
 	for name, value := range spec.Selector.MatchLabels {
 		if pod.Labels[name] != value {
 			t.Errorf("the PodMonitor wants %s=%s, and the pod has %v", name, value, pod.Labels)
@@ -126,9 +143,10 @@ func checkPodMonitorScrapes(t *testing.T, pod corev1.Pod) {
 func (b manifestBed) sidecar(t *testing.T) {
 	b.install(t, "deploy/kubernetes/sidecar.yml")
 	pod := b.pod(t, "default", "deployment/qwen3")
-	checkPodMonitorScrapes(t, pod)
+	checkPodMonitorScrapes(t, shipped(t, "deploy/kubernetes/podmonitor.yml"), pod)
 	exporter := b.run(t, pod, "127.0.0.1:8000", b.engine.String())
 	awaitThreeRunning(t, exporter, "model_instance_name=pod-0", "model_name=qwen3")
+	testbed.Must(t, exporter.Scrape(t).Select("gpustack:instance_gpu_share_ratio", "gpu=0", "model_name=qwen3").Is(1))
 
 	// The whole way to the autoscaler: KEDA's query gives one series, and none once the exporter is gone.
 	keda := decodeAs[struct {
@@ -147,27 +165,61 @@ func (b manifestBed) daemonSet(t *testing.T) {
 	const name = "inference-exporter"
 	b.install(t, "deploy/kubernetes/daemonset.yml")
 	pod := b.pod(t, name, "daemonset/"+name)
-	checkPodMonitorScrapes(t, pod)
+	checkPodMonitorScrapes(t, shipped(t, "deploy/kubernetes/podmonitor.yml"), pod)
+	checkPrometheusRule(t, shipped(t, "deploy/kubernetes/prometheusrule.yml"))
+	b.checkRights(t, name, name, "default", "pods [] [] [list watch]")
 
-	for _, node := range []string{"gpu-1", "gpu-2"} {
-		b.Apply(t, fmt.Sprintf(`
-apiVersion: v1
-kind: Pod
-metadata: {name: on-%[1]s, labels: {inference-exporter/discover: "true"}}
-spec: {nodeName: %[1]s, containers: [{name: engine, image: engine, ports: [{containerPort: %[2]d}]}]}
-`, node, b.engine.Port))
-		b.RunPod(t, "default", "on-"+node, "127.0.0.1")
-	}
-	exporter := b.run(t, pod, "kubernetes:\n", "kubernetes:\n  kubeconfig: "+b.KubeconfigFor(t, name, pod.Spec.ServiceAccountName)+"\n")
+	b.runEngine(t, "default", "on-gpu-1", "gpu-1")
+	b.runEngine(t, "default", "on-gpu-2", "gpu-2")
+	exporter := b.runWithServiceAccount(t, pod)
 	awaitThreeRunning(t, exporter, "namespace=default", "pod=on-gpu-1")
+	testbed.Must(t, exporter.Scrape(t).Select("gpustack:instance_gpu_share_ratio", "gpu=1", "pod=on-gpu-1").Is(1))
 	testbed.Must(t, exporter.Scrape(t).Select("inference_exporter_discovery_targets", "discovery=kubernetes").Is(1))
 
-	for _, right := range [][2]string{{"delete", "pods"}, {"list", "secrets"}} {
-		answer, _ := b.TryKubectl("", "auth", "can-i", right[0], right[1], "--as=system:serviceaccount:"+name+":"+name)
-		if strings.TrimSpace(answer) != "no" {
-			t.Errorf("may it %v? %q", right, answer)
-		}
+	// The sidecar is an example to copy from, and so is written by hand. What it shares with the chart must not drift.
+	b.install(t, "deploy/kubernetes/sidecar.yml")
+	ours, sidecar := pod.Spec.Containers[0], b.pod(t, "default", "deployment/qwen3").Spec.Containers[1]
+	if sidecar.Image != ours.Image || !reflect.DeepEqual(sidecar.SecurityContext, ours.SecurityContext) {
+		t.Errorf("the sidecar's image or security context is not the chart's: %v", sidecar)
 	}
+}
+
+// runEngine makes the engine a labelled pod on a node.
+func (b manifestBed) runEngine(t *testing.T, namespace, name, node string) {
+	t.Helper()
+	b.Apply(t, fmt.Sprintf(`
+apiVersion: v1
+kind: Pod
+metadata: {namespace: %s, name: %s, labels: {inference-exporter/discover: "true"}}
+spec: {nodeName: %s, containers: [{name: engine, image: engine, ports: [{containerPort: %d}]}]}
+`, namespace, name, node, b.engine.Port))
+	b.RunPod(t, namespace, name, "127.0.0.1")
+}
+
+// runWithServiceAccount is run for an exporter that finds pods, with its own pod's rights.
+func (b manifestBed) runWithServiceAccount(t *testing.T, pod corev1.Pod) *testbed.Exporter {
+	t.Helper()
+	return b.run(t, pod, "kubernetes:\n", "kubernetes:\n  kubeconfig: "+b.KubeconfigFor(t, pod.Namespace, pod.Spec.ServiceAccountName)+"\n")
+}
+
+// checkRights compares all that a service account may do in a namespace, beyond what any account may, with kubectl's lines.
+func (b manifestBed) checkRights(t *testing.T, accountNamespace, account, namespace string, want ...string) {
+	t.Helper()
+	rightsOf := func(account string) (rights []string) {
+		as := "--as=system:serviceaccount:" + accountNamespace + ":" + account
+		for line := range strings.Lines(b.Kubectl(t, "-n", namespace, "auth", "can-i", "--list", as)) {
+			rights = append(rights, strings.Join(strings.Fields(line), " "))
+		}
+		return rights
+	}
+	common := rightsOf("nobody")
+	testbed.Eventually(t, time.Minute, func() error {
+		got := slices.DeleteFunc(rightsOf(account), func(right string) bool { return slices.Contains(common, right) })
+		if !slices.Equal(got, want) {
+			return fmt.Errorf("in %s, %s may %q; want %q", namespace, account, got, want)
+		}
+		return nil
+	})
 }
 
 // runOnGPUStack makes the engine at a loopback port an instance of worker 1.
@@ -197,7 +249,8 @@ spec:
           envFrom: [{secretRef: {name: registration-token}}]
       volumes: [{name: gpustack-data-dir, hostPath: {path: /var/lib/gpustack}}]
 `, server.URL))
-	patch := []string{"patch", "daemonset", "gpustack-worker", "--type=json", "--warnings-as-errors", "--patch-file", testbed.Root() + "/deploy/gpustack/worker-patch.yml"}
+	withGPUs := strings.Replace(shipped(t, "deploy/gpustack/worker-patch.yml"), "# args:", "args:", 1)
+	patch := []string{"patch", "daemonset", "gpustack-worker", "--type=json", "--warnings-as-errors", "--patch", withGPUs}
 	b.Kubectl(t, patch...)
 	if _, err := b.TryKubectl("", patch...); err == nil {
 		t.Error("patching again must be refused, not add a second exporter")

@@ -21,9 +21,7 @@ import (
 // shipped returns a file of the repository.
 func shipped(t *testing.T, path string) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(testbed.Root(), path))
-	testbed.Must(t, err)
-	return string(data)
+	return testbed.ReadFile(t, testbed.Root(), path)
 }
 
 // decodeAs reads YAML or JSON.
@@ -87,7 +85,8 @@ func TestDeployCompose(t *testing.T) {
 	exists(exporter.Build.Context, exporter.Build.Dockerfile)
 	runIn(t, root, testbed.Binary(t), append(exporter.Command, "--config.check")...)
 
-	if report := runIn(t, root, "promtool", "check", "config", "etc/prometheus/prometheus.yml"); !strings.Contains(report, "2 rule files found") {
+	report := runIn(t, root, "promtool3", "check", "config", "etc/prometheus/prometheus.yml")
+	if !strings.Contains(report, "2 rule files found") {
 		t.Errorf("Prometheus does not load the mixin:\n%s", report)
 	}
 
@@ -103,7 +102,7 @@ func TestDeployCompose(t *testing.T) {
 func TestDeploySystemd(t *testing.T) {
 	dir := t.TempDir()
 	unit := strings.NewReplacer(
-		"/usr/local/bin/inference_exporter", testbed.Binary(t),
+		"=inference_exporter ", "="+testbed.Binary(t)+" ",
 		"/etc/inference_exporter", filepath.Join(testbed.Root(), "deploy/systemd"),
 	).Replace(shipped(t, "deploy/systemd/inference_exporter.service"))
 

@@ -33,7 +33,8 @@ func TestFileSDFollowsAConfigMap(t *testing.T) {
 		testbed.WriteFile(t, t.TempDir(), "config.yml", fmt.Sprintf("file_sd: {files: [%q]}", dir+"/*")))
 	testbed.Must(t, exporter.AwaitTargets(t, first).Select("gpustack:num_requests_running", "team=search").Is(1))
 
-	mount("\uFEFF- targets: [me:CANARY@" + second + "]\r\n\r\n  labels: {__metrics_path__: /v2/stats, __param_key: CANARY, model_instance_name: qwen-0}\r\n")
+	mount("\uFEFF- targets: [me:CANARY@" + second + "]\r\n\r\n" +
+		"  labels: {__metrics_path__: /v2/stats, __param_key: CANARY, model_instance_name: qwen-0}\r\n")
 	testbed.Must(t, exporter.AwaitTargets(t, "qwen-0").Select("gpustack:num_requests_running").Is(2))
 
 	for broken, report := range map[string]string{"": "the file is empty", `- targets: ["me:CANARY@`: "unexpected end"} {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -38,7 +38,8 @@ func TestGPUStackFindWorker(t *testing.T) {
 	} {
 		args := append([]string{"find-worker", "--gpustack.url", server.URL, "--gpustack.token-file", server.TokenFile}, strings.Fields(flags)...)
 		got := testbed.Run(t, "", args...)
-		if got.Code != want.Code || got.Stdout != want.Stdout || !strings.Contains(got.Stderr, want.Stderr) || strings.Contains(got.Stderr, gpustacktest.Canary) {
+		if got.Code != want.Code || got.Stdout != want.Stdout || !strings.Contains(got.Stderr, want.Stderr) ||
+			strings.Contains(got.Stderr, gpustacktest.Canary) {
 			t.Errorf("%s: got %+v, want %+v", flags, got, want)
 		}
 	}

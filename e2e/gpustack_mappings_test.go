@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -43,14 +43,21 @@ var operatorConfig = strings.NewReplacer(
 // mappedSums has the sum of some families by model. A family that is absent has no entry.
 type mappedSums map[string]float64
 
-var builtInSums = mappedSums{"m num_requests_running": 1, "m num_requests_waiting": 2, "m generation_tokens_total": 5, "m request_success_total": 10}
+var builtInSums = mappedSums{
+	"m num_requests_running":    1,
+	"m num_requests_waiting":    2,
+	"m generation_tokens_total": 5,
+	"m request_success_total":   10,
+}
 
 func awaitMapped(t *testing.T, exporter *testbed.Exporter, want mappedSums) (page testbed.Page) {
 	t.Helper()
 	testbed.Eventually(t, time.Minute, func() error {
 		got := mappedSums{}
 		page = exporter.Scrape(t)
-		for _, family := range []string{"num_requests_running", "num_requests_waiting", "generation_tokens_total", "request_success_total", "heat"} {
+		for _, family := range []string{
+			"num_requests_running", "num_requests_waiting", "generation_tokens_total", "request_success_total", "heat",
+		} {
 			for _, sample := range page.Select("gpustack:" + family) {
 				got[string(sample.Metric["model_name"])+" "+family] += float64(sample.Value)
 			}

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/enginesim"
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -66,8 +66,10 @@ func TestGPUStackWithTheShippedPrometheusConfig(t *testing.T) {
 	llama := testbed.StartLlama(t, testbed.FreeAddress(t))
 	testbed.Must(t, llama.Complete(12))
 	instances := []gpustacktest.Instance{
-		runOnWorker(server, gpustacktest.Model{ID: 1, Name: "qwen", Backend: "vLLM"}, testbed.ServeOn(t, "127.0.0.1", enginesim.VLLM("0.18.0", "served", 1))),
-		runOnWorker(server, gpustacktest.Model{ID: 2, Name: "deepseek", Backend: "SGLang"}, testbed.ServeOn(t, "127.0.0.1", enginesim.SGLang("0.5.18", "served", 2))),
+		runOnWorker(server, gpustacktest.Model{ID: 1, Name: "qwen", Backend: "vLLM"},
+			testbed.ServeOn(t, "127.0.0.1", enginesim.VLLM("0.18.0", "served", 1))),
+		runOnWorker(server, gpustacktest.Model{ID: 2, Name: "deepseek", Backend: "SGLang"},
+			testbed.ServeOn(t, "127.0.0.1", enginesim.SGLang("0.5.18", "served", 2))),
 		runOnWorker(server, gpustacktest.Model{ID: 3, Name: "tiny", Backend: "llama-custom"}, llama.Address),
 		runOnWorker(server, gpustacktest.Model{ID: 4, Name: "old"}, servePlainText(t, vllmV0Page)),
 	}
@@ -84,7 +86,8 @@ func TestGPUStackWithTheShippedPrometheusConfig(t *testing.T) {
 		series := prometheus.Query(t, fmt.Sprintf(`gpustack:num_requests_running{model_instance_name=%q}`, instance.Name))
 		testbed.Must(t, series.Count(1))
 		testbed.Must(t, series.Select("gpustack:num_requests_running", "cluster_name=cluster-a", "worker_id=1", "worker_name=worker-1",
-			fmt.Sprint("model_id=", instance.ModelID), "model_name="+instance.ModelName, fmt.Sprint("model_instance_id=", instance.ID), "runtime="+runtime).Count(1))
+			fmt.Sprint("model_id=", instance.ModelID), "model_name="+instance.ModelName,
+			fmt.Sprint("model_instance_id=", instance.ID), "runtime="+runtime).Count(1))
 	}
 	prometheus.Await(t, `gpustack:generation_tokens_total{model_name="tiny"}`, 12)
 	prometheus.Await(t, `inference_exporter_backend_info{backend="llama-custom",built_in="false",default_version="v1"}`, 1)
@@ -105,7 +108,8 @@ func checkModelDashboard(t *testing.T, prometheus *testbed.Prometheus) {
 		return `gpustack:` + name + `{cluster_name="cluster-a",model_name="qwen",model_instance_name="qwen-a"}`
 	}
 	needs := []string{
-		of("num_requests_running"), of("num_requests_waiting"), of("kv_cache_usage_ratio"), of("prompt_tokens_cached_total"), of("request_preemptions_total"),
+		of("num_requests_running"), of("num_requests_waiting"), of("kv_cache_usage_ratio"),
+		of("prompt_tokens_cached_total"), of("request_preemptions_total"),
 		// With no on(...), these are empty unless both sides have the same labels.
 		of("prompt_tokens_total") + "+" + of("generation_tokens_total"),
 		of("prefix_cache_hits_total") + "/" + of("prefix_cache_queries_total"),
@@ -195,6 +199,26 @@ func TestGPUStackManyInstancesThroughOutages(t *testing.T) {
 	}
 }
 
+func TestGPUStackFollowerWithAnAPIServer(t *testing.T) {
+	server := gpustacktest.Start(t, gpustacktest.V22)
+	server.PutModel(gpustacktest.Model{ID: 1, Name: "wide", Backend: "vLLM", Parameters: []string{"--data-parallel-hybrid-lb"}})
+	server.PutInstance(gpustacktest.Instance{
+		ID: 1, Name: "wide-a", ModelID: 1, ModelName: "wide", WorkerID: 2, WorkerIP: "127.0.0.2",
+		Port: portOf(testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 5))),
+		Subordinates: []gpustacktest.Subordinate{
+			{WorkerID: 1, WorkerIP: "127.0.0.1", State: "running"},
+			{WorkerID: 3, WorkerIP: "127.0.0.3", State: "running"},
+		},
+	})
+	exporter := startBesideWorker(t, server, "")
+	testbed.Must(t, exporter.AwaitTargets(t, "wide-a").Select("gpustack:num_requests_running", "model_name=wide", "worker_id=1").Is(5))
+	exporter.AwaitText(t, "/", "wide-a-f1")
+
+	server.Delete(gpustacktest.Models, 1)
+	exporter.AwaitText(t, "/", "may have moved to another cluster")
+	testbed.Must(t, exporter.Scrape(t).Select("gpustack:num_requests_running", "model_name=wide").Is(5))
+}
+
 func TestGPUStackVersions(t *testing.T) {
 	for release, wantWrites := range map[gpustacktest.Release]int{gpustacktest.V20: 0, gpustacktest.V21: 1, gpustacktest.V22: 1} {
 		t.Run(string(release), func(t *testing.T) {
@@ -248,10 +272,13 @@ func TestGPUStackWaitsForTheTokenAndExplainsSkips(t *testing.T) {
 		asked.Add(1)
 		http.NotFound(w, r)
 	}))
-	forbidden := testbed.ServeOn(t, "127.0.0.1", http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a skipped instance was scraped") }))
+	forbidden := testbed.ServeOn(t, "127.0.0.1", http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a skipped instance was scraped")
+	}))
 	runOnWorker(server, gpustacktest.Model{ID: 1, Name: "plain", Backend: "plain-custom"}, noMetrics)
 	runOnWorker(server, gpustacktest.Model{ID: 2, Name: "broken", Backend: "vLLM"}, testbed.ServeOn(t, "127.0.0.1", http.NotFoundHandler()))
-	runOnWorker(server, gpustacktest.Model{ID: 3, Name: "quiet", Backend: "vLLM", Parameters: []string{"--api-key " + gpustacktest.Canary + " --disable_log_stats"}}, forbidden)
+	noStats := []string{"--api-key " + gpustacktest.Canary + " --disable_log_stats"}
+	runOnWorker(server, gpustacktest.Model{ID: 3, Name: "quiet", Backend: "vLLM", Parameters: noStats}, forbidden)
 	exporter := startBesideWorker(t, server, "")
 	exporter.AwaitText(t, "/", "Waiting for the token file")
 	exporter.Get(t, "/-/ready")

@@ -31,7 +31,8 @@ func importGoImage(t *testing.T, docker *testbed.Docker, image string, certifica
 	for _, path := range append(regexp.MustCompile(`/\S+`).FindAllString(runIn(t, root, "ldd", "/bin/sh"), -1), "/bin/sh") {
 		runIn(t, root, "cp", "-L", "--parents", path, ".")
 	}
-	docker.Import(t, image, root, "ENV PATH=/go/bin:/bin GOCACHE=/tmp/cache GOPATH=/tmp/go GOPROXY="+proxy)
+	// Its build cache is empty, and without inlining and with fewer garbage collections it compiles much sooner.
+	docker.Import(t, image, root, "ENV PATH=/go/bin:/bin GOCACHE=/tmp/cache GOPATH=/tmp/go GOGC=400 GOFLAGS=-gcflags=all=-l GOPROXY="+proxy)
 }
 
 func TestImage(t *testing.T) {

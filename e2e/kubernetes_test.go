@@ -80,7 +80,8 @@ func TestKubernetesDiscovery(t *testing.T) {
 	enginePod{"staging", "theirs", "llm", "gpu-1", `prometheus.io/port: "PORT", prometheus.io/path: /p`, "", "/p", 6}.create(t, cluster)()
 	runOurs := enginePod{
 		"serving", "ours", "llm", "gpu-1",
-		`inference-exporter/port: api, inference-exporter/path: /o, inference-exporter/model: qwen3, inference-exporter/runtime: vllm, prometheus.io/port: "1"`,
+		`inference-exporter/port: api, inference-exporter/path: /o, inference-exporter/model: qwen3, ` +
+			`inference-exporter/runtime: vllm, prometheus.io/port: "1"`,
 		"{containerPort: 1}, {name: api, containerPort: PORT}", "/o", 7,
 	}.create(t, cluster)
 
@@ -92,13 +93,38 @@ func TestKubernetesDiscovery(t *testing.T) {
 		page := exporter.AwaitTargets(t, "serving/early", "serving/ours", "staging/theirs")
 		testbed.Must(t, page.Select(running, "pod=ours", "model_name=qwen3", "runtime=vLLM").Is(7))
 		testbed.Must(t, page.Select("inference_exporter_target_info", "discovery=kubernetes").Count(3))
+		testbed.Must(t, page.Select("inference_exporter_discovery_skipped", "discovery=kubernetes", "reason=invalid").Is(1))
 	})
 
 	t.Run("a RoleBinding is enough for its namespace, and missing rights are named", func(t *testing.T) {
-		cluster.Kubectl(t, "-n", "staging", "create", "rolebinding", "exporter", "--clusterrole=inference-exporter", "--serviceaccount=staging:default")
+		cluster.Kubectl(t, "-n", "staging", "create", "rolebinding", "exporter",
+			"--clusterrole=inference-exporter", "--serviceaccount=staging:default")
 		narrow := start(t, cluster.KubeconfigFor(t, "staging", "default"), "namespaces: [staging, serving]")
 		narrow.AwaitTargets(t, "staging/theirs")
 		narrow.AwaitText(t, "/api/v1/status", "grant list and watch on pods in namespace serving")
+	})
+
+	t.Run("a native sidecar's port, the pod's labels and its role", func(t *testing.T) {
+		_, port, err := net.SplitHostPort(testbed.ServeOn(t, "127.0.0.10", testbed.MarkedEngine("/metrics", 10)))
+		testbed.Must(t, err)
+		cluster.Apply(t, `
+apiVersion: v1
+kind: Pod
+metadata:
+  namespace: serving
+  name: sidecar
+  labels: {app: llm, example.com/team: search}
+  annotations: {inference-exporter/role: prefill, inference-exporter/runtime: vlm}
+spec:
+  nodeName: gpu-3
+  containers: [{name: router, image: none}]
+  initContainers:
+    - {name: engine, image: none, restartPolicy: Always, ports: [{containerPort: 1}, {name: metrics, containerPort: `+port+`}]}
+`)
+		cluster.RunPod(t, "serving", "sidecar", "127.0.0.10")
+		onItsNode := start(t, kubeconfig, "node: gpu-3, pod_labels: {example.com/team: team}")
+		testbed.Must(t, onItsNode.AwaitTargets(t, "serving/sidecar").Select(running, "team=search", "engine_role=prefill").Is(10))
+		onItsNode.AwaitText(t, "/api/v1/status", "unknown runtime")
 	})
 
 	t.Run("pods leave", func(t *testing.T) {
@@ -161,7 +187,8 @@ func TestKubernetesConfigForAPodOutsideACluster(t *testing.T) {
 	}
 
 	t.Setenv("NODE_NAME", "gpu-1")
-	exporter := testbed.StartExporter(t, "--config.file", config, "--target", "static="+testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 1)))
+	exporter := testbed.StartExporter(t, "--config.file", config,
+		"--target", "static="+testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 1)))
 	exporter.AwaitText(t, "/api/v1/status", "not running in a Kubernetes pod")
 	exporter.AwaitTargets(t, "static")
 }

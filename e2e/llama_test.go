@@ -21,12 +21,17 @@ func TestLlamaThroughPrometheus(t *testing.T) {
 	llama := testbed.StartLlama(t, address)
 	exporter := testbed.StartExporter(t, "--target", "tiny="+address)
 	prometheus := testbed.StartPrometheus(t, testbed.ScrapeConfig(exporter.Address, "/metrics"))
-	const generated = `gpustack:generation_tokens_total{model_instance_name="tiny",runtime="llama.cpp"}`
+	const generated = `gpustack:generation_tokens_total{model_instance_name="tiny",model_name="tiny",runtime="llama.cpp"}`
 	for _, tokens := range []int{16, 100, 7} {
 		testbed.Must(t, llama.Complete(tokens))
 	}
 	prometheus.Await(t, generated, 123)
 	prometheus.Await(t, `inference_exporter_target_info{runtime="llama.cpp",runtime_version=~"b.+",version_source="probe"}`, 1)
+	prometheus.Await(t, "gpustack:max_running_requests", 2)
+	prometheus.Await(t, "gpustack:max_context_tokens", 32768/2)
+	prometheus.Await(t, "gpustack:engine_sleeping", 0)
+	prometheus.Await(t, "gpustack:decode_time_seconds_total > bool 0 and gpustack:prefill_time_seconds_total", 1)
+	testbed.Contains(t, testbed.Run(t, "", "explain", address).Stdout, "gpustack:kv_cache_usage_ratio\n    Only in builds up to about b5440.")
 
 	// Five long requests on two slots, each asked again when it ends.
 	ctx, giveUp := context.WithTimeout(t.Context(), 3*time.Minute)
@@ -50,9 +55,28 @@ func TestLlamaThroughPrometheus(t *testing.T) {
 	llama.Stop()
 	prometheus.Await(t, "inference_exporter_target_up", 0)
 	prometheus.Await(t, `absent({__name__=~"gpustack:.+"})`, 1)
+	prometheus.Await(t, "inference_exporter_target_restarts_total", 0)
 	testbed.Must(t, testbed.StartLlama(t, address).Complete(5))
 	prometheus.Await(t, generated, 5)
 	prometheus.Await(t, "inference_exporter_target_up", 1)
+	prometheus.Await(t, "inference_exporter_target_restarts_total", 1)
+}
+
+// No scrape fails and no counter falls, so only the start time in its header tells.
+func TestLlamaRestartsBetweenTwoScrapes(t *testing.T) {
+	llama := testbed.StartLlama(t, testbed.FreeAddress(t))
+	exporter := testbed.StartExporter(t, "--target", llama.Address)
+	testbed.Must(t, llama.Complete(3))
+	testbed.Must(t, exporter.Scrape(t).Select("gpustack:generation_tokens_total", "model_name=tiny").Is(3))
+
+	llama.Stop()
+	model := testbed.WriteFile(t, t.TempDir(), "tiny.gguf", string(testbed.TinyModel()))
+	flags := []string{"-m", model, "--alias", "other", "--metrics", "-c", "3072", "--parallel", "3"}
+	testbed.Must(t, testbed.StartLlamaWith(t, llama.Address, flags...).Complete(30))
+	page := exporter.Scrape(t)
+	testbed.Must(t, errors.Join(page.Select("inference_exporter_target_restarts_total").Is(1),
+		page.Select("gpustack:generation_tokens_total", "model_name=other").Is(30),
+		page.Select("gpustack:max_running_requests").Is(limitInFlags(t, flags)), page.Select("gpustack:max_context_tokens").Is(1024)))
 }
 
 func TestLlamaEmbeddingsShowProgress(t *testing.T) {
@@ -84,6 +108,7 @@ func TestLlamaSleep(t *testing.T) {
 	for range 5 {
 		page := exporter.Scrape(t)
 		testbed.Must(t, errors.Join(page.Select("inference_exporter_target_up").Is(1), page.Select("inference_exporter_target_sleeping").Is(1),
+			page.Select("gpustack:engine_sleeping", "model_name=tiny").Is(1), page.Select("gpustack:max_running_requests").Is(2),
 			page.Select("gpustack:num_requests_running").Count(0), llamaIsAsleep(llama)))
 	}
 
@@ -93,7 +118,9 @@ func TestLlamaSleep(t *testing.T) {
 		testbed.Must(t, exporter.Scrape(t).Select("inference_exporter_target_sleeping").Is(0))
 	}
 	testbed.Eventually(t, time.Minute, func() error { return llamaIsAsleep(llama) })
-	testbed.Must(t, exporter.Scrape(t).Select("inference_exporter_target_sleeping").Is(1))
+	page := exporter.Scrape(t)
+	testbed.Must(t, page.Select("inference_exporter_target_sleeping").Is(1))
+	testbed.Must(t, page.Select("inference_exporter_target_restarts_total").Is(0))
 }
 
 func TestLlamaRouterLoadsNoModel(t *testing.T) {

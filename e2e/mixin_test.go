@@ -7,18 +7,20 @@ import (
 	"maps"
 	"math"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/internal/enginesim"
-	"github.com/inference-exporter/inference_exporter/internal/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -54,12 +56,72 @@ registration: {token_file: %q}
 
 type mixinDashboard struct {
 	Templating struct {
-		List []struct{ Type, Name, Query string }
+		List []struct{ Type, Name, Query, AllValue string }
+	}
+	Annotations struct {
+		List []struct{ Name, Expr string }
 	}
 	Panels []struct {
 		Title, Description string
-		Targets            []struct{ Expr string }
+		Targets            []struct{ Expr, LegendFormat string }
 	}
+}
+
+// queries returns the PromQL of the panel or annotation with this title.
+func (d mixinDashboard) queries(t *testing.T, title string) (queries []string) {
+	t.Helper()
+	for _, annotation := range d.Annotations.List {
+		if annotation.Name == title {
+			queries = append(queries, annotation.Expr)
+		}
+	}
+	for _, panel := range d.Panels {
+		for _, target := range panel.Targets {
+			if panel.Title == title {
+				queries = append(queries, target.Expr)
+			}
+		}
+	}
+	if queries == nil {
+		t.Fatalf("the dashboard has no %q", title)
+	}
+	return queries
+}
+
+// troubledEngine is a vLLM with what the demo's healthy engines never show. Everything on it
+// takes longer than the last bucket, and its version is the number of its restarts after "25.".
+type troubledEngine struct {
+	*testbed.Engine
+	restarts atomic.Int64
+}
+
+func startTroubledEngine(t *testing.T) *troubledEngine {
+	e := &troubledEngine{Engine: testbed.StartEngine(t, "", "25.0")}
+	var scrapes atomic.Int64
+	e.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
+		n := scrapes.Add(1)
+		fmt.Fprintf(w, "process_start_time_seconds %d\n", 1_800_000_000+e.restarts.Load())
+		for _, name := range []string{"num_requests_waiting", "prompt_tokens_total", "admission_rejections_total", "nixl_num_failed_transfers_total"} {
+			fmt.Fprintf(w, "vllm:%s{model_name=\"troubled\"} %d\n", name, n)
+		}
+		for _, name := range []string{
+			"time_to_first_token_seconds", "inter_token_latency_seconds", "request_time_per_output_token_seconds",
+			"e2e_request_latency_seconds", "request_queue_time_seconds", "request_prompt_tokens", "request_generation_tokens",
+		} {
+			fmt.Fprintf(w, `# TYPE vllm:%[1]s histogram
+vllm:%[1]s_bucket{model_name="troubled",le="10.0"} 0
+vllm:%[1]s_bucket{model_name="troubled",le="+Inf"} %[2]d
+vllm:%[1]s_count{model_name="troubled"} %[2]d
+vllm:%[1]s_sum{model_name="troubled"} %[2]d00
+`, name, n)
+		}
+	})
+	return e
+}
+
+func (e *troubledEngine) restartWithNewVersion() {
+	e.SetVersion(fmt.Sprint("25.", e.restarts.Load()+1))
+	e.restarts.Add(1)
 }
 
 // selection is a choice of a dashboard's variables.
@@ -67,6 +129,12 @@ type selection map[string]string
 
 func (s selection) fill(query string) string {
 	return regexp.MustCompile(`\$\w+`).ReplaceAllStringFunc(query, func(variable string) string { return s[variable[1:]] })
+}
+
+func (s selection) with(variable, value string) selection {
+	s = maps.Clone(s)
+	s[variable] = value
+	return s
 }
 
 // selections works out the variables as Grafana does, and returns every combination that a user could pick.
@@ -80,12 +148,13 @@ func (d mixinDashboard) selections(t *testing.T, prometheus *testbed.Prometheus)
 		call := regexp.MustCompile(`^label_values\((.+), (\w+)\)$`).FindStringSubmatch(variable.Query)
 		var next []selection
 		for _, s := range selections {
+			if variable.AllValue != "" {
+				next = append(next, s.with(variable.Name, variable.AllValue))
+			}
 			choices := prometheus.Query(t, fmt.Sprintf("group by (%s) (%s)", call[2], s.fill(call[1])))
 			for _, choice := range choices {
 				if value := choice.Metric[model.LabelName(call[2])]; value != "" {
-					s = maps.Clone(s)
-					s[variable.Name] = string(value)
-					next = append(next, s)
+					next = append(next, s.with(variable.Name, string(value)))
 				}
 			}
 		}
@@ -102,14 +171,50 @@ func hasNumber(page testbed.Page) bool {
 
 func TestMixin(t *testing.T) {
 	// Both demos use the same target names, as sidecars may.
-	prometheus := startPrometheusWithMixin(t, testbed.StartExporter(t, "demo"), startDemoBesideGPUStack(t))
-	prometheus.Await(t, "count(count_over_time(up[5m]) >= 5)", 2)
+	troubled, noProgress := startTroubledEngine(t), testbed.StartEngine(t, "te_queue_size 3\n", "")
+	others := testbed.StartExporter(t, "--target", "troubled="+troubled.URL, "--target", "no-progress="+noProgress.URL)
+	prometheus := startPrometheusWithMixin(t, testbed.StartExporter(t, "demo"), startDemoBesideGPUStack(t), others)
+	prometheus.Await(t, "count(count_over_time(up[5m]) >= 5)", 3)
 	dashboard := func(name string) mixinDashboard {
 		return decodeAs[mixinDashboard](t, shipped(t, "mixin/generated/dashboards/inference-"+name+".json"))
 	}
 
+	fleet := dashboard("fleet")
+	all := fleet.selections(t, prometheus)[0]
+
+	t.Run("restarts and new versions are marked", func(t *testing.T) {
+		recent := all.with("__rate_interval", "8s")
+		restarts, versions := recent.fill(fleet.queries(t, "Restarts")[0]), recent.fill(fleet.queries(t, "New versions")[0])
+		prometheus.Await(t, "absent("+restarts+") and absent("+versions+")", 1)
+		for restart := 1; restart <= 3; restart++ {
+			troubled.restartWithNewVersion()
+			prometheus.Await(t, fmt.Sprintf(`(%s) and on (runtime_version) inference_exporter_target_info{runtime_version="25.%d"}`, versions, restart), 1)
+			prometheus.Await(t, "count("+restarts+")", 1)
+		}
+	})
+
+	t.Run("what cannot be seen is not shown as 0", func(t *testing.T) {
+		stalls, failing := fleet.queries(t, "Shards without progress")[0], fleet.queries(t, "Requests failing")[0]
+		prometheus.Await(t, all.with("runtime", "SGLang").fill(stalls), 0)
+		prometheus.Await(t, "absent("+all.fill(stalls)+")", 1)
+		prometheus.Await(t, "absent("+all.with("runtime", "TEI").fill(failing)+")", 1)
+	})
+
+	t.Run("a quantile past the last bound is drawn apart", func(t *testing.T) {
+		queries := fleet.queries(t, "Time to first token, p95")
+		estimated, pastLastBound := all.fill(queries[0]), all.fill(queries[1])
+		prometheus.Await(t, pastLastBound, 10)
+		prometheus.Await(t, "count(("+estimated+") and on (model_name) ("+pastLastBound+")) or vector(0)", 0)
+	})
+
+	t.Run("the filters reach a target that was given no model", func(t *testing.T) {
+		up := fleet.queries(t, "Targets up")[0]
+		prometheus.Await(t, all.with("model", "demo-8b").fill(up), 4)
+		prometheus.Await(t, all.with("model", "demo-8b").with("runtime", "TGI").fill(up), 2)
+	})
+
 	t.Run("every query of every panel has data", func(t *testing.T) {
-		for _, name := range []string{"fleet", "model", "instance", "exporter"} {
+		for _, name := range []string{"fleet", "model", "instance", "gpus", "exporter"} {
 			d := dashboard(name)
 			selections := d.selections(t, prometheus)
 			testbed.Eventually(t, time.Minute, func() error {
@@ -129,6 +234,9 @@ func TestMixin(t *testing.T) {
 	t.Run("a panel that is empty for a runtime says why", func(t *testing.T) {
 		d := dashboard("instance")
 		for _, s := range d.selections(t, prometheus) {
+			if !strings.HasPrefix(s["target"], "simulated-") {
+				continue
+			}
 			info := prometheus.Query(t, s.fill(`inference_exporter_target_info{instance="$instance", model_instance_name="$target"}`))
 			runtime := string(info[0].Metric["runtime"])
 			excuse := regexp.MustCompile(`(?m)Empty unless|^No \w+ from .*\b` + regexp.QuoteMeta(runtime) + `\b`)
@@ -136,7 +244,8 @@ func TestMixin(t *testing.T) {
 				var empty []string
 				for _, panel := range d.Panels {
 					for _, target := range panel.Targets {
-						if !excuse.MatchString(panel.Description) && !hasNumber(prometheus.Query(t, s.fill(target.Expr))) {
+						excused := excuse.MatchString(panel.Description) || strings.Contains(target.LegendFormat, "past the last bucket")
+						if !excused && !hasNumber(prometheus.Query(t, s.fill(target.Expr))) {
 							empty = append(empty, panel.Title)
 						}
 					}
@@ -146,8 +255,8 @@ func TestMixin(t *testing.T) {
 		}
 	})
 
-	// The rule tests write their own series. This shows that the real ones have those names, and labels that join.
-	t.Run("every alert sees the demo once its thresholds are gone", func(t *testing.T) {
+	// These have no drills, and the rule tests write their own series. This shows that the real ones have those names.
+	t.Run("every alert on the exporter sees the demo once its thresholds are gone", func(t *testing.T) {
 		threshold := regexp.MustCompile(`(>=|>|==) [\d.]+( \* [\d.]+)?`)
 		alerts := decodeAs[struct {
 			Groups []struct {
@@ -156,6 +265,9 @@ func TestMixin(t *testing.T) {
 		}](t, shipped(t, "mixin/generated/alerts.yml"))
 		for _, group := range alerts.Groups {
 			for _, rule := range group.Rules {
+				if !strings.HasPrefix(rule.Alert, "InferenceExporter") {
+					continue
+				}
 				query := threshold.ReplaceAllString(rule.Expr, "!= -1")
 				query = strings.NewReplacer("absent(", "(", "unless", "and").Replace(query)
 				testbed.Eventually(t, time.Minute, func() error {
@@ -164,23 +276,20 @@ func TestMixin(t *testing.T) {
 					}
 					return nil
 				})
-				if rule.Alert == "InferenceEngineStalled" || rule.Alert == "InferenceQueueNotMoving" {
-					// No shard goes unwatched.
-					prometheus.Await(t, "count(gpustack:num_requests_waiting) - count("+query+")", 0)
-				}
 			}
 		}
 	})
 
 	t.Run("the rules evaluate, and find nothing broken", func(t *testing.T) {
-		rules, err := testbed.Get(prometheus.URL + "/api/v1/rules")
-		testbed.Must(t, err)
-		if strings.Contains(rules, `"health":"err"`) || !strings.Contains(rules, `"health":"ok"`) {
-			t.Errorf("a rule fails: %s", rules)
-		}
-		// The demo's peaks do overload its engines, so alerts on queues and latency may be pending.
-		prometheus.Await(t, `absent(ALERTS{alertname=~".*(Stalled|Down|Mapped|Unmeasurable|Exporter).*"})`, 1)
-		for _, record := range regexp.MustCompile(`record: "(.+)"`).FindAllStringSubmatch(shipped(t, "mixin/generated/rules.yml"), -1) {
+		prometheus.Each(t, func(t *testing.T, prometheus *testbed.Prometheus) {
+			rules, err := testbed.Get(prometheus.URL + "/api/v1/rules")
+			testbed.Must(t, err)
+			if strings.Contains(rules, `"health":"err"`) || !strings.Contains(rules, `"health":"ok"`) {
+				t.Errorf("a rule fails: %s", rules)
+			}
+		})
+		prometheus.Await(t, `absent(ALERTS{model_name!="troubled", model_instance_name!~"troubled|no-progress"})`, 1)
+		for _, record := range regexp.MustCompile(`record: "(model:.+)"`).FindAllStringSubmatch(shipped(t, "mixin/generated/rules.yml"), -1) {
 			prometheus.Await(t, "group("+record[1]+")", 1)
 		}
 	})

@@ -30,7 +30,8 @@ func startRegistrar(t *testing.T, settings string, flags ...string) registrar {
 	dir := t.TempDir()
 	testbed.WriteFile(t, dir, "token.txt", "CANARY\n")
 	config := testbed.WriteFile(t, dir, "config.yml", "registration: {token_file: token.txt, "+settings+"}")
-	r := registrar{testbed.StartExporter(t, append(flags, "--config.file", config)...), &http.Client{Timeout: time.Minute, Transport: &http.Transport{}}}
+	client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{}}
+	r := registrar{testbed.StartExporter(t, append(flags, "--config.file", config)...), client}
 	t.Cleanup(r.client.CloseIdleConnections)
 	return r
 }
@@ -57,7 +58,8 @@ func (r registrar) register(t *testing.T, name, url string, want int) {
 func TestRegistrationByTheDocumentedCommands(t *testing.T) {
 	engine := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 3))
 	exporter := startRegistrar(t, "reap_timeout: 5m", "--log.level=debug")
-	script := strings.NewReplacer("\\\n", "", "localhost:10152", exporter.Address, "127.0.0.1:8000", engine).Replace(docExample(t, "discovery.md", "curl"))
+	script := strings.NewReplacer("\\\n", "", "localhost:10152", exporter.Address, "127.0.0.1:8000", engine).
+		Replace(docExample(t, "discovery.md", "curl"))
 	lines := slices.DeleteFunc(strings.Split(script, "\n"), func(line string) bool { return !strings.HasPrefix(line, "curl") })
 	if len(lines) != 3 {
 		t.Fatalf("want three curl lines, got %q", lines)

@@ -5,12 +5,27 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"net/http"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
+
+// limitInFlags is the most running requests, as the mappings read it from a command line that a real parser reads too.
+func limitInFlags(t *testing.T, args []string) float64 {
+	t.Helper()
+	mappings, err := mapping.New(mapping.Options{}, mapping.Builtin())
+	testbed.Must(t, err)
+	flags := mappings.ReadFlags(args)
+	if len(flags) == 0 {
+		t.Fatalf("no limit is read from %v", args)
+	}
+	return flags[0].Value
+}
 
 func TestPrometheusTakesEveryCapturedPageAtOnce(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(testbed.Shared(t, "corpus"), "*.prom"))
@@ -35,11 +50,13 @@ scrape_configs:
 		// A repeated series would be scraped but not stored.
 		prometheus.Await(t, fmt.Sprintf(`count({job=%[1]q,__name__!~"up|scrape_.+"}) - sum(scrape_samples_scraped{job=%[1]q})`, job), 0)
 	}
-	own, err := testbed.Get(prometheus.URL + "/metrics")
-	testbed.Must(t, err)
-	for _, rejection := range []string{"duplicate_timestamp", "out_of_order", "out_of_bounds"} {
-		testbed.Must(t, testbed.ParsePage(t, own).Select("prometheus_target_scrapes_sample_"+rejection+"_total").Is(0))
-	}
+	prometheus.Each(t, func(t *testing.T, prometheus *testbed.Prometheus) {
+		own, err := testbed.Get(prometheus.URL + "/metrics")
+		testbed.Must(t, err)
+		for _, rejection := range []string{"duplicate_timestamp", "out_of_order", "out_of_bounds"} {
+			testbed.Must(t, testbed.ParsePage(t, own).Select("prometheus_target_scrapes_sample_"+rejection+"_total").Is(0))
+		}
+	})
 	prometheus.Await(t, "sum(inference_exporter_page_errors_total)", 0)
 	testbed.ParsePage(t, exporter.Get(t, "/metrics/raw"))
 }
@@ -72,5 +89,33 @@ func TestAlignedBucketsMergeAcrossRuntimes(t *testing.T) {
 		if math.Abs(estimate/truth-1) > 0.1 || naive/truth < 1.5 {
 			t.Error("aligned must be within 10% of the truth, and not aligned far from it")
 		}
+	}
+}
+
+// Prometheus takes any fall of a native histogram's bucket for a reset, and then counts all its observations again.
+func TestAlignedBucketsAsNativeHistogramsNeverReset(t *testing.T) {
+	const name, already = "sglang:time_to_first_token_seconds", 30_000
+	engine := testbed.StartEngine(t, "", "")
+	var scrapes atomic.Int64
+	engine.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
+		// Each scrape adds one request to the engine's first bucket, which the grid cuts into eight.
+		count := already + scrapes.Add(1)
+		fmt.Fprintf(w, "%[1]s_bucket{le=\"0.1\"} %[2]d\n%[1]s_bucket{le=\"+Inf\"} %[2]d\n%[1]s_sum %[2]d\n%[1]s_count %[2]d\n", name, count)
+	})
+	exporter := testbed.StartExporter(t, "--target", engine.URL, "--metrics.align-buckets")
+	prometheus := testbed.StartPrometheus3(t, fmt.Sprintf(`
+global: {scrape_interval: 200ms, convert_classic_histograms_to_nhcb: true}
+scrape_configs: [{job_name: native, static_configs: [{targets: [%q]}]}]`, exporter.Address))
+
+	const native = "gpustack:time_to_first_token_seconds"
+	prometheus.Await(t, "count_over_time("+native+"[1m]) >= bool 40", 1)
+	prometheus.Await(t, "absent("+native+"_bucket)", 1)
+	testbed.Must(t, prometheus.Query(t, "resets("+native+"[1m])").Is(0))
+	// The count by itself is a plain counter, whose rate is the truth: five a second unless scrapes were missed.
+	rate := prometheus.Query(t, "histogram_count(rate("+native+"[6s]))").Sum()
+	truth := prometheus.Query(t, "rate(histogram_count("+native+")[6s:200ms])").Sum()
+	t.Logf("rate %.2f, truth %.2f", rate, truth)
+	if math.Abs(rate/truth-1) > 0.2 || rate == 0 {
+		t.Error("the rate must be within 20% of the truth")
 	}
 }

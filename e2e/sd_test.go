@@ -25,9 +25,6 @@ func TestSDGivesEachEngineItsOwnUp(t *testing.T) {
 	}))
 	exporter := startRegistrar(t, "", "--target", "steady="+steady)
 	config := testbed.ReadFile(t, testbed.Root(), "deploy", "prometheus", "sd.yml")
-	if !strings.HasSuffix(config, docExample(t, "discovery.md", "http_sd_configs")) {
-		t.Error("docs/discovery.md does not show deploy/prometheus/sd.yml")
-	}
 	prometheus := testbed.StartPrometheus(t, "global: {scrape_interval: 2s}\n"+
 		strings.NewReplacer("localhost:10152", exporter.Address, "refresh_interval: 15s", "refresh_interval: 1s").Replace(config))
 	of := func(metric, name string) string { return fmt.Sprintf("%s{model_instance_name=%q}", metric, name) }

@@ -1,0 +1,172 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/inference-exporter/inference_exporter/internal/enginesim"
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+)
+
+const mebibyte = 1 << 20
+
+// prioritisedSGLang serves a page of about this size, with a series for each priority, and gains one on every scrape.
+func prioritisedSGLang(t *testing.T, priorities, size int) string {
+	const families = 2
+	padding := strings.Repeat("x", max(size/priorities/families-90, 0))
+	var page strings.Builder
+	for _, family := range [families]string{"sglang:prompt_tokens_total", "sglang:generation_tokens_total"} {
+		for priority := range priorities {
+			fmt.Fprintf(&page, "%s{engine_type=\"unified\",model_name=\"m\",pool=%q,priority=\"%d\"} 1.0\n", family, padding, priority)
+		}
+	}
+	fmt.Fprintf(&page, "sglang:num_running_reqs{engine_type=\"unified\",model_name=\"m\",priority=\"\"} %d\n", priorities)
+	body := []byte(page.String())
+	var scrapes atomic.Int64
+	engine := testbed.StartEngine(t, "", "0.5.18")
+	engine.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(body)
+		for gained := range scrapes.Add(1) {
+			fmt.Fprintf(w, "sglang:num_running_reqs{engine_type=\"unified\",model_name=\"m\",priority=\"-%d\"} 0\n", gained)
+		}
+	})
+	return engine.URL
+}
+
+func memoryConfig(t *testing.T, urls []string) string {
+	config := "scrape: {timeout: 50s}\ntargets:\n"
+	for i, url := range urls {
+		config += fmt.Sprintf("- {name: t%d, url: %q}\n", i, url)
+	}
+	return testbed.WriteFile(t, t.TempDir(), "config.yml", config)
+}
+
+func peakRSS(t *testing.T, exporter *testbed.Exporter) uint64 {
+	t.Helper()
+	process, err := procfs.NewProc(exporter.PID())
+	testbed.Must(t, err)
+	status, err := process.NewStatus()
+	testbed.Must(t, err)
+	t.Logf("peak RSS: %d MiB", status.VmHWM/mebibyte)
+	return status.VmHWM
+}
+
+func requirePeakBelow(t *testing.T, exporter *testbed.Exporter, mebibytes uint64) {
+	t.Helper()
+	if peak := peakRSS(t, exporter); peak >= mebibytes*mebibyte {
+		t.Errorf("the peak RSS is %d MiB", peak/mebibyte)
+	}
+}
+
+func TestLargePagesThatKeepChangingStayWithinMemory(t *testing.T) {
+	const engines, priorities = 8, 20_000
+	var urls []string
+	for range engines {
+		urls = append(urls, prioritisedSGLang(t, priorities, 5*mebibyte))
+	}
+	exporter := testbed.StartExporter(t, "--config.file", memoryConfig(t, urls))
+	for range 8 {
+		page := exporter.Scrape(t)
+		for i := range engines {
+			target := fmt.Sprint("model_instance_name=t", i)
+			testbed.Must(t, errors.Join(page.Select("gpustack:num_requests_running", target).Is(priorities),
+				page.Select("gpustack:generation_tokens_total", target).Is(priorities)))
+		}
+	}
+	requirePeakBelow(t, exporter, 256)
+}
+
+func TestManyScrapersStayWithinMemory(t *testing.T) {
+	const engines, scrapers = 160, 100
+	page := string(enginesim.VLLM("0.18.0", "m", 1).Page())
+	var urls []string
+	for range engines {
+		urls = append(urls, testbed.StartEngine(t, page, "0.18.0").URL)
+	}
+	exporter := testbed.StartExporter(t, "--config.file", memoryConfig(t, urls))
+	exporter.AwaitText(t, "/metrics?target=t0", `runtime_version="0.18.0"`)
+	_, line, _ := strings.Cut(exporter.Get(t, "/metrics?target=t0"), "\ngpustack:generation_tokens_total{")
+	line, _, _ = strings.Cut(line, "\n")
+
+	var running sync.WaitGroup
+	for range scrapers {
+		running.Go(func() {
+			for range 2 {
+				body, err := testbed.Get(exporter.URL("/metrics"))
+				if err != nil || !strings.Contains(body, line) || strings.Count(body, "\ngpustack:generation_tokens_total{") != engines {
+					t.Errorf("a page of %d bytes is not whole: %v", len(body), err)
+				}
+			}
+		})
+	}
+	running.Wait()
+	requirePeakBelow(t, exporter, 256)
+}
+
+// startCapped runs the exporter in a container, whose cgroup has the manifests' memory limit and no swap.
+func startCapped(t *testing.T, docker *testbed.Docker, config string) (exporter *testbed.Exporter, container string) {
+	container = "capped-" + filepath.Base(filepath.Dir(filepath.Dir(config)))
+	cmd := docker.Command("run", "--name", container, "--network=host", "--memory=512m", "--memory-swap=512m",
+		"--volume", config+":/config.yml:ro", "capped", "/inference_exporter", "--config.file=/config.yml")
+	return testbed.StartExporterCommand(t, cmd), container
+}
+
+func TestUnderARealMemoryCap(t *testing.T) {
+	root := t.TempDir()
+	build := exec.Command("go", "build", "-trimpath", "-o", root, ".")
+	build.Dir, build.Env = testbed.Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	docker := testbed.StartDocker(t)
+	docker.Import(t, "capped", root)
+
+	urls := []string{testbed.StartEngine(t, "vllm:num_requests_running 3\n", "").URL}
+	for range 4 {
+		urls = append(urls, prioritisedSGLang(t, 90_000, 23*mebibyte))
+	}
+	exporter, container := startCapped(t, docker, memoryConfig(t, urls))
+	requireServed := func(t *testing.T) {
+		page := exporter.Scrape(t)
+		running := page.Select("gpustack:num_requests_running")
+		served := len(running) - 1
+		testbed.Must(t, running.Select("gpustack:num_requests_running", "model_instance_name=t0").Is(3))
+		if served == 0 || served == 4 || running.Sum() != float64(3+served*90_000) {
+			t.Errorf("want some of the large pages served and some refused, got %v", running)
+		}
+		if state := docker.Run(t, "inspect", "--format={{.State.Running}} {{.State.OOMKilled}}", container); state != "true false" {
+			t.Fatalf("running and killed for memory: %s", state)
+		}
+	}
+	t.Run("pages that do not all fit", func(t *testing.T) {
+		for range 4 {
+			requireServed(t)
+		}
+		testbed.Must(t, exporter.Scrape(t).Select("go_gc_gomemlimit_bytes").Is(512*mebibyte*9/10))
+		testbed.Contains(t, exporter.Get(t, "/api/v1/status"), `"reason": "too_large"`, "over the memory budget, which is 276 MiB")
+	})
+	t.Run("readers of the raw page that stall", func(t *testing.T) {
+		for range 30 {
+			conn, err := net.Dial("tcp", exporter.Address)
+			testbed.Must(t, err)
+			defer conn.Close()
+			fmt.Fprint(conn, "GET /metrics/raw HTTP/1.1\r\nHost: exporter\r\n\r\n")
+			time.Sleep(500 * time.Millisecond) // So that they hold the pages of many scrapes.
+		}
+		requireServed(t)
+	})
+}
