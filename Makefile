@@ -1,17 +1,33 @@
 FUZZTIME ?= 2m
+# .ci/run puts a stricter one in its place.
+GOTEST ?= go test
+# Cached findings hold absolute paths, so those of another checkout would miss their nolint comments.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build test e2e soak fuzz bench lint generate
+.PHONY: build cross test e2e otel soak fuzz bench lint generate
 
 build:
 	CGO_ENABLED=0 go build .
 
+# The platforms of .goreleaser.yml, with its flags.
+cross:
+	for os in linux darwin; do for arch in amd64 arm64; do \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o /dev/null . || exit 1; \
+	done; done
+
 # -count=1, because Go's cache does not see a change in the binary that a test builds.
 test:
-	go test -count=1 -race -timeout 30m ./...
-	$(MAKE) -C mixin test
+	$(GOTEST) -count=1 -race -timeout 30m ./...
+	$(MAKE) -C mixin test PROMTOOLS='promtool promtool3'
 
 e2e:
-	go test -count=1 -tags e2e -timeout 45m ./e2e
+	$(GOTEST) -count=1 -tags e2e -timeout 45m -p 1 ./e2e/...
+
+# Not in CI: the Collector takes several minutes to build, even without inlining and debug data.
+otel:
+	mkdir -p dist
+	go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config tools/otelcol/manifest.yml --gcflags 'all=-l -dwarf=false'
+	$(GOTEST) -count=1 -tags e2e,otel -run '^TestOpenTelemetry' ./e2e
 
 soak:
 	go test -count=1 -tags e2e -timeout 30m -v -run '^TestSoak$$' ./e2e -soak 15m
@@ -24,15 +40,21 @@ fuzz:
 
 bench:
 	go run ./bench
+	go run ./bench --gpus --rounds 9
 	go test -run '^$$' -bench PageSize ./collector
+	go test -tags e2e -run '^$$' -bench StatusPage ./e2e
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go mod tidy -diff
-	go vet -tags e2e ./...
-	golangci-lint run
-	cd mixin && go vet ./... && golangci-lint run
+	deploy/generate --check
+	@for module in $(dir $(shell git ls-files '*go.mod')); do \
+		test -n "$$(git ls-files "$$module*.go")" || continue; \
+		echo "go mod tidy, go vet and golangci-lint in $$module"; \
+		(cd $$module && go mod tidy -diff && go vet -tags e2e,otel ./... && GOGC=400 GOMEMLIMIT=4GiB golangci-lint run) || exit 1; \
+	done
 
 generate:
+	cp mappings.yaml mapping/generated/mappings.yaml
 	UPDATE_GOLDEN=1 go test -count=1 -run 'Golden|Generated' . ./mapping
 	$(MAKE) -C mixin generate
+	deploy/generate
