@@ -48,7 +48,10 @@ func TestDocumentedFilesAreValid(t *testing.T) {
 }
 
 func TestEveryFlagIsDocumented(t *testing.T) {
-	docs := "--help --help-long --help-man" + testbed.ReadFile(t, "docs/configuration.md") + testbed.ReadFile(t, "docs/explain.md") + testbed.ReadFile(t, "docs/gpustack.md")
+	docs := "--help --help-long --help-man"
+	for _, page := range []string{"configuration", "explain", "gpustack", "top"} {
+		docs += testbed.ReadFile(t, "docs/"+page+".md")
+	}
 	help := strings.ReplaceAll(testbed.Run(t, "", "--help-long").Stdout, "[no-]", "")
 	testbed.Contains(t, help, "--against", "--worker-id")
 	testbed.Contains(t, docs, regexp.MustCompile(`--[a-z][a-z.-]*[a-z]`).FindAllString(help, -1)...)
