@@ -15,6 +15,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
+	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
@@ -244,6 +245,23 @@ func TestAnUnknownRuntimeIsToldOnceAndStillScraped(t *testing.T) {
 	}
 	if log := s.Log.String(); strings.Count(log, `name=typo reason="unknown runtime \"vlm\"`) != 1 {
 		t.Errorf("want one line, got:\n%s", log)
+	}
+}
+
+func TestTheLiveViewNamesAnEngineThatCannotBeWatchedAndNotOneThatNeedNotBe(t *testing.T) {
+	for _, pending := range []int{1, 107} {
+		s := newTwoSources(t, "")
+		result := &discovery.Result{Invalid: []module.Note{{Name: "qwen", Reason: "no port"}}}
+		for i := range pending {
+			result.Ineligible = append(result.Ineligible, module.Note{Name: fmt.Sprint("llama-", i), Reason: "it is pending"})
+		}
+		s.first.answer(result, nil)
+		status := s.first.Status()
+		status.Name = "first"
+		got := live.Report{Sources: []module.Status{status}}.Unwatched()
+		if want := []string{"first cannot watch 1 engine. qwen: no port"}; !slices.Equal(got, want) {
+			t.Errorf("beside %d pending ones: got %q, want %q", pending, got, want)
+		}
 	}
 }
 

@@ -191,7 +191,7 @@ func (m *Module) Status() module.Status {
 	if status.State == module.OK && result.Partial {
 		status.State = module.Waiting
 	}
-	status.Skipped = firstNotes(slices.Concat(result.Invalid, result.Ineligible, m.env.Targets.leftOut(m.source.Name)))
+	status.Skipped = firstNotes(result.Invalid, slices.Concat(result.Ineligible, m.env.Targets.leftOut(m.source.Name)))
 	status.Invalid, status.Warnings = len(result.Invalid), firstNotes(result.Warnings)
 	return status
 }
@@ -208,10 +208,13 @@ func (m *Module) Check(ctx context.Context) error {
 	return fmt.Errorf("%s: %w", m.Name(), err)
 }
 
-// firstNotes returns at most maxNotes in order of name, and one that counts the rest.
-func firstNotes(notes []module.Note) []module.Note {
-	sorted := slices.Clone(notes)
-	slices.SortStableFunc(sorted, func(a, b module.Note) int { return strings.Compare(a.Name, b.Name) })
+// firstNotes returns at most maxNotes, list after list and each in order of name, and one that counts the rest.
+func firstNotes(lists ...[]module.Note) []module.Note {
+	byName := func(a, b module.Note) int { return strings.Compare(a.Name, b.Name) }
+	var sorted []module.Note
+	for _, notes := range lists {
+		sorted = append(sorted, slices.SortedStableFunc(slices.Values(notes), byName)...)
+	}
 	if more := len(sorted) - maxNotes; more > 0 {
 		rest := module.Note{Name: fmt.Sprintf("%d more", more), Reason: fmt.Sprintf("only the first %d are listed", maxNotes)}
 		return append(sorted[:maxNotes], rest)
