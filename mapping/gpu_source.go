@@ -125,7 +125,7 @@ func parseGPUSource(at yamlfile.Node) (gpuSourceEdit, error) {
 	}
 	edit := gpuSourceEdit{traits: spec.Traits}
 	edit.at, edit.Runtime = at, Runtime{Name: spec.Name, Notes: spec.Notes, detect: spec.Detect, prefixes: spec.Prefixes}
-	return edit, edit.parseFamilies(spec.Metrics, spec.Absent)
+	return edit, edit.parseShared(spec.Metrics, spec.Absent)
 }
 
 var queryField = regexp.MustCompile(`^[a-zA-Z][\w.]*$`)

@@ -244,3 +244,11 @@ runtimes:
 		}
 	}
 }
+
+func TestAGPUSourcesNoteIsOneLineAsARuntimesIs(t *testing.T) {
+	set := withBuiltIn(t, layer(t, "gpu_sources:\n- name: dcgm-exporter\n  notes:\n  - |\n    Ours is\n    patched.\n"))
+	got := set.MapGPUs(GPUInput{Page: read(t, rows("DCGM_FI_DEV_GPU_UTIL", "gpu=0 50"))}, nil).Explain().Notes
+	if want := []string{"Ours is patched."}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -180,9 +180,6 @@ func parseRuntime(at yamlfile.Node) (runtimeEdit, error) {
 		detect: spec.Detect, detectFallback: spec.DetectFallback, addon: spec.Addon,
 		prefixes: spec.Prefixes, unnamedModel: spec.UnnamedModel, labels: spec.Labels, flags: spec.Flags, launch: spec.Discover,
 	}}
-	for i, note := range edit.Notes {
-		edit.Notes[i] = oneLine(note)
-	}
 	var err error
 	if edit.JSONRoutes, err = parseJSONRoutes(spec.JSON); err != nil {
 		return runtimeEdit{}, err
@@ -190,13 +187,17 @@ func parseRuntime(at yamlfile.Node) (runtimeEdit, error) {
 	if edit.live, err = parseLive(spec.Live); err != nil {
 		return runtimeEdit{}, err
 	}
-	if err := edit.parseFamilies(spec.Metrics, spec.Absent); err != nil {
+	if err := edit.parseShared(spec.Metrics, spec.Absent); err != nil {
 		return runtimeEdit{}, err
 	}
 	return edit, nil
 }
 
-func (e *runtimeEdit) parseFamilies(metrics, absent yamlfile.Node) (err error) {
+// parseShared reads what runtimes and GPU sources both have.
+func (e *runtimeEdit) parseShared(metrics, absent yamlfile.Node) (err error) {
+	for i, note := range e.Notes {
+		e.Notes[i] = oneLine(note)
+	}
 	if e.absences, err = absent.Entries(); err != nil {
 		return err
 	}
