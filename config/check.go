@@ -39,6 +39,13 @@ func positive[Number int | time.Duration](at yamlfile.Node, value Number) error 
 	return nil
 }
 
+func positiveIfGiven[Number int | time.Duration](at yamlfile.Node, value Number) error {
+	if at.IsEmpty() {
+		return nil
+	}
+	return positive(at, value)
+}
+
 func checkLabels(at yamlfile.Node, labels model.LabelSet) error {
 	entries, err := at.Entries()
 	for _, entry := range entries {
@@ -59,8 +66,8 @@ func checkTargets(items []yamlfile.Node, targets []Target) error {
 		if err := checkTargetGPUs(item.Key("gpus")); err != nil {
 			return err
 		}
-		if limit := item.Key("max_running_requests"); !limit.IsEmpty() && targets[i].MaxRunningRequests <= 0 {
-			return limit.Errorf("must be greater than 0")
+		if err := positiveIfGiven(item.Key("max_running_requests"), targets[i].MaxRunningRequests); err != nil {
+			return err
 		}
 		if err := checkLabels(item.Key("labels"), targets[i].Labels); err != nil {
 			return err

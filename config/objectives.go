@@ -23,10 +23,12 @@ func checkObjectives(items []yamlfile.Node, objectives []Objective) error {
 			return item.Errorf(`model is missing; "*" matches every model`)
 		case firstToken.IsEmpty() && betweenTokens.IsEmpty():
 			return item.Errorf("give time_to_first_token, inter_token_latency or both")
-		case !firstToken.IsEmpty() && objective.TimeToFirstToken <= 0:
-			return firstToken.Errorf("must be greater than 0")
-		case !betweenTokens.IsEmpty() && objective.InterTokenLatency <= 0:
-			return betweenTokens.Errorf("must be greater than 0")
+		}
+		if err := positiveIfGiven(firstToken, objective.TimeToFirstToken); err != nil {
+			return err
+		}
+		if err := positiveIfGiven(betweenTokens, objective.InterTokenLatency); err != nil {
+			return err
 		}
 	}
 	return nil
