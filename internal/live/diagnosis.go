@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
@@ -75,7 +76,7 @@ func (d diagnosis) hasQueue() bool { return d.throughout(d.shard.queuedSince) }
 
 // waitsForPrefill reports whether all that the shard holds may be in prefill on another server.
 func (d diagnosis) waitsForPrefill() bool {
-	return (d.shard.role == frontendRole || d.shard.role == decodeRole) && d.shard.gauges[running].isZero()
+	return (d.shard.role == naming.FrontendRole || d.shard.role == naming.DecodeRole) && d.shard.gauges[running].isZero()
 }
 
 // isStuck reports whether it has had work and shown no progress throughout.
@@ -154,7 +155,7 @@ func (d diagnosis) lateFirstToken() float64 {
 
 func (d diagnosis) prefillBound() []Finding {
 	s := d.shard
-	if s.role == prefillRole {
+	if s.role == naming.PrefillRole {
 		return nil // It is there to do nothing else.
 	}
 	var inPrefill time.Duration
@@ -211,7 +212,7 @@ func (d diagnosis) queueDrainsQuickly() bool {
 	}
 	acceptable := briefWait.Seconds()
 	// These count requests as waiting that are in prefill or in a KV transfer.
-	if s.role == frontendRole || s.peak(deferred).Value > 0 || s.peak(running).isZero() {
+	if s.role == naming.FrontendRole || s.peak(deferred).Value > 0 || s.peak(running).isZero() {
 		acceptable = d.lateFirstToken()
 	}
 	return queued < acceptable*max(started, ended)/s.span().Seconds()

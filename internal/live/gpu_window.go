@@ -282,7 +282,7 @@ func asOne(findings []Finding) []Finding {
 // gpuSource tells of the GPU source as a module would.
 func gpuSource(status *collector.GPUStatus) module.Status {
 	source := module.Status{Name: "gpus", State: module.OK}
-	name := cmp.Or(status.URL, "nvidia-smi")
+	name := cmp.Or(status.URL, gpu.SMIProgram)
 	switch status.State {
 	case collector.Pending:
 		source.State, source.Summary = module.Waiting, name+" has not answered yet."

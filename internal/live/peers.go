@@ -1,12 +1,8 @@
 package live
 
-import "github.com/inference-exporter/inference_exporter/collector"
-
-// The values of the role label.
-const (
-	frontendRole = "frontend"
-	prefillRole  = "prefill"
-	decodeRole   = "decode"
+import (
+	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 )
 
 // deployment is the replicas and shards that could take each other's requests.
@@ -59,7 +55,7 @@ func (d diagnosis) isIdle() bool {
 // isPrefilling holds on a prefill server for as long as its KV cache only grows, whatever progress it counts.
 func (d diagnosis) isPrefilling() bool {
 	s := d.shard
-	if s.role != prefillRole {
+	if s.role != naming.PrefillRole {
 		return s.latest().inPrefill && !d.isStuck()
 	}
 	for i := 1; i < len(s.points); i++ {

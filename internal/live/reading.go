@@ -67,7 +67,7 @@ var gaugeSources = [gaugeCount]source{
 }
 
 var counterSources = [counterCount]source{
-	progress:        {key: "progress"},
+	progress:        {key: mapping.Progress},
 	promptTokens:    {key: "prompt_tokens"},
 	generatedTokens: {key: "generation_tokens"},
 	tokensSoFar:     {key: mapping.TokensSoFar},

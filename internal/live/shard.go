@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
@@ -90,7 +91,7 @@ func (s *shard) progressGrowth(all []*shard) (growth Figure, kvRose, kvFell bool
 		}
 		counters := &other.latest().growth.counters
 		growth = growth.plus(counters[progress])
-		if growth.Known && s.role == frontendRole {
+		if growth.Known && s.role == naming.FrontendRole {
 			growth = growth.plus(counters[successes]) // An embedding has no output token.
 		}
 		kvRose, kvFell = kvRose || other.kvChange() > 0, kvFell || other.kvChange() < 0

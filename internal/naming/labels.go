@@ -18,6 +18,13 @@ const (
 	RoleLabel        = "engine_role"
 )
 
+// The values of RoleLabel.
+const (
+	FrontendRole = "frontend"
+	PrefillRole  = "prefill"
+	DecodeRole   = "decode"
+)
+
 // The labels of a target's health series.
 const (
 	ReasonLabel        = "reason"
@@ -48,7 +55,7 @@ var (
 	reservedFromTargets  = slices.Concat(alwaysOurs, []string{ReasonLabel, VersionLabel, VersionSourceLabel, DiscoveryLabel})
 	reservedFromFamilies = slices.Concat(alwaysOurs, []string{ModelLabel, RoleLabel})
 
-	roles = []string{"frontend", "prefill", "decode"}
+	roles = []string{FrontendRole, PrefillRole, DecodeRole}
 )
 
 // IsReservedFromFamilies reports whether the exporter sets a label, so that no family may declare it.
