@@ -90,12 +90,7 @@ func ask(t *testing.T, exporter *testbed.Exporter, route string) *net.TCPConn {
 }
 
 func TestAClientThatHalfClosesGetsTheTruePage(t *testing.T) {
-	engine, asked, answer := testbed.StartEngine(t, "", ""), make(chan struct{}), make(chan struct{})
-	engine.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
-		close(asked)
-		<-answer
-		fmt.Fprint(w, busyPage)
-	})
+	engine, asked, answer := startHeldEngine(t)
 	exporter := testbed.StartExporter(t, "--target", engine.URL)
 	conn := ask(t, exporter, "/metrics")
 	testbed.Must(t, conn.CloseWrite())

@@ -138,13 +138,20 @@ func TestABadReloadKeepsTheLastGoodState(t *testing.T) {
 	})
 }
 
-func TestSIGTERMFinishesTheScrapeInFlight(t *testing.T) {
-	engine, asked, answer := testbed.StartEngine(t, "", ""), make(chan struct{}), make(chan struct{})
+// startHeldEngine closes asked when its one scrape arrives, and serves busyPage once answer is closed.
+func startHeldEngine(t *testing.T) (engine *testbed.Engine, asked, answer chan struct{}) {
+	t.Helper()
+	engine, asked, answer = testbed.StartEngine(t, "", ""), make(chan struct{}), make(chan struct{})
 	engine.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
 		close(asked)
 		<-answer
 		fmt.Fprint(w, busyPage)
 	})
+	return engine, asked, answer
+}
+
+func TestSIGTERMFinishesTheScrapeInFlight(t *testing.T) {
+	engine, asked, answer := startHeldEngine(t)
 	exporter := testbed.StartExporter(t, "--target", engine.URL, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", "scrape: {timeout: 1m}"))
 	exitCode := make(chan int, 1)
 	go func() {
