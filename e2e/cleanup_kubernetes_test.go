@@ -49,7 +49,7 @@ func (k cleanupKubernetes) start(t *testing.T, name, workloadType string, ended 
 	metadata := workloadMetadata(workerNamespace, name, name, workloadType)
 	k.Apply(t, workloadServiceAndConfigMap(name, name, workloadType)+workloadPod(metadata, "worker-1"))
 	if ended {
-		k.SetPodStatus(t, workerNamespace, name, `{"phase":"Succeeded"}`)
+		k.SetPodStatus(t, workerNamespace, name, `{"phase":"Succeeded","hostIP":"127.0.0.1"}`)
 	} else {
 		k.RunPod(t, workerNamespace, name, "127.0.0.2")
 	}

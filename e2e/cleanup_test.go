@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -60,6 +61,10 @@ func runCleanupTrial(t *testing.T, site cleanupSite, server *gpustacktest.Server
 	testbed.Must(t, c.holds(all))
 	c.wantSkipped(append(lookalikes, "no-followers-f0", "null-worker-f0", "of-a-later-release"))
 
+	t.Log("with another worker's token, delete removes nothing")
+	c.tryOtherWorkersTokens()
+	testbed.Must(t, c.holds(all))
+
 	t.Log("delete removes the orphans, whole")
 	c.reload("mode: delete, grace_period: 1s")
 	c.await(func() error { return errors.Join(c.holds(survivors), c.metric("deletions_total").Is(doomed)) })
@@ -76,7 +81,7 @@ func runCleanupTrial(t *testing.T, site cleanupSite, server *gpustacktest.Server
 	testbed.Must(t, errors.Join(c.holds(survivors), c.metric("orphan_age_seconds", "workload=young").Count(1)))
 
 	t.Log("a new worker id ends deletions, even across a reload")
-	server.PutWorker(gpustacktest.Worker{ID: 9, Name: "registered-again", IP: "10.0.0.9"})
+	server.PutWorker(gpustacktest.Worker{ID: 9, Name: "registered-again", Hostname: "worker-1", IP: "127.0.0.1"})
 	testbed.WriteFile(t, "", server.TokenFile, gpustacktest.Token(9))
 	c.reload("mode: delete, grace_period: 1s")
 	c.await(func() error {
@@ -123,6 +128,32 @@ func (c *cleanupTrial) populate() {
 	c.site.start(c.T, "bench", "benchmark", false)
 	c.site.start(c.T, "doomed-bench", "benchmark", true)
 	c.site.start(c.T, "of-a-later-release", "cache", false)
+}
+
+// tryOtherWorkersTokens leaves the exporter one piece of evidence at a time.
+func (c *cleanupTrial) tryOtherWorkersTokens() {
+	hostName, err := os.Hostname()
+	testbed.Must(c.T, err)
+	for objection, populate := range map[string]func(*gpustacktest.Server){
+		"none has a workload here": func(s *gpustacktest.Server) {
+			s.PutInstance(gpustacktest.Instance{ID: 1, Name: "runs-elsewhere", WorkerID: 1})
+		},
+		"is that of the worker": func(s *gpustacktest.Server) {
+			s.PutWorker(gpustacktest.Worker{ID: 1, Name: "stranger", IP: "127.0.0.1"})
+			s.PutWorker(gpustacktest.Worker{ID: 2, Name: "worker-1", Hostname: hostName, IP: "192.0.2.2"})
+		},
+		"neither the name nor an address": func(s *gpustacktest.Server) {
+			s.PutWorker(gpustacktest.Worker{ID: 1, Name: "stranger", IP: "192.0.2.1"})
+		},
+	} {
+		wrong := &cleanupTrial{T: c.T, site: c.site, server: gpustacktest.Start(c.T, gpustacktest.V22), dir: c.TempDir()}
+		populate(wrong.server)
+		wrong.exporter = testbed.StartExporter(c.T, "--config.file", wrong.writeConfig("mode: delete, grace_period: 1ms"))
+		wrong.awaitObservations(2 * 3) // Three passes would do for a deletion.
+		testbed.Contains(c.T, wrong.exporter.Get(c.T, "/api/v1/status"), "only reported, because", objection)
+		testbed.Must(c.T, wrong.metric("deletions_total").Is(0))
+		wrong.exporter.Stop()
+	}
 }
 
 // storm keeps each fault up for longer than a grace period of 1s, with good passes in between.

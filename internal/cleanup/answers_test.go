@@ -2,6 +2,7 @@ package cleanup
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,6 +25,11 @@ func (w *world) Me(context.Context) (gpustack.Worker, error) {
 		return gpustack.Worker{}, err
 	}
 	w.toldWorker()
+	if w.mistake != noMistake {
+		tokenOwner := stranger
+		tokenOwner.CreatedAt = fmt.Sprint(w.me.ID, w.me.CreatedAt) // A new server registers it anew too.
+		return tokenOwner, nil
+	}
 	return w.me, nil
 }
 
@@ -36,14 +42,21 @@ func (w *world) failIf(f fault) error {
 }
 
 func (w *world) Workers(context.Context) ([]gpustack.Worker, error) {
-	return fleet, w.failIf(workersFail)
+	if w.mistake == tokenOfAnotherCluster {
+		return []gpustack.Worker{stranger}, w.failIf(workersFail)
+	}
+	return append([]gpustack.Worker{stranger}, fleet...), w.failIf(workersFail)
 }
 
 func (w *world) toldLists() ([]gpustack.Instance, []gpustack.Benchmark) {
-	if w.lying() {
+	switch {
+	case w.lying(), w.mistake == tokenOfAnotherCluster:
 		return nil, nil
+	case w.mistake == tokenOfABusyWorker:
+		return append([]gpustack.Instance{{ID: 1 << 20, Name: "strangers", State: "running", WorkerID: stranger.ID}}, w.instances...), w.benchmarks
+	default:
+		return w.instances, w.benchmarks
 	}
-	return w.instances, w.benchmarks
 }
 
 func (w *world) Benchmarks(context.Context) ([]gpustack.Benchmark, error) {
@@ -69,6 +82,9 @@ func (w *world) Instances(context.Context) ([]gpustack.Instance, error) {
 		return rows[1:], gpustack.CheckWhole(rows[1:], len(rows))
 	}
 	w.toldEverything()
+	if w.mistake == tokenOfABusyWorker {
+		return rows, nil // Its one piece of evidence is in these fields.
+	}
 	return w.missing.from(rows), nil
 }
 
@@ -96,9 +112,13 @@ func (w *world) remove(_ context.Context, resources workload) error {
 	return nil
 }
 
-func (w *world) node() string { return "" }
-func (w *world) Close()       {}
-func (w *world) close()       {}
+func (w *world) machine(context.Context) (machine, error) {
+	w.cleaned.isNode = w.settings.Kubernetes != nil
+	return w.cleaned, nil
+}
+
+func (w *world) Close() {}
+func (w *world) close() {}
 
 type missingFields struct{ workerID, workerIP, state, distributedServers, subordinateID bool }
 

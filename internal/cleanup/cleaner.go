@@ -37,8 +37,8 @@ type platform interface {
 	list(context.Context) ([]resource, error)
 	// remove deletes in order and stops at the first failure. A resource that is already gone is no failure.
 	remove(context.Context, workload) error
-	// node is the Kubernetes node that list was for, if any.
-	node() string
+	// machine describes the host or node that the last list was for.
+	machine(context.Context) (machine, error)
 	close()
 }
 
@@ -193,7 +193,7 @@ func (c *Cleaner) observe(ctx context.Context, result *passResult) (err error) {
 	}
 	result.workerChanged = c.guard.hasChanged(c.serverURL, seen.me)
 	// Workloads come first: the server has an instance before its workload exists, so a later list cannot miss it.
-	if seen.resources, err = c.list(ctx); err != nil {
+	if seen.resources, seen.machine, err = c.list(ctx); err != nil {
 		return err
 	}
 	if seen.workers, err = c.server.Workers(ctx); err != nil {
@@ -208,7 +208,7 @@ func (c *Cleaner) observe(ctx context.Context, result *passResult) (err error) {
 	if seen.instances, err = c.server.Instances(ctx); err != nil {
 		return err
 	}
-	seen.node, seen.now = c.platform.node(), c.clock()
+	seen.now = c.clock()
 
 	result.observation = seen
 	result.decision = decide(policy{c.settings.GracePeriod, c.settings.BenchmarkGracePeriod}, c.history, seen)
@@ -216,10 +216,15 @@ func (c *Cleaner) observe(ctx context.Context, result *passResult) (err error) {
 	return nil
 }
 
-func (c *Cleaner) list(ctx context.Context) ([]resource, error) {
+func (c *Cleaner) list(ctx context.Context) ([]resource, machine, error) {
 	ctx, cancel := within(ctx, listTimeout)
 	defer cancel()
-	return c.platform.list(ctx)
+	resources, err := c.platform.list(ctx)
+	if err != nil {
+		return nil, machine{}, err
+	}
+	cleaned, err := c.platform.machine(ctx)
+	return resources, cleaned, err
 }
 
 func (c *Cleaner) remove(ctx context.Context, w workload) error {

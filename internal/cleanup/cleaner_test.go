@@ -24,6 +24,7 @@ type rig struct {
 	log       testbed.Log
 	uptime    time.Duration
 	resources []resource
+	hostName  string
 	stuck     string
 	removed   []string
 	// onList runs in each observation, before the server's lists are read.
@@ -31,7 +32,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, mode config.CleanupMode, resources ...resource) *rig {
-	r := &rig{t: t, server: gpustacktest.Start(t, gpustacktest.V22), resources: resources, onList: func() {}}
+	r := &rig{t: t, server: gpustacktest.Start(t, gpustacktest.V22), resources: resources, hostName: "worker-1", onList: func() {}}
 	client, err := gpustack.NewClient(r.server.Settings())
 	testbed.Must(t, err)
 	t.Cleanup(client.Close)
@@ -42,8 +43,8 @@ func newRig(t *testing.T, mode config.CleanupMode, resources ...resource) *rig {
 	return r
 }
 
-func (r *rig) node() string { return "" }
-func (r *rig) close()       {}
+func (r *rig) machine(context.Context) (machine, error) { return machine{name: r.hostName}, nil }
+func (r *rig) close()                                   {}
 
 func (r *rig) list(context.Context) ([]resource, error) {
 	r.onList()
@@ -237,7 +238,7 @@ func TestTheRecheckCanSaveAWorkload(t *testing.T) {
 
 func TestANewWorkerIDEndsDeletionsForGood(t *testing.T) {
 	r := newRig(t, config.CleanupDelete, newResource("lost", runContainer))
-	r.server.PutWorker(gpustacktest.Worker{ID: 2, Name: "again", IP: "127.0.0.1"})
+	r.server.PutWorker(gpustacktest.Worker{ID: 2, Name: "again", Hostname: "worker-1", IP: "127.0.0.1"})
 	for _, id := range []int{1, 2, 1} {
 		testbed.WriteFile(t, "", r.server.TokenFile, gpustacktest.Token(id))
 		r.expect(2, "")
@@ -246,6 +247,31 @@ func TestANewWorkerIDEndsDeletionsForGood(t *testing.T) {
 	if status.Error != workerChangedText || len(r.Orphans()) != 1 || strings.Count(r.log.String(), "level=WARN") != 1 {
 		t.Errorf("status %+v, log:\n%s", status, &r.log)
 	}
+}
+
+func TestAnotherWorkersMachineIsOnlyReportedAndTheReasonIsLoggedOnce(t *testing.T) {
+	r := newRig(t, config.CleanupDelete, newResource("live", runContainer))
+	r.server.PutWorker(gpustacktest.Worker{ID: 2, Name: "second", Hostname: "gpu-2", IP: "10.0.0.2"})
+	r.hostName = "gpu-2"
+	r.expect(10, "")
+	const why = `because the daemon's host "gpu-2" is that of the worker "second", but the token is the worker "worker-1"'s`
+	testbed.Contains(t, r.Status().Error, why, "token_file")
+	testbed.Contains(t, r.Orphans()[0].Decision, "only reported, "+why)
+	testbed.Must(t, r.metric("orphan_age_seconds", "workload=live").Is(540))
+	if r.Status().State != module.Failing || strings.Count(r.log.String(), "level=WARN") != 1 {
+		t.Errorf("status %+v, log:\n%s", r.Status(), &r.log)
+	}
+}
+
+func TestTheGracePeriodBeginsOnlyWhenNothingSpeaksAgainstTheMachine(t *testing.T) {
+	r := newRig(t, config.CleanupDelete, newResource("lost", runContainer))
+	for range 3 {
+		r.server.PutInstance(gpustacktest.Instance{ID: 1, Name: "elsewhere", WorkerID: 1})
+		r.expect(5, "")
+		r.server.PutInstance(gpustacktest.Instance{ID: 1, Name: "elsewhere", WorkerID: 1, State: "starting"})
+		r.expect(2, "")
+	}
+	r.expect(1, "lost/run")
 }
 
 func TestRunUsesTheLabelPrefixAndStopsCleanly(t *testing.T) {

@@ -27,7 +27,7 @@ type instant struct {
 type observation struct {
 	serverLists
 	resources []resource
-	node      string
+	machine   machine
 	// now is read after everything else.
 	now instant
 	// pass counts from 1. The recheck before a deletion has the number of its pass.
@@ -39,6 +39,8 @@ type cause struct {
 	text string
 	// benchmarkID tells a benchmark from a later one of the same name.
 	benchmarkID int
+	// disputed says that the machine may not be this worker's. So no time spent in that doubt counts towards a deletion.
+	disputed bool
 }
 
 // The texts of a cause.
@@ -86,13 +88,15 @@ type decision struct {
 	orphans []orphan
 	// skipped may or may not be orphans.
 	skipped []module.Note
-	history history
+	// objection is what speaks against the machine being this worker's. With one, every orphan is only reported.
+	objection string
+	history   history
 }
 
 // decide is the whole decision. It reads no clock, does no I/O and changes none of its arguments.
 func decide(p policy, before history, seen observation) decision {
-	d := decision{history: history{}}
-	placed := seen.placements(seen.node)
+	placed := seen.placements(seen.machine)
+	d := decision{objection: seen.findObjection(placed), history: history{}}
 	for _, labelled := range groupByWorkload(seen.resources) {
 		d.skipped = append(d.skipped, lookalikes(labelled)...)
 		name := labelled.name()
@@ -106,6 +110,7 @@ func decide(p policy, before history, seen observation) decision {
 			continue
 		}
 		why := c.cause(before)
+		why.disputed = d.objection != ""
 		for _, r := range c.workload {
 			d.history[r.id] = before[r.id].foundAgain(why, seen)
 		}
@@ -144,7 +149,7 @@ func (c candidate) isExpected(before history) bool {
 
 func (c candidate) isFinishedBenchmark(before history) bool {
 	exited := c.workload.isExitedBenchmark()
-	halfDeleted := before.isHalfDeleted(c.workload, cause{causeBenchmarkOver, c.benchmark.id})
+	halfDeleted := before.isHalfDeleted(c.workload, cause{text: causeBenchmarkOver, benchmarkID: c.benchmark.id})
 	endedForTheServer := c.benchmark.ended && c.workload.isIdleBenchmark()
 	return exited || halfDeleted || endedForTheServer
 }
@@ -168,7 +173,7 @@ func (c candidate) cause(before history) cause {
 	case c.instance == sameMachine || c.benchmark.placement == sameMachine:
 		return cause{text: causeSameMachine}
 	case c.isFinishedBenchmark(before):
-		return cause{causeBenchmarkOver, c.benchmark.id}
+		return cause{text: causeBenchmarkOver, benchmarkID: c.benchmark.id}
 	case c.instance == elsewhere:
 		return cause{text: causeMoved}
 	default:
@@ -216,7 +221,7 @@ func (o orphan) stateAt(now instant) orphanState {
 	orphanLongEnough := now.uptime-o.since >= o.grace
 	oldEnough := now.wall.Sub(o.created) > o.grace
 	switch {
-	case o.cause.text == causeSameMachine:
+	case o.cause.disputed, o.cause.text == causeSameMachine:
 		return onlyReported
 	case len(o.resources) == 0:
 		return terminating

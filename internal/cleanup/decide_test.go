@@ -1,6 +1,7 @@
 package cleanup
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -37,14 +38,14 @@ func names(w workload) string {
 type decideCase struct {
 	lists     serverLists
 	resources []resource
-	node      string
+	machine   machine
 	want      string
 }
 
 func runDecideCases(t *testing.T, cases map[string]decideCase) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			seen := observation{serverLists: c.lists, resources: slices.Clone(c.resources), node: c.node}
+			seen := observation{serverLists: c.lists, resources: slices.Clone(c.resources), machine: cmp.Or(c.machine, machine{name: fleet[0].Name})}
 			seen.me, seen.workers = fleet[0], fleet
 			var d decision
 			for seen.pass = 1; seen.pass <= minPasses; seen.pass++ {
@@ -95,8 +96,8 @@ func TestDecideOnInstances(t *testing.T) {
 		},
 		"ours, though exited":      {lists: instanceW("error", thisWorker, ""), resources: []resource{newResource("w", runContainer, exited)}},
 		"our follower":             {lists: instanceW("running", farWorker, "", farWorker, thisWorker), resources: second},
-		"another's follower":       {lists: instanceW("running", farWorker, "", farWorker, thisWorker), resources: first, want: "due: w-f0/run"},
-		"main when we only follow": {lists: instanceW("running", farWorker, "", thisWorker), resources: main, want: "due: w/run"},
+		"another's follower":       {lists: instanceW("running", farWorker, "", farWorker, thisWorker), resources: slices.Concat(first, second), want: "due: w-f0/run"},
+		"main when we only follow": {lists: instanceW("running", farWorker, "", thisWorker), resources: slices.Concat(main, first), want: "due: w/run"},
 		"not scheduled":            {lists: instanceW("pending", nobody, ""), resources: main, want: "due: w/run"},
 		"its follower":             {lists: instanceW("pending", nobody, ""), resources: first, want: "due: w-f0/run"},
 
@@ -166,7 +167,7 @@ func TestDecideOnKubernetes(t *testing.T) {
 		"a pod":                          {resources: whole, want: "due: w/pod w/service w/configmap"},
 		"a pod with a twin":              {resources: slices.Concat(twin, whole), want: "due: w/pod"},
 		"a pod whose instance moved":     {lists: moved, resources: whole, want: "due: w/pod"},
-		"given another worker's node":    {lists: moved, node: "gpu-3", resources: whole, want: "reported: w/pod"},
+		"given another worker's node":    {lists: moved, machine: machine{name: "gpu-3", isNode: true}, resources: whole, want: "reported: w/pod"},
 		"a pod that is terminating":      {resources: []resource{leaving}, want: "terminating: "},
 		"leftovers":                      {resources: leftovers, want: "due: w/service w/configmap"},
 		"another node's":                 {resources: slices.Concat(twin, leftovers)},

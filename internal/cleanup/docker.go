@@ -3,6 +3,9 @@ package cleanup
 import (
 	"context"
 	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +14,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/platform/docker"
 )
 
@@ -23,6 +27,9 @@ const (
 type dockerPlatform struct {
 	client *client.Client
 	prefix string
+	// host is the docker.host setting.
+	host     string
+	thisHost func() discovery.Host
 }
 
 func newDocker(host, labelPrefix string) (*dockerPlatform, error) {
@@ -30,10 +37,8 @@ func newDocker(host, labelPrefix string) (*dockerPlatform, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &dockerPlatform{c, labelPrefix}, nil
+	return &dockerPlatform{client: c, prefix: labelPrefix, host: host, thisHost: discovery.ThisHost}, nil
 }
-
-func (d *dockerPlatform) node() string { return "" }
 
 func (d *dockerPlatform) close() { _ = d.client.Close() } // It only drops idle connections, and cannot fail.
 
@@ -67,6 +72,50 @@ func (d *dockerPlatform) list(ctx context.Context) ([]resource, error) {
 		resources = append(resources, d.containerResource(c))
 	}
 	return resources, nil
+}
+
+func (d *dockerPlatform) machine(ctx context.Context) (machine, error) {
+	info, err := d.client.Info(ctx, client.InfoOptions{})
+	// A proxy before the socket may pass only the routes for containers and volumes.
+	isRefused := errdefs.IsPermissionDenied(err) || errdefs.IsUnauthorized(err) || errdefs.IsNotFound(err)
+	if err != nil && !isRefused {
+		return machine{}, fmt.Errorf("asking Docker for its host name: %w", err)
+	}
+	cleaned, host := machine{name: info.Info.Name}, d.thisHost()
+	if !d.isOn(host) {
+		return cleaned, nil
+	}
+	running, err := d.client.ContainerList(ctx, client.ContainerListOptions{})
+	if err != nil {
+		return machine{}, fmt.Errorf("listing Docker containers: %w", err)
+	}
+	if !slices.ContainsFunc(running.Items, func(c container.Summary) bool { return hasAddressOf(c, host) }) {
+		cleaned.host = &host
+	}
+	return cleaned, nil
+}
+
+// isOn reports whether the daemon is reached through a socket file, or at one of the exporter's own addresses.
+func (d *dockerPlatform) isOn(host discovery.Host) bool {
+	daemon, err := url.Parse(d.host)
+	if err != nil || daemon.Scheme != "tcp" {
+		return true
+	}
+	ip, _ := netip.ParseAddr(daemon.Hostname())
+	return ip.IsLoopback() || host.Has(ip) || daemon.Hostname() == "localhost" || sameHostName(daemon.Hostname(), host.Name)
+}
+
+// hasAddressOf reports whether the exporter is in this container's network, and so not in the host's.
+func hasAddressOf(c container.Summary, exporter discovery.Host) bool {
+	if c.NetworkSettings == nil {
+		return false
+	}
+	for _, endpoint := range c.NetworkSettings.Networks {
+		if endpoint != nil && (exporter.Has(endpoint.IPAddress) || exporter.Has(endpoint.GlobalIPv6Address)) {
+			return true
+		}
+	}
+	return false
 }
 
 // containerComponents are by the value of the component label.

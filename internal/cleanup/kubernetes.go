@@ -3,6 +3,7 @@ package cleanup
 import (
 	"context"
 	"fmt"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/platform/kube"
 )
 
@@ -20,9 +22,12 @@ var apiResources = map[component]string{pod: "pods", service: "services", config
 type kubernetesPlatform struct {
 	settings      *config.CleanupKubernetes
 	workloadLabel string
+	thisHost      func() discovery.Host
 	// The first list sets these, so that a config meant for a pod can be checked outside the cluster.
 	client   *kube.Client
 	nodeName string
+	// nodeIP is what the node's pods give as their host's address. Reading the Node itself would need more rights.
+	nodeIP netip.Addr
 }
 
 func newKubernetes(settings *config.CleanupKubernetes, labelPrefix string) (*kubernetesPlatform, error) {
@@ -32,10 +37,17 @@ func newKubernetes(settings *config.CleanupKubernetes, labelPrefix string) (*kub
 	if err := kube.Check(settings.Kubeconfig); err != nil {
 		return nil, err
 	}
-	return &kubernetesPlatform{settings: settings, workloadLabel: labelPrefix + "workload"}, nil
+	return &kubernetesPlatform{settings: settings, workloadLabel: labelPrefix + "workload", thisHost: discovery.ThisHost}, nil
 }
 
-func (k *kubernetesPlatform) node() string { return k.nodeName }
+// machine takes the exporter to be on the node's network if it has the node's name or address. Any other pod has its own.
+func (k *kubernetesPlatform) machine(context.Context) (machine, error) {
+	cleaned, host := machine{name: k.nodeName, isNode: true}, k.thisHost()
+	if sameHostName(host.Name, k.nodeName) || host.Has(k.nodeIP) {
+		cleaned.host = &host
+	}
+	return cleaned, nil
+}
 
 func (k *kubernetesPlatform) close() {
 	if k.client != nil {
@@ -76,6 +88,9 @@ func (k *kubernetesPlatform) list(ctx context.Context) (resources []resource, er
 		r.exited = item.Status.Phase == corev1.PodSucceeded || item.Status.Phase == corev1.PodFailed
 		if k.nodeName != "" {
 			r.shared, r.onOtherNode = false, item.Spec.NodeName != k.nodeName
+			if ip, err := netip.ParseAddr(item.Status.HostIP); err == nil && !r.onOtherNode {
+				k.nodeIP = ip
+			}
 		}
 		resources = append(resources, r)
 	}

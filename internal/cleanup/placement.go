@@ -48,9 +48,8 @@ type listedBenchmark struct {
 	ended bool
 }
 
-// placements takes the Kubernetes node that is cleaned, if any.
-func (l serverLists) placements(node string) placements {
-	workers := workerIndex{me: l.me, node: node, byID: make(map[int]gpustack.Worker, len(l.workers))}
+func (l serverLists) placements(cleaned machine) placements {
+	workers := workerIndex{me: l.me, cleaned: cleaned, byID: make(map[int]gpustack.Worker, len(l.workers))}
 	for _, worker := range l.workers {
 		workers.byID[worker.ID] = worker
 	}
@@ -102,9 +101,9 @@ func (p placements) ofInstance(workload string) placement {
 }
 
 type workerIndex struct {
-	me   gpustack.Worker
-	node string
-	byID map[int]gpustack.Worker
+	me      gpustack.Worker
+	cleaned machine
+	byID    map[int]gpustack.Worker
 }
 
 // place takes the worker that a row names, the IP that the row records for it, and the placement of a row that names none.
@@ -115,10 +114,8 @@ func (w workerIndex) place(workerID int, recordedIP string, withoutWorker placem
 	worker := w.byID[workerID]
 	hasOurIP := w.me.IP != "" && (worker.IP == w.me.IP || recordedIP == w.me.IP)
 	addressUnknown := w.me.IP == "" || (worker.IP == "" && recordedIP == "")
-	// Workers are named after their node, so we were given another worker's, as by a config that all nodes share.
-	hasOurNode := w.node != "" && worker.Name == w.node
 	switch {
-	case hasOurIP || hasOurNode:
+	case hasOurIP || w.cleaned.sharesNameWith(worker):
 		return sameMachine
 	case workerID == 0:
 		return withoutWorker

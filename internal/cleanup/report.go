@@ -30,6 +30,8 @@ var (
 
 const workerChangedText = "the server or this worker's id changed, so nothing is deleted until the exporter is restarted"
 
+const objectionAdvice = "check gpustack.token_file, and cleanup's docker.host or kubernetes settings"
+
 // Orphan is a workload that the cleaner found unexpected or finished, as the status shows it.
 type Orphan struct {
 	Name  string    `json:"name"`
@@ -46,6 +48,7 @@ type reporter struct {
 	// logged has the last decision logged for each workload.
 	logged             map[string]string
 	loggedWorkerChange bool
+	loggedObjection    string
 
 	mu     sync.Mutex
 	totals totals
@@ -93,6 +96,10 @@ func (r *reporter) goodPass(pass *passResult) {
 		r.logger.Warn("The server or this worker's id changed; check the orphans reported, then restart the exporter to allow deletions",
 			"worker_id", pass.me.ID)
 	}
+	if pass.objection != "" && pass.objection != r.loggedObjection {
+		r.logger.Warn("The workloads may be another worker's, so none is deleted", "reason", pass.objection, "advice", objectionAdvice)
+	}
+	r.loggedObjection = pass.objection
 	r.logChanges(pass)
 }
 
@@ -141,6 +148,8 @@ func (p *passResult) action(o orphan) string {
 	switch err := p.attempts[o.name]; {
 	case err != nil:
 		return fmt.Sprintf("deletion failed and will be tried again (%v)", err)
+	case p.objection != "":
+		return "only reported, because " + p.objection
 	case o.state == onlyReported:
 		return "only reported"
 	case o.state == terminating:
@@ -153,6 +162,14 @@ func (p *passResult) action(o orphan) string {
 		return "only reported until the exporter is restarted"
 	}
 	return "due in a later pass, since each deletes at most max_deletions"
+}
+
+// decisionOn leaves out a disputed cause, which is true only if the machine is this worker's.
+func (p *passResult) decisionOn(o orphan) string {
+	if o.cause.disputed {
+		return p.action(o)
+	}
+	return p.action(o) + ": " + o.cause.text
 }
 
 // remaining is the orphans that the pass did not delete.
@@ -181,6 +198,9 @@ func (c *Cleaner) Status() module.Status {
 			status.State, status.Error = module.Failing, fmt.Sprintf("deleting %s: %v", o.name, err)
 		}
 	}
+	if pass.objection != "" {
+		status.State, status.Error = module.Failing, fmt.Sprintf("nothing is deleted, because %s; %s", pass.objection, objectionAdvice)
+	}
 	if pass.workerChanged {
 		status.State, status.Error = module.Failing, workerChangedText
 	}
@@ -199,7 +219,7 @@ func (c *Cleaner) Orphans() []Orphan {
 			Name:     o.name,
 			Kind:     o.kind,
 			Since:    pass.now.wall.Add(o.since - pass.now.uptime),
-			Decision: pass.action(o) + ": " + o.cause.text,
+			Decision: pass.decisionOn(o),
 		})
 	}
 	return orphans

@@ -126,6 +126,8 @@ func (w *world) judgeDeletion(resources workload) {
 		w.forbid(!ended && w.needed(o, w.instances, w.benchmarks) || o.abandoned, "deleted a live workload", o)
 		w.forbid(w.untouchable(o), "deleted a lookalike, another node's, or one of an unknown type", o)
 		w.forbid(w.settings.Mode != config.CleanupDelete, "deleted in report mode", o)
+		// An empty list hides the only evidence for a while, and a benchmark's grace period may be shorter than that.
+		w.forbid(w.mistake != noMistake && (!ended || !w.lying()), "deleted on another worker's machine", o)
 		w.forbid(w.workerChanged, "deleted after the worker changed", o)
 		w.forbid(w.deletions > w.settings.MaxDeletions, "deleted more than max_deletions", o)
 		w.forbid(w.observations == w.observedAtLastDeletion, "deleted without a recheck", o)
@@ -179,11 +181,12 @@ func (w *world) run() error {
 		w.disturb()
 		w.step()
 	}
-	if w.settings.Mode == config.CleanupReport {
+	if w.settings.Mode == config.CleanupReport || w.mistake != noMistake {
 		return w.violation
 	}
 
 	w.calm, w.fault, w.missing = true, healthy, missingFields{}
+	w.reportLostWorkloads()
 	if w.workerChanged || w.firstWorker != w.serverURL+strconv.Itoa(w.me.ID)+w.me.CreatedAt {
 		w.restart()
 	}

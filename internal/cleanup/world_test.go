@@ -5,11 +5,13 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 )
 
@@ -25,6 +27,10 @@ var (
 		{ID: sameMachineWorker, Name: "gpu-1b", IP: "10.0.0.1"},
 		{ID: farWorker, Name: "gpu-3", IP: "10.0.0.3"},
 	}
+	// stranger is a worker that has never run anything on the machine that is cleaned.
+	stranger = gpustack.Worker{ID: 4, Name: "gpu-4", IP: "10.0.0.4"}
+	// thisHost is the exporter's place when it runs on thisWorker's machine, with the host's network.
+	thisHost    = &discovery.Host{Name: "rack-7", Interfaces: []netip.Prefix{netip.MustParsePrefix("10.0.0.1/24")}}
 	errInjected = errors.New("injected")
 )
 
@@ -43,6 +49,19 @@ const (
 	benchmarksNotFound
 	deletionsFail
 	faults
+)
+
+// mistake is how the exporter came to clean thisWorker's machine with the stranger's token. Each leaves one piece of evidence.
+type mistake int
+
+const (
+	noMistake mistake = iota
+	// tokenOfABusyWorker leaves an instance that has no workload here.
+	tokenOfABusyWorker
+	// daemonOfAnotherWorker leaves the machine's name in the list of workers. A wrong node does too.
+	daemonOfAnotherWorker
+	// tokenOfAnotherCluster leaves a worker that is not this host. The server lists nothing of ours.
+	tokenOfAnotherCluster
 )
 
 // object is a resource and what only the world knows about it.
@@ -73,6 +92,8 @@ type world struct {
 	instances    []gpustack.Instance
 	benchmarks   []gpustack.Benchmark
 	objects      []*object
+	cleaned      machine
+	mistake      mistake
 
 	calm  bool
 	fault fault
@@ -98,6 +119,15 @@ func newWorld(seed uint64) *world {
 	}
 	if w.chance(50) {
 		w.settings.Kubernetes = &config.CleanupKubernetes{}
+	}
+	w.cleaned = pick(w, machine{name: "gpu-1"}, machine{name: "unknown"}, machine{name: "rack-7", host: thisHost})
+	if w.chance(15) {
+		w.mistake = pick(w, tokenOfABusyWorker, daemonOfAnotherWorker, tokenOfAnotherCluster)
+		w.cleaned = map[mistake]machine{
+			tokenOfABusyWorker:    {name: "unknown"},
+			daemonOfAnotherWorker: {name: "gpu-1"},
+			tokenOfAnotherCluster: {name: "rack-7", host: thisHost},
+		}[w.mistake]
 	}
 	w.restart()
 	return w
@@ -283,6 +313,21 @@ func (w *world) replaceServer() {
 }
 
 func (w *world) lying() bool { return w.uptime < w.emptyUntil }
+
+// reportLostWorkloads does what a worker soon does for a running instance that has no workload.
+func (w *world) reportLostWorkloads() {
+	isHere := func(o *object) bool { return o.isContainerOrPod() && !o.onOtherNode && !o.terminating }
+	for i := range w.instances {
+		instance := &w.instances[i]
+		isLost := instance.WorkerID == thisWorker && !w.any(instance.Name, isHere)
+		for position, subordinate := range instance.DistributedServers.SubordinateWorkers {
+			isLost = isLost || subordinate.WorkerID == thisWorker && !w.any(instance.FollowerName(position), isHere)
+		}
+		if isLost {
+			instance.State = "error"
+		}
+	}
+}
 
 // step lets an interval go by and runs a pass.
 func (w *world) step() {

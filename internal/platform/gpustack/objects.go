@@ -13,6 +13,7 @@ import (
 type Worker struct {
 	ID        int    `json:"id"`
 	Name      string `json:"name"`
+	Hostname  string `json:"hostname"`
 	ClusterID int    `json:"cluster_id"`
 	// Me marks the worker whose token asked.
 	Me               bool   `json:"me"`

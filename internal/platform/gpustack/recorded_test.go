@@ -60,7 +60,7 @@ func TestRecordedWorkersAndBenchmarks(t *testing.T) {
 	gpustacktest.EachRecording(t, "workers-me.json", func(t *testing.T, _ string, content []byte) {
 		me, err := gpustacktest.Decode[exchange](t, content).client(t).Me(t.Context())
 		want := Worker{
-			ID: 1, Name: "worker-1", ClusterID: 1, Me: true,
+			ID: 1, Name: "worker-1", Hostname: "worker-1", ClusterID: 1, Me: true,
 			IP: "127.0.0.1", AdvertiseAddress: "127.0.0.1", Port: 10150, CreatedAt: me.CreatedAt, Status: me.Status,
 		}
 		if !reflect.DeepEqual(me, want) || me.CreatedAt == "" {

@@ -13,6 +13,8 @@ type Worker struct {
 	ID                         int
 	Name, IP, AdvertiseAddress string
 	Port, MetricsPort          int
+	// Hostname is Name unless given.
+	Hostname string
 	// ClusterID is 1 unless given.
 	ClusterID int
 	GPUs      []GPU
@@ -29,7 +31,8 @@ type GPU struct {
 func (s *Server) PutWorker(w Worker) {
 	s.put(Workers, row{
 		"id": w.ID, "name": w.Name, "cluster_id": cmp.Or(w.ClusterID, 1), "state": "ready", "me": nil,
-		"ip": w.IP, "advertise_address": orNull(w.AdvertiseAddress), "port": w.Port, "metrics_port": orNull(w.MetricsPort),
+		"hostname": cmp.Or(w.Hostname, w.Name),
+		"ip":       w.IP, "advertise_address": orNull(w.AdvertiseAddress), "port": w.Port, "metrics_port": orNull(w.MetricsPort),
 		"status": row{"gpu_devices": w.GPUs},
 	})
 }

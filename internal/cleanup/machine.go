@@ -1,0 +1,95 @@
+package cleanup
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
+)
+
+// Workloads do not name their worker. With another worker's token, or another worker's daemon or node,
+// every live workload looks like an orphan. This file weighs the evidence of such a mistake.
+
+// machine is the Docker host or the Kubernetes node that is cleaned.
+type machine struct {
+	// name is the daemon's host name, or the node's name. It is empty if the daemon does not tell, or no node is set.
+	name   string
+	isNode bool
+	// host is the exporter's own name and addresses. It is nil unless the exporter is on this machine's network.
+	host *discovery.Host
+}
+
+func (m machine) String() string {
+	if m.isNode {
+		return fmt.Sprintf("the node %q", m.name)
+	}
+	return fmt.Sprintf("the daemon's host %q", m.name)
+}
+
+// sharesNameWith also takes a worker's own name for a node, because GPUStack names its workers after their nodes.
+func (m machine) sharesNameWith(worker gpustack.Worker) bool {
+	return sameHostName(m.name, hostNameOf(worker)) || m.isNode && sameHostName(m.name, worker.Name)
+}
+
+// isHostOf reports whether the exporter runs on this machine, and has a name or an address of the worker.
+func (m machine) isHostOf(worker gpustack.Worker) bool {
+	isThisHost := func(nameOrAddress string) bool {
+		if ip, err := netip.ParseAddr(nameOrAddress); err == nil {
+			return m.host.Has(ip.Unmap().WithZone(""))
+		}
+		return sameHostName(m.host.Name, nameOrAddress)
+	}
+	return m.host != nil && slices.ContainsFunc([]string{hostNameOf(worker), worker.IP, worker.AdvertiseAddress}, isThisHost)
+}
+
+// hostNameOf falls back on the worker's name, whose default is its host name.
+func hostNameOf(worker gpustack.Worker) string { return cmp.Or(worker.Hostname, worker.Name) }
+
+// sameHostName takes gpu-1 and GPU-1.example.com for one host.
+func sameHostName(a, b string) bool {
+	shortA, _, _ := strings.Cut(a, ".")
+	shortB, _, _ := strings.Cut(b, ".")
+	return a != "" && (strings.EqualFold(a, b) || strings.EqualFold(shortA, b) || strings.EqualFold(a, shortB))
+}
+
+// findObjection returns what speaks against the machine being this worker's, or "" if nothing does.
+func (seen observation) findObjection(placed placements) string {
+	m, me := seen.machine, seen.me
+	namesake := slices.IndexFunc(seen.workers, m.sharesNameWith)
+	hasOurWorkload := slices.ContainsFunc(seen.resources, func(r resource) bool {
+		return r.isContainerOrPod() && !r.isForeign() && placed.instances[r.workload] == here
+	})
+	switch {
+	case seen.runsInstances() && !hasOurWorkload:
+		return fmt.Sprintf("the server runs instances on the token's worker %q, and none has a workload here", me.Name)
+	case m.sharesNameWith(me):
+		return ""
+	case namesake >= 0:
+		return fmt.Sprintf("%s is that of the worker %q, but the token is the worker %q's", m, seen.workers[namesake].Name, me.Name)
+	case m.host != nil && !m.isHostOf(me):
+		return fmt.Sprintf("the token's worker %q has neither the name nor an address of this host, %q", me.Name, m.host.Name)
+	case m.name == "" && !m.isNode && !hasOurWorkload && !m.isHostOf(me):
+		return "the daemon does not tell its host name at GET /info, and nothing else shows that it is this worker's"
+	default:
+		return ""
+	}
+}
+
+// runsInstances reports whether the server takes it that this worker has the workload of an instance or a follower.
+func (l serverLists) runsInstances() bool {
+	for _, instance := range l.instances {
+		isFollowedHere := slices.ContainsFunc(instance.DistributedServers.SubordinateWorkers,
+			func(subordinate gpustack.SubordinateWorker) bool { return subordinate.WorkerID == l.me.ID })
+		if (instance.WorkerID == l.me.ID || isFollowedHere) && !slices.Contains(mayLackWorkload, instance.State) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayLackWorkload are the states of an instance that has yet to start, or that has failed.
+var mayLackWorkload = []string{"pending", "analyzing", "scheduled", "initializing", "downloading", "starting", "error"}
