@@ -61,7 +61,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob("*/*.md")
 	testbed.Must(t, err)
 	punctuation, heading := regexp.MustCompile(`[^\w -]`), regexp.MustCompile(`(?m)^#+ (.*)$`)
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md") {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(testbed.ReadFile(t, page), -1) {
 			destination := page
 			if link[1] != "" {
