@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -272,6 +273,21 @@ func TestNvidiaSMI(t *testing.T) {
 	t.Run("it is not installed", func(t *testing.T) {
 		t.Setenv("PATH", t.TempDir())
 		wantDown(t, "not found")
+	})
+
+	t.Run("a wrapper that leaves a child behind", func(t *testing.T) {
+		smi.Before("(while :; do touch alive; sleep 0.01; done) &")
+		for range 2 {
+			check(t, f.scrape().Select(watts, "gpu=1").Is(70))
+		}
+		testbed.Eventually(t, patience, func() error {
+			_ = os.Remove(filepath.Join(smi.Dir, "alive")) // An earlier try may have removed it.
+			time.Sleep(200 * time.Millisecond)
+			if _, err := os.Stat(filepath.Join(smi.Dir, "alive")); err == nil {
+				return errors.New("the child still runs")
+			}
+			return nil
+		})
 	})
 
 	recovers := func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,9 +19,6 @@ const SMIProgram = "nvidia-smi"
 
 // ErrStillRunning is Query's error while an earlier run, which was killed at its deadline, has not ended.
 var ErrStillRunning = errors.New("an earlier run of nvidia-smi hangs and cannot be killed")
-
-// maxOutput is far more than the tables of any host take.
-const maxOutput = 1 << 20
 
 // SMI runs nvidia-smi, one run at a time. Its zero value is ready.
 type SMI struct {
@@ -65,28 +63,25 @@ func (s *SMI) run(ctx context.Context, query string) ([]byte, error) {
 	if !s.running.CompareAndSwap(false, true) {
 		return nil, ErrStillRunning
 	}
-	var stdout, stderr limitedBuffer
-	cmd := exec.CommandContext(ctx, SMIProgram, query, "--format=csv,nounits")
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	killWithChildren(cmd)
+	var stdout, stderr output
 	ended := make(chan error, 1)
 	go func() {
-		err := cmd.Run()
+		err := runToItsEnd(ctx, exec.CommandContext(ctx, SMIProgram, query, "--format=csv,nounits"), &stdout, &stderr)
 		s.running.Store(false)
 		ended <- err
 	}()
 	select {
 	case err := <-ended:
 		switch {
+		case stdout.overflowed() || stderr.overflowed():
+			return nil, errTooMuchOutput
 		case err == nil:
-			return stdout.content, nil
+			return stdout.Bytes(), nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case stdout.overflowed || stderr.overflowed:
-			return nil, errTooMuchOutput
 		default:
-			output := append(append(stdout.content, '\n'), stderr.content...)
-			return output, withFirstLine(err, output)
+			both := slices.Concat(stdout.Bytes(), []byte("\n"), stderr.Bytes())
+			return both, withFirstLine(err, both)
 		}
 	case <-ctx.Done():
 		// A process that does die should not be taken for a stuck one by the next scrape.
@@ -105,20 +100,4 @@ func withFirstLine(err error, output []byte) error {
 		return err
 	}
 	return fmt.Errorf("%w: %.200q", err, strings.TrimSpace(line))
-}
-
-var errTooMuchOutput = errors.New("it printed more than the limit of 1 MiB")
-
-type limitedBuffer struct {
-	content    []byte
-	overflowed bool
-}
-
-func (b *limitedBuffer) Write(more []byte) (int, error) {
-	if len(b.content)+len(more) > maxOutput {
-		b.overflowed = true
-		return 0, errTooMuchOutput
-	}
-	b.content = append(b.content, more...)
-	return len(more), nil
 }
