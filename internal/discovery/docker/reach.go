@@ -38,7 +38,7 @@ type reach struct {
 
 // findReach takes what the last refresh found for the same run of the container, if anything.
 func (r *round) findReach(ctx context.Context, c container.InspectResponse, e *engine, before reach) (reach, error) {
-	isVisible := r.system != nil && c.State.Pid > 0 && r.system.ContainerOf(c.State.Pid) == c.ID
+	isVisible := r.system != nil && c.State.Pid > 0 && r.system.IsInContainer(c.State.Pid, c.ID)
 	if before.isVisible && !isVisible {
 		return before, nil // It has exited, and the daemon is about to notice. Its guard already refuses.
 	}
@@ -124,10 +124,13 @@ type sameRun struct {
 func (g sameRun) Check(ctx context.Context) error {
 	ended := errors.New("the container has exited")
 	if g.isVisible {
-		if system, err := proc.Open(g.source.procPath); err == nil && system.ContainerOf(g.pid) != g.id {
+		switch container, err := containerOf(g.source.procPath, g.pid); {
+		case err != nil: // The daemon may know.
+		case container != g.id:
 			return ended
+		default:
+			return nil
 		}
-		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
 	defer cancel()
@@ -136,4 +139,12 @@ func (g sameRun) Check(ctx context.Context) error {
 		return ended
 	}
 	return nil
+}
+
+func containerOf(procPath string, pid int) (string, error) {
+	system, err := proc.Open(procPath)
+	if err != nil {
+		return "", err
+	}
+	return system.ContainerOf(pid)
 }

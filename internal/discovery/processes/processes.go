@@ -254,6 +254,11 @@ func (r *round) summarize(seen census, engines int) {
 	if os.Getpid() == 1 && seen.processes == 1 {
 		r.result.Summary = "The exporter is alone in its container. To see the host's processes it needs pid: host."
 	}
+	for _, pid := range seen.stuck {
+		r.result.Warnings = append(r.result.Warnings, module.Note{Name: fmt.Sprint("process ", pid),
+			Reason: "reading its files in " + r.settings.ProcPath + " blocks, as when a process is stuck in a GPU driver; see the kernel's log. " +
+				"It is read again once that ends"})
+	}
 	if seen.hidden {
 		r.result.Warnings = append(r.result.Warnings, module.Note{Name: r.settings.ProcPath,
 			Reason: "other users' processes are hidden, as by hidepid or systemd's ProtectProc; to find their engines, " + rightsAdvice})

@@ -301,3 +301,34 @@ func TestTheStatusSaysWhatCouldNotBeSeen(t *testing.T) {
 		t.Errorf("with no proc_path the status is %s", r.status())
 	}
 }
+
+func TestAProcessWhoseFilesBlockCostsOnlyItself(t *testing.T) {
+	for _, file := range []string{"cmdline", "environ", "stat", "cgroup"} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			r.Start(started{PID: 10, Command: "vllm serve m"}, "0.0.0.0:8000")
+			r.want("at first", "vllm:8000=127.0.0.1:8000")
+
+			r.Start(started{PID: 11, Command: "vllm serve m --port 8001"}, "0.0.0.0:8001")
+			r.Start(started{PID: 12, Command: "vllm serve m --port 8002"}, "0.0.0.0:8002")
+			r.Block(10, file)
+			release := r.Block(11, file)
+			r.recorder.UseMappings(t, "{}", mapping.Builtin()) // So that every process is read again.
+			testbed.Eventually(t, time.Minute, func() error { return r.has("vllm:8000", "vllm:8002") })
+			r.want("a known engine stays", "vllm:8000=127.0.0.1:8000 vllm:8002=127.0.0.1:8002")
+			testbed.Contains(t, r.status(), "process 10", "process 11", "stuck in a GPU driver")
+
+			release()
+			testbed.Eventually(t, time.Minute, func() error { return r.has("vllm:8000", "vllm:8001", "vllm:8002") })
+		})
+	}
+}
+
+// has refreshes, and returns an error unless the targets have these names.
+func (r *rig) has(names ...string) error {
+	if r.refresh(); !slices.Equal(r.recorder.Names(), names) {
+		return fmt.Errorf("the targets are %q; the status is %s", r.recorder.Names(), r.status())
+	}
+	return nil
+}

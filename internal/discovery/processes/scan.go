@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/time/rate"
 
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
@@ -57,6 +56,8 @@ type process struct {
 	// parent is the outermost engine above it. It stays when that ends, so that an orphaned worker does not pass for an engine.
 	parent *process
 
+	// mappings are those that its command line was read with.
+	mappings  *mapping.Set
 	runtime   *mapping.Runtime
 	launch    mapping.Launch
 	flags     []mapping.Flag
@@ -72,6 +73,8 @@ type census struct {
 	processes int
 	// hidden says that some processes could not be seen or read.
 	hidden bool
+	// stuck are the processes whose files gave no answer.
+	stuck []int
 }
 
 func (s *scanner) scan(system *proc.FS, mappings *mapping.Set) (census, error) {
@@ -80,39 +83,48 @@ func (s *scanner) scan(system *proc.FS, mappings *mapping.Set) (census, error) {
 	if err != nil {
 		return census{}, err
 	}
-	listed, err := system.AllProcs()
+	listed, err := system.PIDs()
 	if err != nil {
 		return census{}, err
 	}
-	seen := census{processes: len(listed), hidden: !slices.ContainsFunc(listed, func(p procfs.Proc) bool { return p.PID == 1 })}
+	seen := census{processes: len(listed), hidden: !slices.Contains(listed, 1)}
 	isDue, isSweep, sameRules := s.turns(), s.startsSweep(listeners), mappings == s.mappings
 	next := *s
 	next.mappings, next.scans, next.others, next.engines = mappings, s.scans+1, make(map[int]other, len(listed)), map[int]*process{}
 	var newcomers []*process
-	for _, p := range listed {
-		known, isOther := s.others[p.PID]
-		if isOther && sameRules && known.isSettled && !isSweep && !isDue(p.PID, known) {
-			next.others[p.PID] = known
+	for _, pid := range listed {
+		known, isOther := s.others[pid]
+		if isOther && sameRules && known.isSettled && !isSweep && !isDue(pid, known) {
+			next.others[pid] = known
 			continue
 		}
-		before := s.engines[p.PID]
-		if before != nil && sameRules && before.isStill(p) {
-			next.engines[p.PID] = before
+		before := s.engines[pid]
+		if before != nil && before.mappings == mappings && before.isStill(system) {
+			next.engines[pid] = before
 			continue
 		}
-		args, err := p.CmdLine()
+		var engine *process
+		args, err := system.CmdLine(pid)
 		seen.hidden = seen.hidden || errors.Is(err, fs.ErrPermission)
-		engine := examine(system, p, args, mappings)
+		if err == nil {
+			engine, err = examine(system, pid, args, mappings)
+		}
 		switch {
+		case errors.Is(err, proc.ErrStuck):
+			// An engine that hangs is the one that people most need to see, so it stays as it was.
+			if seen.stuck = append(seen.stuck, pid); before == nil {
+				continue
+			}
+			engine = before
 		case engine == nil:
-			next.others[p.PID] = other{isInterpreter: mapping.IsInterpreter(args), isSettled: isOther}
+			next.others[pid] = other{isInterpreter: mapping.IsInterpreter(args), isSettled: isOther}
 			continue
 		case before != nil && before.startTime == engine.startTime:
 			engine.parent = before.parent
 		default:
 			newcomers = append(newcomers, engine)
 		}
-		next.engines[p.PID] = engine
+		next.engines[pid] = engine
 	}
 	for _, engine := range newcomers {
 		engine.parent = next.outermostEngineAbove(system, engine.pid)
@@ -153,32 +165,36 @@ func (s *scanner) turns() func(pid int, known other) bool {
 	}
 }
 
-// examine returns nil for a process that is no engine, or has just ended.
-func examine(system *proc.FS, p procfs.Proc, args []string, mappings *mapping.Set) *process {
+// examine returns nil for a process that is no engine, or has just ended. The error may be proc.ErrStuck.
+func examine(system *proc.FS, pid int, args []string, mappings *mapping.Set) (*process, error) {
 	runtime := mappings.RuntimeOfProcess(args)
 	if runtime == nil {
-		return nil
+		return nil, nil
 	}
-	stat, err := p.Stat()
+	stat, err := system.Stat(pid)
 	if err != nil || stat.State == zombie {
-		return nil
+		return nil, err
 	}
-	environment, err := p.Environ()
+	environment, err := system.Environ(pid)
+	container, containerErr := system.ContainerOf(pid)
+	if errors.Is(errors.Join(err, containerErr), proc.ErrStuck) {
+		return nil, proc.ErrStuck
+	}
 	engine := &process{
-		pid: p.PID, startTime: stat.Starttime, name: stat.Comm,
-		runtime: runtime, launch: runtime.ReadLaunch(args, environment), flags: mappings.ReadFlags(args),
+		pid: pid, startTime: stat.Starttime, name: stat.Comm,
+		mappings: mappings, runtime: runtime, launch: runtime.ReadLaunch(args, environment), flags: mappings.ReadFlags(args),
 		environmentDenied: errors.Is(err, fs.ErrPermission),
 	}
-	if container := system.ContainerOf(p.PID); container != system.ContainerOf(proc.Self) {
+	if !system.IsInContainer(proc.Self, container) {
 		engine.container = container
 	}
-	return engine
+	return engine, nil
 }
 
 const zombie = "Z"
 
-func (e *process) isStill(p procfs.Proc) bool {
-	stat, err := p.Stat()
+func (e *process) isStill(system *proc.FS) bool {
+	stat, err := system.Stat(e.pid)
 	return err == nil && stat.Starttime == e.startTime && stat.Comm == e.name && stat.State != zombie
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -43,13 +44,13 @@ func (f *FS) readListeners() ([]Listener, error) {
 
 //nolint:staticcheck // procfs deprecates these in favour of netlink, and this is for where that fails.
 func (f *FS) listenersFromFiles() (listeners []Listener, err error) {
-	v4, err := f.NetTCP()
+	v4, err := unlessStuck(f, filepath.Join(f.path, "net", "tcp"), f.files.NetTCP)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("listing the sockets: %w", err)
 	}
-	v6, err := f.NetTCP6()
+	v6, err := unlessStuck(f, filepath.Join(f.path, "net", "tcp6"), f.files.NetTCP6)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) { // A kernel may have no IPv6.
-		return nil, err
+		return nil, fmt.Errorf("listing the sockets: %w", err)
 	}
 	for _, socket := range slices.Concat(v4, v6) {
 		if ip, valid := netip.AddrFromSlice(socket.LocalAddr); valid && socket.St == tcpListen {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/procfs"
 )
@@ -21,9 +22,10 @@ const Self = -1
 
 // FS is a proc file system. It remembers the listening sockets once it has read them, so open one for each look.
 type FS struct {
-	procfs.FS
+	files     procfs.FS
 	path      string
 	listeners func() ([]Listener, error)
+	metStuck  atomic.Bool
 }
 
 // Open reads nothing yet.
@@ -32,7 +34,7 @@ func Open(path string) (*FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &FS{FS: opened, path: path}
+	f := &FS{files: opened, path: path}
 	f.listeners = sync.OnceValues(f.readListeners)
 	return f, nil
 }
@@ -44,13 +46,43 @@ func (f *FS) pathOf(pid int, name string) string {
 	return filepath.Join(f.path, strconv.Itoa(pid), name)
 }
 
+// PIDs lists the processes.
+func (f *FS) PIDs() ([]int, error) {
+	processes, err := f.files.AllProcs()
+	pids := make([]int, len(processes))
+	for i, p := range processes {
+		pids[i] = p.PID
+	}
+	return pids, err
+}
+
+// readOf reads the process's file of this name. The error may be ErrStuck.
+func readOf[Content any](f *FS, pid int, name string, read func(procfs.Proc) (Content, error)) (Content, error) {
+	return unlessStuck(f, f.pathOf(pid, name), func() (content Content, err error) {
+		process, err := f.files.Proc(pid)
+		if err != nil {
+			return content, err
+		}
+		return read(process)
+	})
+}
+
+// CmdLine returns a process's arguments. The error may be ErrStuck.
+func (f *FS) CmdLine(pid int) ([]string, error) {
+	return readOf(f, pid, "cmdline", procfs.Proc.CmdLine)
+}
+
+// Environ returns a process's environment. The error may be ErrStuck.
+func (f *FS) Environ(pid int) ([]string, error) {
+	return readOf(f, pid, "environ", procfs.Proc.Environ)
+}
+
+// Stat returns a process's name, state, parent and start time. The error may be ErrStuck.
+func (f *FS) Stat(pid int) (procfs.ProcStat, error) { return readOf(f, pid, "stat", procfs.Proc.Stat) }
+
 // parentOf is 0 for a process that has ended, or that we may not see.
 func (f *FS) parentOf(pid int) int {
-	process, err := f.Proc(pid)
-	if err != nil {
-		return 0
-	}
-	stat, err := process.Stat()
+	stat, err := f.Stat(pid)
 	if err != nil {
 		return 0
 	}
@@ -71,12 +103,22 @@ func (f *FS) Ancestors(pid int) (ancestors []int) {
 var containerID = regexp.MustCompile(`\b[0-9a-f]{64}\b`)
 
 // ContainerOf returns the id of the innermost container that a process is in, or "" if it is in none or has ended.
-func (f *FS) ContainerOf(pid int) string {
-	cgroups, _ := os.ReadFile(f.pathOf(pid, "cgroup"))
-	if ids := containerID.FindAll(cgroups, -1); ids != nil {
-		return string(ids[len(ids)-1])
-	}
-	return ""
+// The only error is ErrStuck.
+func (f *FS) ContainerOf(pid int) (string, error) {
+	path := f.pathOf(pid, "cgroup")
+	return unlessStuck(f, path, func() (string, error) {
+		cgroups, _ := os.ReadFile(path)
+		if ids := containerID.FindAll(cgroups, -1); ids != nil {
+			return string(ids[len(ids)-1]), nil
+		}
+		return "", nil
+	})
+}
+
+// IsInContainer reports whether a process is seen to be in this container.
+func (f *FS) IsInContainer(pid int, id string) bool {
+	container, _ := f.ContainerOf(pid)
+	return container == id
 }
 
 // ErrOtherNetwork is that of a process whose ports are not the exporter's, even if they have the same numbers.
@@ -139,12 +181,12 @@ func (f *FS) socketsOf(pid int) (map[string]string, error) {
 
 // SocketInContainer is SocketOf for all the processes of a container. It has to look at every process of the host.
 func (f *FS) SocketInContainer(id string, port uint16) (*Socket, error) {
-	processes, err := f.AllProcs()
-	for _, p := range processes {
-		if f.ContainerOf(p.PID) != id {
+	pids, err := f.PIDs()
+	for _, pid := range pids {
+		if !f.IsInContainer(pid, id) {
 			continue
 		}
-		if socket, err := f.SocketOf(p.PID, port); socket != nil || err != nil {
+		if socket, err := f.SocketOf(pid, port); socket != nil || err != nil {
 			return socket, err
 		}
 	}

@@ -3,12 +3,15 @@ package proctest
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
@@ -114,4 +117,20 @@ func (f *FS) writeSockets() {
 	}
 	testbed.WriteFile(f.t, f.Path, "net/tcp", tables[true])
 	testbed.WriteFile(f.t, f.Path, "net/tcp6", tables[false])
+}
+
+// Block makes reads of one of a process's files block until release is called, or the test ends.
+func (f *FS) Block(pid int, name string) (release func()) {
+	path, pipe := filepath.Join(f.Dir(pid), name), filepath.Join(f.t.TempDir(), "pipe")
+	content := testbed.ReadFile(f.t, path)
+	testbed.Must(f.t, errors.Join(syscall.Mkfifo(pipe, 0o644), os.Remove(path), os.Link(pipe, path)))
+	release = sync.OnceFunc(func() {
+		testbed.Must(f.t, os.Remove(path))
+		testbed.WriteFile(f.t, "", path, content)
+		writer, err := os.OpenFile(pipe, os.O_RDWR, 0)
+		testbed.Must(f.t, err)
+		writer.Close()
+	})
+	f.t.Cleanup(release)
+	return release
 }
