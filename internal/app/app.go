@@ -84,12 +84,23 @@ func (a *App) Start() {
 }
 
 // Stop ends the modules and all requests to engines, and waits for them.
+// It gives up on a read that cannot be interrupted, such as that of a credentials file on a dead mount.
 func (a *App) Stop() {
-	a.reloading.Lock()
-	defer a.reloading.Unlock()
-	a.running = false
-	a.modules.Stop()
-	a.collector.Close()
+	const patience = 5 * time.Second
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		a.reloading.Lock()
+		defer a.reloading.Unlock()
+		a.running = false
+		a.modules.Stop()
+		a.collector.Close()
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(patience):
+		a.logger.Warn("Stopping without waiting for work that is stuck", "waited", patience)
+	}
 }
 
 // Collector scrapes the targets.

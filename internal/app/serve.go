@@ -49,15 +49,26 @@ func (a *App) Serve(ctx context.Context, options WebOptions) error {
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- toolkit.ListenAndServe(server, options.Toolkit, a.logger) }()
+	ctx, stopReloading := context.WithCancel(ctx)
+	defer stopReloading()
+	go a.reloadOn(ctx, hangUps)
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		a.drain(server)
+		return nil
+	}
+}
+
+// reloadOn has a goroutine of its own, so that a reload which is stuck on a file does not keep the exporter from stopping.
+func (a *App) reloadOn(ctx context.Context, hangUps <-chan os.Signal) {
 	for {
 		select {
 		case <-hangUps:
 			_ = a.Reload() // It has logged the error.
-		case err := <-failed:
-			return err
 		case <-ctx.Done():
-			a.drain(server)
-			return nil
+			return
 		}
 	}
 }

@@ -25,6 +25,9 @@ import (
 // maxNotes keeps the status page and the log readable under a selector that is far too wide.
 const maxNotes = 100
 
+// longestRefresh is when a refresh counts as stuck. Requests have shorter timeouts, but a read of a file cannot have one.
+const longestRefresh = time.Minute
+
 // Env is what a source is given.
 type Env struct {
 	Targets *Set
@@ -118,6 +121,7 @@ func NewModule(source Source, env Env) *Module {
 		Name:      cmp.Or(source.ModuleName, source.Name),
 		Schedule:  source.Schedule,
 		Refresh:   m.refresh,
+		Overdue:   longestRefresh,
 		Fallback:  "the last known targets stay",
 		OnFailure: func(err error) { env.Targets.recordFailure(source.Name, err) },
 		Close:     source.Close,

@@ -41,6 +41,8 @@ type Task struct {
 	Schedule
 	// Refresh is never called twice at once.
 	Refresh func(context.Context) error
+	// Overdue, if set, is how long a Refresh may take before the status says that it is stuck.
+	Overdue time.Duration
 	// Fallback says what stays in force while it fails, such as "the last known targets stay".
 	Fallback string
 	// OnFailure, if set, is called for each failure of Refresh or of a required watch.
@@ -71,7 +73,9 @@ type Loop struct {
 
 	mu        sync.Mutex
 	refreshed bool
-	problem   problem
+	// refreshingSince is zero between refreshes.
+	refreshingSince time.Time
+	problem         problem
 	// watchErrors has the current error of each required watch, by name.
 	watchErrors map[string]error
 }
@@ -149,11 +153,19 @@ func (l *Loop) RefreshNow(ctx context.Context) State {
 	if l.stopped {
 		return Waiting
 	}
+	l.setRefreshingSince(time.Now())
+	defer l.setRefreshingSince(time.Time{})
 	err := l.Refresh(ctx)
 	if ctx.Err() == nil {
 		l.record(err)
 	}
 	return stateOf(err)
+}
+
+func (l *Loop) setRefreshingSince(since time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.refreshingSince = since
 }
 
 // pause returns after a time, or once a burst of hints is over. A watch that reconnects is always a hint.
@@ -222,6 +234,9 @@ func (l *Loop) StatusWith(summary string) Status {
 	}
 	for _, err := range l.watchErrors {
 		failures = append(failures, err.Error())
+	}
+	if l.Overdue > 0 && !l.refreshingSince.IsZero() && time.Since(l.refreshingSince) > l.Overdue {
+		failures = append(failures, fmt.Sprintf("a refresh has not ended after %s, so something that it reads is stuck", l.Overdue))
 	}
 	slices.Sort(failures)
 

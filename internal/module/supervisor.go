@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -162,7 +161,7 @@ type runner struct {
 	module   Module
 	logger   *slog.Logger
 	cancel   context.CancelFunc
-	done     sync.WaitGroup
+	done     chan struct{}
 	restarts atomic.Int64
 	failure  atomic.Pointer[string]
 }
@@ -178,8 +177,11 @@ func (r *runner) status() Status {
 
 func (r *runner) start() {
 	ctx, cancel := context.WithCancel(context.Background())
-	r.cancel = cancel
-	r.done.Go(func() { r.keepRunning(ctx) })
+	r.cancel, r.done = cancel, make(chan struct{})
+	go func() {
+		defer close(r.done)
+		r.keepRunning(ctx)
+	}()
 }
 
 func (r *runner) keepRunning(ctx context.Context) {
@@ -210,7 +212,13 @@ func (r *runner) keepRunning(ctx context.Context) {
 	}
 }
 
+// stop leaves behind a module that is stuck in a system call. Its context has ended, so it changes nothing if it wakes.
 func (r *runner) stop() {
+	const patience = 3 * time.Second
 	r.cancel()
-	r.done.Wait()
+	select {
+	case <-r.done:
+	case <-time.After(patience):
+		r.logger.Warn("Module does not stop, and is left behind", "waited", patience)
+	}
 }

@@ -153,3 +153,25 @@ func startsGoroutines(node ast.Node) bool {
 	}
 	return false
 }
+
+func TestAStuckModuleSaysSoAndDoesNotHoldUpAReload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log testbed.Log
+		logger, unstuck := slog.New(slog.NewTextHandler(&log, nil)), make(chan struct{})
+		defer close(unstuck)
+		stuck := module.NewLoop(module.Task{Name: "stuck", Overdue: time.Minute, Refresh: func(context.Context) error {
+			<-unstuck
+			return nil
+		}}, logger)
+		supervisor := module.NewSupervisor(logger)
+		testbed.Must(t, apply(supervisor, module.NewSection("stuck", new(1), func(*int) ([]module.Module, error) {
+			return []module.Module{fake{"stuck", stuck.Run}}, nil
+		})))
+		pass(time.Minute + time.Second)
+		if status := stuck.StatusWith(""); status.State != module.Failing || !strings.Contains(status.Error, "is stuck") {
+			t.Errorf("the status is %+v", status)
+		}
+		testbed.Must(t, apply(supervisor))
+		testbed.Contains(t, log.String(), "Module does not stop")
+	})
+}
