@@ -76,7 +76,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		},
 		{
 			"targets:\n- url: a:1\n  http_client:\n    authorization: {credentials_file: none}",
-			"c.yml:4: targets[0].http_client.authorization.credentials_file: open none: no such file",
+			"c.yml:4: targets[0].http_client.authorization.credentials_file: no such file",
 		},
 		{"targets:\n- url: a:1\n  http_client:\n    authorization: {credentials_file: bom}", "bom starts with a byte order mark"},
 		{
@@ -101,7 +101,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 			"c.yml:3: targets[0].http_client: at most one of",
 		},
 		{"file_sd:", "c.yml:1: file_sd: files is missing"},
-		{"registration: {token_file: none}", "registration.token_file: open none"},
+		{"registration: {token_file: none}", "registration.token_file: the token file cannot be read: no such file"},
 		{"registration: {token_file: token, grace_period: 10s}", "grace_period: 10s is shorter than reap_timeout, 30s"},
 		{"registration: {token_file: token, allowed_networks: [10.0.0.1]}", "registration.allowed_networks[0]: "},
 		{"gpustack: {mappings: merge}", `gpustack.mappings: "merge" is not one of [overlay replace ignore]`},

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 
 	promconfig "github.com/prometheus/common/config"
 
@@ -28,7 +29,15 @@ func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) erro
 			secretFile{at.Key("basic_auth").Key("password_file"), auth.PasswordFile})
 	}
 	if auth := client.OAuth2; auth != nil {
-		files = append(files, secretFile{at.Key("oauth2").Key("client_secret_file"), auth.ClientSecretFile})
+		files = append(files,
+			secretFile{at.Key("oauth2").Key("client_secret_file"), auth.ClientSecretFile},
+			secretFile{at.Key("oauth2").Key("client_certificate_key_file"), auth.ClientCertificateKeyFile})
+		if err := checkTLS(at.Key("oauth2").Key("tls_config"), auth.TLSConfig); err != nil {
+			return err
+		}
+	}
+	if err := checkTLS(at.Key("tls_config"), client.TLSConfig); err != nil {
+		return err
 	}
 	if client.HTTPHeaders != nil {
 		for name, header := range client.HTTPHeaders.Headers {
@@ -43,7 +52,7 @@ func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) erro
 		}
 		content, err := yamlfile.Read(file.path)
 		if err != nil {
-			return file.at.Errorf("%w", err)
+			return file.at.Errorf("%w", setting.WithoutPath(err))
 		}
 		if len(bytes.TrimSpace(content)) == 0 {
 			return file.at.Errorf("%s is empty", file.path)
@@ -59,6 +68,20 @@ func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) erro
 		return at.Errorf("%w", err)
 	}
 	return nil
+}
+
+// checkTLS opens the files of a client certificate, whose names the library's errors would repeat.
+func checkTLS(at yamlfile.Node, settings promconfig.TLSConfig) error {
+	open := func(key, path string) error {
+		if path == "" {
+			return nil
+		}
+		if _, err := yamlfile.Read(path); err != nil {
+			return at.Key(key).Errorf("%w", setting.WithoutPath(err))
+		}
+		return nil
+	}
+	return cmp.Or(open("cert_file", settings.CertFile), open("key_file", settings.KeyFile))
 }
 
 func checkTokenFile(at yamlfile.Node, path string) error {

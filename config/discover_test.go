@@ -60,8 +60,8 @@ func TestMistakesInTheLocalSourcesAreNamed(t *testing.T) {
 	const noKey = "{engine_http_client: {authorization: {credentials_file: none.txt}}}"
 	for file, want := range map[string]string{
 		"processes: {proc_path: ''}": "processes.proc_path: must not be empty",
-		"processes: " + noKey:        "processes.engine_http_client.authorization.credentials_file: open /etc/none.txt",
-		"docker: " + noKey:           "docker.engine_http_client.authorization.credentials_file: open /etc/none.txt",
+		"processes: " + noKey:        "processes.engine_http_client.authorization.credentials_file: no such file",
+		"docker: " + noKey:           "docker.engine_http_client.authorization.credentials_file: no such file",
 		"docker: {socket: s}":        `unknown key "socket"`,
 	} {
 		if _, err := config.Parse("/etc/config.yml", []byte(file), config.Flags{}); !strings.Contains(fmt.Sprint(err), want) {

@@ -105,6 +105,9 @@ func (r request) failed(err error) error { return fmt.Errorf("%s %s: %w", r.meth
 
 func (c *Client) token() (string, error) {
 	token, err := setting.ReadToken(c.tokenFile)
+	if err != nil && c.tokenFile == config.DefaultGPUStackTokenFile {
+		err = fmt.Errorf("%s: %w", c.tokenFile, err) // This name is no secret.
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w: %w", ErrNoToken, err)
 	}

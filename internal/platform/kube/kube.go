@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+
+	"github.com/inference-exporter/inference_exporter/internal/setting"
 )
 
 var routeLog sync.Once
@@ -66,6 +69,10 @@ func load(kubeconfig string) (*rest.Config, error) {
 			return nil, fmt.Errorf("the pod's service account: %w", err)
 		}
 		return config, nil
+	}
+	// The library's error would repeat the value, which may be the file's content, pasted by mistake.
+	if _, err := os.Stat(kubeconfig); err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", setting.WithoutPath(err))
 	}
 	// The library's usual loader turns to the pod's service account when the file is empty.
 	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
