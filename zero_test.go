@@ -23,7 +23,7 @@ var typesWithMethods = []reflect.Type{
 	reflect.TypeFor[mapping.Set](), reflect.TypeFor[mapping.Plan](), reflect.TypeFor[mapping.Mapped](), reflect.TypeFor[mapping.JSONRoute](),
 	reflect.TypeFor[page.Builder](), reflect.TypeFor[page.Labels](), reflect.TypeFor[page.Series](), reflect.TypeFor[page.Shape](),
 	reflect.TypeFor[page.Type](), reflect.TypeFor[sample.Labels](), reflect.TypeFor[sample.Sample](), reflect.TypeFor[mapping.Advice](),
-	reflect.TypeFor[page.Precheck](),
+	reflect.TypeFor[page.Precheck](), reflect.TypeFor[config.User](), reflect.TypeFor[collector.Untrusted](),
 }
 
 func TestNoMethodPanicsOnZeroValues(t *testing.T) {
@@ -36,7 +36,7 @@ func TestNoMethodPanicsOnZeroValues(t *testing.T) {
 		method, _, _ := strings.Cut(rest, " ")
 		t.Run(receiver+"."+method, func(t *testing.T) {
 			// reflect knows an alias by the name of its type.
-			name := strings.NewReplacer("mapping/", "", "collector.GPUClaim", "gpu.Claim").Replace(receiver)
+			name := strings.NewReplacer("mapping/", "", "collector.GPUClaim", "gpu.Claim", "collector.Untrusted", "fetch.Untrusted").Replace(receiver)
 			i := slices.IndexFunc(typesWithMethods, func(known reflect.Type) bool { return known.String() == name })
 			if i < 0 {
 				t.Fatal("add the type to typesWithMethods")

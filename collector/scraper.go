@@ -85,7 +85,9 @@ func (c *Collector) newScraper(t Target, namesake *scraper) *scraper {
 	}
 	s.lock, s.account, s.health = c.locks[s.endpoint], c.memory.Open(s.evict), newHealthSeries(s.labels)
 	s.engine = fetch.NewEngine(fetch.Options{
-		Server:  fetch.Server{URL: s.url(), HTTPClient: t.HTTPClient, AllowedNetworks: t.AllowedNetworks, BeforeDial: s.checkGuard},
+		Server: fetch.Server{
+			URL: s.url(), HTTPClient: t.HTTPClient, AllowedNetworks: t.AllowedNetworks, OwnPortOnly: t.OwnPortOnly, BeforeDial: s.checkGuard,
+		},
 		Runtime: t.Runtime, Version: t.Version, VersionURL: t.VersionURL,
 		Account: s.account, Connections: &c.connections, Logger: s.logger, Go: c.work.Go,
 	})

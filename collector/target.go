@@ -9,6 +9,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
+	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
@@ -58,6 +59,8 @@ type Target struct {
 	HTTPClient *promconfig.HTTPClientConfig
 	// AllowedNetworks, if any, are the only addresses that are dialled, redirects included.
 	AllowedNetworks []netip.Prefix
+	// OwnPortOnly refuses a redirect to another host or port, for a target that may be a stranger's. So do credentials.
+	OwnPortOnly bool
 	// Guard, if not nil, is asked before each connection.
 	Guard Guard
 }
@@ -65,8 +68,13 @@ type Target struct {
 // Guard keeps requests from a server that has taken the address of an engine which has gone.
 type Guard interface {
 	// Check returns an error if the address may no longer be the engine's. The target is then down, with that as the cause.
+	// With an Untrusted it is still asked, but without its credentials.
 	Check(ctx context.Context) error
 }
+
+// Untrusted is a Guard's error for a server that must not be sent the target's credentials.
+// Its text says why, and what would change that. It is the advice if the server then asks for them.
+type Untrusted = fetch.Untrusted
 
 // fixedPart leaves out the fields that may change without making it another target.
 func (t Target) fixedPart() Target {

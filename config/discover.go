@@ -20,6 +20,8 @@ const (
 type Processes struct {
 	ProcPath         string                       `yaml:"proc_path"`
 	EngineHTTPClient *promconfig.HTTPClientConfig `yaml:"engine_http_client"`
+	// TrustedUsers are those whose engines are sent the credentials, beside root and the exporter's own user.
+	TrustedUsers []User `yaml:"trusted_users"`
 }
 
 // Docker finds engines among the containers of a Docker daemon, or of Podman's compatible socket.

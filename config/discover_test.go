@@ -59,13 +59,22 @@ func TestDiscoverTurnsOnWhatIsThere(t *testing.T) {
 func TestMistakesInTheLocalSourcesAreNamed(t *testing.T) {
 	const noKey = "{engine_http_client: {authorization: {credentials_file: none.txt}}}"
 	for file, want := range map[string]string{
-		"processes: {proc_path: ''}": "processes.proc_path: must not be empty",
-		"processes: " + noKey:        "processes.engine_http_client.authorization.credentials_file: no such file",
-		"docker: " + noKey:           "docker.engine_http_client.authorization.credentials_file: no such file",
-		"docker: {socket: s}":        `unknown key "socket"`,
+		"processes: {proc_path: ''}":                    "processes.proc_path: must not be empty",
+		"processes: " + noKey:                           "processes.engine_http_client.authorization.credentials_file: no such file",
+		"docker: " + noKey:                              "docker.engine_http_client.authorization.credentials_file: no such file",
+		"processes: {trusted_users: [0, no-such-user]}": `processes.trusted_users[1]: no user here is named "no-such-user"`,
+		"docker: {socket: s}":                           `unknown key "socket"`,
 	} {
 		if _, err := config.Parse("/etc/config.yml", []byte(file), config.Flags{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", file, err, want)
 		}
+	}
+}
+
+func TestTrustedUsersAreNamesOrNumbers(t *testing.T) {
+	c, err := config.Parse("config.yml", []byte("processes: {trusted_users: [root, 1001, '1002']}"), config.Flags{})
+	testbed.Must(t, err)
+	if got := fmt.Sprint(c.Processes.TrustedUsers); got != "[0 1001 1002]" {
+		t.Errorf("got %s", got)
 	}
 }

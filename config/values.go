@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"net/url"
+	"os/user"
 	"regexp"
 	"slices"
 	"strconv"
@@ -45,6 +46,25 @@ func (s *Size) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not between 1B and the limit of 1GiB", text)
 	}
 	*s = Size(bytes)
+	return nil
+}
+
+// User is a user's id, written as that number or as the user's name.
+type User uint32
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (u *User) UnmarshalText(text []byte) error {
+	number := string(text)
+	if _, err := strconv.ParseUint(number, 10, 32); err != nil {
+		if named, err := user.Lookup(number); err == nil {
+			number = named.Uid
+		}
+	}
+	id, err := strconv.ParseUint(number, 10, 32)
+	if err != nil {
+		return fmt.Errorf("no user here is named %.64q; write the numeric id that `id -u` shows on the engines' host", text)
+	}
+	*u = User(id)
 	return nil
 }
 

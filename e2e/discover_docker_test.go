@@ -95,6 +95,23 @@ func TestDiscoverContainers(t *testing.T) {
 			})
 		})
 
+		t.Run("the key goes to a port on the host's network only if its holder is seen", func(t *testing.T) {
+			docker.run(t, "keyed", "--network host", "--port 8087 --api-key "+engineKey)
+			dir := readableDir(t)
+			config := testbed.WriteFile(t, dir, "config.yml", "docker: {engine_http_client: {authorization: {credentials: "+engineKey+"}}}")
+			awaitHealth(t, testbed.StartExporter(t, "--config.file", config), "keyed", 1, 0)
+
+			socket := strings.TrimPrefix(docker.Host, "unix://")
+			testbed.Must(t, errors.Join(os.Chmod(filepath.Dir(socket), 0o711), os.Chmod(socket, 0o666)))
+			runIn(t, dir, "cp", testbed.Binary(t), "inference_exporter")
+			unprivileged := testbed.StartExporterCommand(t, exec.Command("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+				filepath.Join(dir, "inference_exporter"), "--config.file", config))
+			testbed.Eventually(t, time.Minute, func() error {
+				return unprivileged.Scrape(t).Select("inference_exporter_target_failures_total", named("keyed"), "reason=auth").Is(1)
+			})
+			testbed.Contains(t, unprivileged.Get(t, "/api/v1/status"), "401", "The credentials were not sent", "CAP_SYS_PTRACE")
+		})
+
 		t.Run("the daemon restarts", func(t *testing.T) {
 			docker.run(t, "lasting", "--restart always --publish 8084:8080", "")
 			awaitHealth(t, exporter, "lasting", 1, 0)

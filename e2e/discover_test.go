@@ -153,14 +153,20 @@ func TestDiscoverProcesses(t *testing.T) {
 	})
 }
 
+// readableDir is a temporary folder that other users can read, as they cannot t.TempDir.
+func readableDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "discover")
+	testbed.Must(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	testbed.Must(t, os.Chmod(dir, 0o755))
+	return dir
+}
+
 func TestDiscoverNeedsToBeGivenKeysAndRights(t *testing.T) {
 	testbed.Isolated(t, func(t *testing.T) {
 		const name = "llama.cpp:8080"
 		testbed.StartLlama(t, "127.0.0.1:8080", "--api-key", engineKey)
-		dir, err := os.MkdirTemp("", "discover")
-		testbed.Must(t, err)
-		t.Cleanup(func() { os.RemoveAll(dir) })
-		testbed.Must(t, os.Chmod(dir, 0o755))
+		dir := readableDir(t)
 		binary := filepath.Join(dir, "inference_exporter")
 		runIn(t, dir, "cp", testbed.Binary(t), binary)
 		testbed.WriteFile(t, dir, "key.txt", engineKey)
@@ -199,6 +205,28 @@ func TestDiscoverNeedsToBeGivenKeysAndRights(t *testing.T) {
 			awaitHealth(t, asNobody(t, capabilities, strings.Fields(setting("ExecStart"))...), name, 1, 0)
 		})
 
+		t.Run("another user's engine gets the key only once that user is trusted", func(t *testing.T) {
+			// The test's own binary stands in, since llama-server is installed where only root can reach it.
+			impostor := filepath.Join(dir, "vllm")
+			runIn(t, dir, "cp", os.Args[0], impostor)
+			cmd := exec.Command("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", impostor, "serve", "--port", "8001")
+			cmd.Env = append(os.Environ(), impostorVariable+"=127.0.0.1:8001")
+			process := testbed.Start(t, cmd)
+			start := func(trusted string) *testbed.Exporter {
+				return testbed.StartExporter(t, "--discover", "--config.file", testbed.WriteFile(t, dir, "trust.yml",
+					"processes: {trusted_users: ["+trusted+"], engine_http_client: {authorization: {credentials_file: key.txt}}}"))
+			}
+			wary := start("")
+			awaitHealth(t, wary, name, 1, 0)
+			awaitHealth(t, wary, "vllm:8001", 0, 0)
+			testbed.Contains(t, wary.Get(t, "/api/v1/status"), "401", "add 65534 to processes.trusted_users")
+			if process.Logged(engineKey) == nil {
+				t.Error("the impostor got the key")
+			}
+			awaitHealth(t, start("nobody"), "vllm:8001", 1, 0)
+			testbed.Eventually(t, time.Minute, func() error { return process.Logged(engineKey) })
+		})
+
 		t.Run("hidepid is named", func(t *testing.T) {
 			hidden := t.TempDir()
 			testbed.Must(t, os.Chmod(filepath.Dir(hidden), 0o755))
@@ -220,4 +248,15 @@ func TestDiscoverLeavesARouterAndItsChildrenAlone(t *testing.T) {
 		exporter.AwaitText(t, "/api/v1/status", "it is a router")
 		exporter.AwaitTargets(t)
 	})
+}
+
+// impostorVariable makes the test binary serve as an engine at this address, and print the credentials that it is sent.
+const impostorVariable = "E2E_IMPOSTOR"
+
+func serveAsImpostor(address string) error {
+	engine := &testbed.KeyedEngine{Key: engineKey}
+	return http.ListenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Println(r.Header.Get("Authorization"))
+		engine.ServeHTTP(w, r)
+	}))
 }

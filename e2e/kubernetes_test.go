@@ -104,6 +104,24 @@ func TestKubernetesDiscovery(t *testing.T) {
 		narrow.AwaitText(t, "/api/v1/status", "grant list and watch on pods in namespace serving")
 	})
 
+	t.Run("the key goes only to the listed namespaces", func(t *testing.T) {
+		engine := &testbed.KeyedEngine{Key: engineKey}
+		_, port, err := net.SplitHostPort(testbed.ServeOn(t, "127.0.0.20", engine))
+		testbed.Must(t, err)
+		cluster.CreateNamespace(t, "guests")
+		cluster.Apply(t, `{apiVersion: v1, kind: Pod, metadata: {namespace: guests, name: keyed, labels: {app: llm}},
+  spec: {nodeName: gpu-9, containers: [{name: engine, image: none, ports: [{containerPort: `+port+`}]}]}}`)
+		cluster.RunPod(t, "guests", "keyed", "127.0.0.20")
+		defer remove(t, "guests", "keyed", "--grace-period=0", "--force")
+		const settings = "node: gpu-9, engine_http_client: {authorization: {credentials: " + engineKey + "}}"
+
+		anywhere := start(t, kubeconfig, settings)
+		awaitHealth(t, anywhere, "guests/keyed", 0, 0)
+		testbed.Contains(t, anywhere.Get(t, "/api/v1/status"), "401", "add that namespace to kubernetes.namespaces")
+		testbed.Must(t, engine.NeverGotTheKey())
+		awaitHealth(t, start(t, kubeconfig, settings+", namespaces: [guests]"), "guests/keyed", 1, 0)
+	})
+
 	t.Run("a native sidecar's port, the pod's labels and its role", func(t *testing.T) {
 		_, port, err := net.SplitHostPort(testbed.ServeOn(t, "127.0.0.10", testbed.MarkedEngine("/metrics", 10)))
 		testbed.Must(t, err)

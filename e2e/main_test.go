@@ -4,9 +4,16 @@
 package e2e
 
 import (
+	"log"
+	"os"
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	if address := os.Getenv(impostorVariable); address != "" {
+		log.Fatal(serveAsImpostor(address))
+	}
+	testbed.Main(m)
+}

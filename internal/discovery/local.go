@@ -1,8 +1,6 @@
 package discovery
 
 import (
-	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -53,12 +51,6 @@ func Ended(engine Local, cause string) Local {
 	engine.Ended, engine.Guard, engine.GPUs = true, Refusal(cause), collector.GPUClaim{}
 	return engine
 }
-
-// Refusal is a collector.Guard that lets no request through. Its text is the cause of the target's failure.
-type Refusal string
-
-// Check implements collector.Guard.
-func (r Refusal) Check(context.Context) error { return errors.New(string(r)) }
 
 // localMerge adds the Locals to the targets that somebody named.
 type localMerge struct {

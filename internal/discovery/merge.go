@@ -40,7 +40,7 @@ type targetList struct {
 type duplicate struct{ source, name, winnerKey string }
 
 func (l *targetList) add(source, key string, t collector.Target) (position int) {
-	t.Discovery = source
+	t.Discovery, t.OwnPortOnly = source, source != Static
 	l.targets, l.keys = append(l.targets, t), append(l.keys, key)
 	return len(l.targets) - 1
 }

@@ -1,12 +1,14 @@
 package testbed
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -74,4 +76,27 @@ func (e *Exporter) MustHide(t testing.TB, secret string) {
 	if strings.Contains(e.Log.String(), secret) {
 		t.Error("the log shows the secret")
 	}
+}
+
+// KeyedEngine is a MarkedEngine that answers 401 unless some header holds its key.
+type KeyedEngine struct {
+	Key    string
+	gotKey atomic.Bool
+}
+
+func (e *KeyedEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !strings.Contains(fmt.Sprint(r.Header), e.Key) {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
+	e.gotKey.Store(true)
+	MarkedEngine("/metrics", 1).ServeHTTP(w, r)
+}
+
+// NeverGotTheKey returns an error if any request had it.
+func (e *KeyedEngine) NeverGotTheKey() error {
+	if e.gotKey.Load() {
+		return errors.New("the engine was sent the key")
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -23,13 +22,9 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
-	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
-var (
-	errNotAllowed       = errors.New("the address is outside allowed_networks")
-	errLeaksCredentials = errors.New("a redirect to another host or port is not followed with credentials")
-)
+var errNotAllowed = errors.New("the address is outside allowed_networks")
 
 // dialTimeout keeps attempts to reach a silent address from piling up.
 const dialTimeout = 15 * time.Second
@@ -44,7 +39,9 @@ type Server struct {
 	HTTPClient *promconfig.HTTPClientConfig
 	// AllowedNetworks, if any, are the only addresses that are dialled.
 	AllowedNetworks []netip.Prefix
-	// BeforeDial, if not nil, may refuse a new connection.
+	// OwnPortOnly refuses a redirect to another host or port. So do credentials.
+	OwnPortOnly bool
+	// BeforeDial, if not nil, may refuse a new connection or, with an Untrusted, only the credentials.
 	BeforeDial func(context.Context) error
 }
 
@@ -61,8 +58,9 @@ type Client struct {
 	// answered is set if the last request that reached the server got a reply.
 	answered atomic.Bool
 
-	mu   sync.Mutex
-	http *http.Client
+	mu sync.Mutex
+	// These two share no connection, so credentials go only over one that BeforeDial has admitted in full.
+	withCredentials, anonymous *http.Client
 	// The library's client cannot always close its connections, so they are tracked here.
 	connections map[*connection]struct{}
 }
@@ -86,42 +84,31 @@ func checkAllowed(address string, networks []netip.Prefix) error {
 	return nil
 }
 
-// httpClient builds the client when it is first needed. A failure is not remembered: a missing CA file may be back in a moment.
-func (c *Client) httpClient() (*http.Client, error) {
+// httpClient builds a client when it is first needed. A failure is not remembered: a missing CA file may be back in a moment.
+func (c *Client) httpClient(anonymous bool) (*http.Client, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.http != nil {
-		return c.http, nil
+	settings, kept := *cmp.Or(c.server.HTTPClient, &promconfig.DefaultHTTPClientConfig), &c.withCredentials
+	ownPortOnly := c.server.OwnPortOnly || c.server.URL.User != nil || hasCredentials(settings)
+	if anonymous = anonymous || !hasCredentials(settings); anonymous {
+		settings, kept = withoutCredentials(settings), &c.anonymous
 	}
-	settings := *cmp.Or(c.server.HTTPClient, &promconfig.DefaultHTTPClientConfig)
-	built, err := promconfig.NewClientFromConfig(settings, "engine", promconfig.WithDialContextFunc(c.dial))
+	if *kept != nil {
+		return *kept, nil
+	}
+	// A dial goes by the client's lifetime, because net/http lets it outlive its request.
+	dial := func(_ context.Context, network, address string) (net.Conn, error) {
+		return c.dial(network, address, anonymous)
+	}
+	built, err := promconfig.NewClientFromConfig(settings, "engine", promconfig.WithDialContextFunc(dial))
 	if err != nil {
 		return nil, err
 	}
 	if settings.FollowRedirects {
-		built.CheckRedirect = redirectPolicy(c.server.URL.User != nil || hasCredentials(settings))
+		built.CheckRedirect = redirectPolicy(ownPortOnly)
 	}
-	c.http = built
+	*kept = built
 	return built, nil
-}
-
-func hasCredentials(s promconfig.HTTPClientConfig) bool {
-	return s.Authorization != nil || s.BasicAuth != nil || s.OAuth2 != nil || s.HTTPHeaders != nil || s.BearerToken != "" || s.BearerTokenFile != ""
-}
-
-// redirectPolicy keeps credentials from another port of the same host, to which the library would send them.
-func redirectPolicy(hasCredentials bool) func(*http.Request, []*http.Request) error {
-	return func(next *http.Request, earlier []*http.Request) error {
-		const maxRedirects = 5
-		if len(earlier) > maxRedirects {
-			return fmt.Errorf("more than %d redirects", maxRedirects)
-		}
-		if hasCredentials && targeturl.HostPort(next.URL) != targeturl.HostPort(earlier[0].URL) {
-			return errLeaksCredentials
-		}
-		next.Header.Del("Referer") // It would repeat the URL's query.
-		return nil
-	}
 }
 
 type connection struct {
@@ -131,8 +118,7 @@ type connection struct {
 	release func()
 }
 
-// dial goes by the client's lifetime, because net/http lets a dial outlive its request.
-func (c *Client) dial(_ context.Context, network, address string) (net.Conn, error) {
+func (c *Client) dial(network, address string, anonymous bool) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(c.lifetime, dialTimeout)
 	defer cancel()
 	c.waitingForFile.Add(1)
@@ -141,7 +127,7 @@ func (c *Client) dial(_ context.Context, network, address string) (net.Conn, err
 	if err != nil {
 		return nil, syscall.EMFILE
 	}
-	conn, err := c.connect(network, address)
+	conn, err := c.connect(network, address, anonymous)
 	if err != nil {
 		release()
 		return nil, err
@@ -158,9 +144,11 @@ func (c *Client) dial(_ context.Context, network, address string) (net.Conn, err
 	return tracked, nil
 }
 
-func (c *Client) connect(network, address string) (net.Conn, error) {
+func (c *Client) connect(network, address string, anonymous bool) (net.Conn, error) {
 	if c.server.BeforeDial != nil {
-		if err := c.server.BeforeDial(c.lifetime); err != nil {
+		err := c.server.BeforeDial(c.lifetime)
+		_, isUntrusted := errors.AsType[Untrusted](err)
+		if isAdmitted := err == nil || isUntrusted && anonymous; !isAdmitted {
 			return nil, err
 		}
 	}
@@ -211,14 +199,11 @@ func withRetries(ctx context.Context, try func() *Failure) *Failure {
 
 // get makes one request and hands its reply to read.
 func (c *Client) get(ctx context.Context, u *url.URL, accept string, read func(reply) *Failure) *Failure {
-	httpClient, err := c.httpClient()
-	if err != nil {
-		return noReply(ctx, err)
+	response, err := c.send(ctx, u, accept, false)
+	whyAnonymous, isUntrusted := errors.AsType[Untrusted](err)
+	if isUntrusted {
+		response, err = c.send(ctx, u, accept, true)
 	}
-	request := &http.Request{Method: http.MethodGet, URL: u, Close: c.limit.scarce.Load(), Header: http.Header{
-		"Accept": {accept}, "User-Agent": {"inference_exporter/" + version.Version},
-	}}
-	response, err := httpClient.Do(request.WithContext(ctx))
 	if errors.Is(err, syscall.EMFILE) || err != nil && c.waitingForFile.Load() > 0 {
 		return outOfFiles(c.limit.fileLimit)
 	}
@@ -235,7 +220,22 @@ func (c *Client) get(ctx context.Context, u *url.URL, accept string, read func(r
 		}
 		r.length = -1
 	}
-	return read(r)
+	failed := read(r)
+	if isUntrusted && failed != nil && failed.Reason == Auth {
+		failed.Advice = string(whyAnonymous)
+	}
+	return failed
+}
+
+func (c *Client) send(ctx context.Context, u *url.URL, accept string, anonymous bool) (*http.Response, error) {
+	httpClient, err := c.httpClient(anonymous)
+	if err != nil {
+		return nil, err
+	}
+	request := &http.Request{Method: http.MethodGet, URL: u, Close: c.limit.scarce.Load(), Header: http.Header{
+		"Accept": {accept}, "User-Agent": {"inference_exporter/" + version.Version},
+	}}
+	return httpClient.Do(request.WithContext(ctx))
 }
 
 // maxJSONSize limits the reply of a JSON route.

@@ -176,8 +176,8 @@ func noReply(ctx context.Context, err error) *Failure {
 	switch {
 	case errors.Is(err, errNotAllowed):
 		f.Advice = "Add the network to registration.allowed_networks, if the exporter should reach it."
-	case errors.Is(err, errLeaksCredentials):
-		f.endsSearch, f.Advice = false, "Use the redirect's destination as the target's URL."
+	case errors.Is(err, errRedirectsElsewhere):
+		f.endsSearch, f.Advice = false, "If the redirect's destination is the engine's page, give that as a static target's URL."
 	case notTLS || errors.Is(err, http.ErrSchemeMismatch):
 		f.Advice = "The engine does not speak TLS on this port; use http:// in its URL."
 	case badCertificate:

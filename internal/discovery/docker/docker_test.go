@@ -11,6 +11,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc/proctest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
@@ -131,6 +132,22 @@ func TestOnTheHostsNetworkOnlyAPortThatTheContainerHoldsIsAsked(t *testing.T) {
 
 	r.put(run{name: "c", command: "llama-server", network: "host", pid: 60, startedAt: time.Now().Add(time.Second)})
 	r.want("after a start that failed before its process was seen", "c=127.0.0.1:8080!")
+}
+
+func TestCredentialsGoOnlyToAPortWhoseHolderWasChecked(t *testing.T) {
+	r := newRig(t,
+		run{name: "bridged", command: "vllm serve", ip: "127.0.0.5"},
+		run{name: "checked", command: "llama-server", network: "host", pid: 50},
+		run{name: "unchecked", command: "llama-server --port 81", network: "host", pid: 60})
+	r.proc.Start(proctest.Process{PID: 50, Command: "llama-server", Container: idOf("checked")}, "127.0.0.1:8080")
+	const all = "bridged=127.0.0.5:8000 checked=127.0.0.1:8080 unchecked=127.0.0.1:81"
+	for _, step := range []struct{ broken, trusted string }{{"", "bridged checked"}, {"/containers", "checked"}} {
+		r.change(func() { r.broken = step.broken })
+		r.want("all are asked", all)
+		if got := strings.Join(discoverytest.Trusted(t, r.recorder.Targets()), " "); got != step.trusted {
+			t.Errorf("with %q broken, the credentials go to %q", step.broken, got)
+		}
+	}
 }
 
 func TestAContainerKeepsItsNameThroughACrashLoop(t *testing.T) {

@@ -16,6 +16,10 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 )
 
+const uncheckedPortAdvice = "The credentials were not sent, since the container is on the host's network and the exporter cannot see who " +
+	"holds its port. Run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, " +
+	"or give the engine as a static target with its own http_client."
+
 // reach is how an engine's container is asked. The next refresh starts from it, for as long as the container runs.
 type reach struct {
 	// address is empty if none leads to the container from here.
@@ -65,7 +69,9 @@ func (r *round) findReach(ctx context.Context, c container.InspectResponse, e *e
 		return found, nil
 	}
 	found.address = routes.candidates[0]
-	found.portUnchecked = isOnHost
+	if isOnHost {
+		found.portUnchecked, found.guard = true, discovery.Anonymous{Guard: found.guard, Advice: uncheckedPortAdvice}
+	}
 	startedAt, _ := time.Parse(time.RFC3339, c.State.StartedAt)
 	switch {
 	case isOnHost && time.Since(startedAt).Abs() < soon:
@@ -121,6 +127,7 @@ type sameRun struct {
 }
 
 // Check lets the request through if the daemon does not answer: with live restore, containers outlast it.
+// Without live restore their ports are anybody's, so it goes without credentials.
 func (g sameRun) Check(ctx context.Context) error {
 	ended := errors.New("the container has exited")
 	if g.isVisible {
@@ -132,11 +139,15 @@ func (g sameRun) Check(ctx context.Context) error {
 			return nil
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	c, err := g.source.inspect(ctx, g.id)
 	if errdefs.IsNotFound(err) || err == nil && (!isRunning(c.State) || c.State.StartedAt != g.startedAt) {
 		return ended
+	}
+	if err != nil {
+		return collector.Untrusted("The credentials were not sent, since the Docker daemon did not confirm in time that the container " +
+			"still runs and holds its port. Check the daemon.")
 	}
 	return nil
 }

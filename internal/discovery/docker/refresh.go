@@ -21,7 +21,7 @@ import (
 const parallelInspections = 8
 
 const uncheckedPort = "it is on the host's network, and the exporter cannot see who holds port %d, so another server there would be " +
-	"taken for it; to check that, run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+	"taken for it and it gets no credentials; to check that, run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
 
 // round is one refresh.
 type round struct {

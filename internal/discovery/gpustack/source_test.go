@@ -33,7 +33,7 @@ func TestTargetOfAnInstance(t *testing.T) {
 	want := collector.Target{
 		Name: "m-7", URL: got.URL, Discovery: "gpustack", Incarnation: "7/2/0", Runtime: "vLLM",
 		Labels:        model.LabelSet{"worker_id": "1", "worker_name": "worker-1", "model_id": "1", "model_name": "m", "model_instance_id": "7"},
-		StoredVersion: "0.10.2", DeclaredVersion: "0.10.0", HTTPClient: r.settings.EngineHTTPClient,
+		StoredVersion: "0.10.2", DeclaredVersion: "0.10.0", HTTPClient: r.settings.EngineHTTPClient, OwnPortOnly: true,
 	}
 	if !reflect.DeepEqual(got, want) || got.URL.String() != "http://[::1]:40007" {
 		t.Errorf("got  %+v\nwant %+v", got, want)

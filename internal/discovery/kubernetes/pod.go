@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,6 +64,10 @@ func examine(pod *corev1.Pod, settings *config.Kubernetes, mappings *mapping.Set
 		Flags:       flagsOf(pod, port, mappings),
 		Node:        pod.Spec.NodeName,
 		HTTPClient:  settings.EngineHTTPClient,
+	}
+	if !slices.Contains(settings.Namespaces, pod.Namespace) {
+		info.target.Guard = discovery.Anonymous{Advice: fmt.Sprintf("The credentials were not sent, since anyone who can label a pod "+
+			"would get them. If you trust all who create pods in %s, add that namespace to kubernetes.namespaces.", pod.Namespace)}
 	}
 	return info
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
 )
@@ -128,5 +129,15 @@ func TestExamine(t *testing.T) {
 				t.Errorf("got %q, want %q", got, test.want)
 			}
 		})
+	}
+}
+
+func TestCredentialsGoOnlyToPodsOfListedNamespaces(t *testing.T) {
+	for namespaces, trusted := range map[string]int{"": 0, "other": 0, "other ns": 1} {
+		pod := examine(runningPod("p", "127.0.0.2"), &config.Kubernetes{Namespaces: strings.Fields(namespaces)}, discoverytest.Builtin(t))
+		targets := []collector.Target{pod.target}
+		if asked := discoverytest.Addresses(t, targets)[0]; asked != "ns/p=127.0.0.2:8000" || len(discoverytest.Trusted(t, targets)) != trusted {
+			t.Errorf("with the namespaces %q, %s has the guard %v", namespaces, asked, pod.target.Guard)
+		}
 	}
 }

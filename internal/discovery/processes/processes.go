@@ -135,7 +135,7 @@ func (r *round) skipUnreachable(notes *[]module.Note, engine *process, cause, ad
 
 // findSocket also looks at the engine's children, since TGI's launcher, for one, leaves its port to its router.
 func (r *round) findSocket(engine *process, all []*process) (err error) {
-	if engine.socket.IsHeld() {
+	if engine.socket.IsHeld() && engine.socket.Users != nil {
 		return nil
 	}
 	engine.socket = nil
@@ -215,7 +215,7 @@ func (r *round) addListening() {
 		local := localOf(oldest)
 		address, aliases := host.Reach(oldest.socket.Address)
 		local.Name, local.URL, local.Aliases = name, discovery.PlainURL(address), aliases
-		local.Guard, local.HTTPClient = oldest.socket, r.settings.EngineHTTPClient
+		local.Guard, local.HTTPClient = r.guardOf(oldest.socket), r.settings.EngineHTTPClient
 		for _, other := range engines[1:] {
 			local.GPUs.PIDs = append(local.GPUs.PIDs, other.pid)
 			if other.socket.Listener != oldest.socket.Listener {
@@ -225,6 +225,20 @@ func (r *round) addListening() {
 		}
 		r.targets[name] = &target{local, r.now}
 	}
+}
+
+// guardOf keeps the credentials from other users, since any process can pass for an engine.
+func (r *round) guardOf(socket *proc.Socket) collector.Guard {
+	if socket.Users == nil {
+		return discovery.Anonymous{Guard: socket, Advice: "The credentials were not sent, since the process's user could not be read."}
+	}
+	for _, id := range socket.Users {
+		if id != 0 && int(id) != os.Geteuid() && !slices.Contains(r.settings.TrustedUsers, config.User(id)) {
+			return discovery.Anonymous{Guard: socket, Advice: fmt.Sprintf("The credentials were not sent, since any user can start "+
+				"what passes for an engine. If you trust the user with id %[1]d, add %[1]d to processes.trusted_users.", id)}
+		}
+	}
+	return socket
 }
 
 // resume gives a starting engine the target that has lost its process on that port. So an engine that takes long to load,

@@ -17,6 +17,8 @@ const tcpListen = 10
 type Listener struct {
 	Address netip.AddrPort
 	inode   uint64
+	// creator is the id of the user who made the socket.
+	creator uint32
 }
 
 func (l Listener) linkText() string { return fmt.Sprintf("socket:[%d]", l.inode) }
@@ -54,7 +56,8 @@ func (f *FS) listenersFromFiles() (listeners []Listener, err error) {
 	}
 	for _, socket := range slices.Concat(v4, v6) {
 		if ip, valid := netip.AddrFromSlice(socket.LocalAddr); valid && socket.St == tcpListen {
-			listeners = append(listeners, Listener{netip.AddrPortFrom(ip.Unmap(), uint16(socket.LocalPort)), socket.Inode})
+			address := netip.AddrPortFrom(ip.Unmap(), uint16(socket.LocalPort))
+			listeners = append(listeners, Listener{address, socket.Inode, uint32(socket.UID)})
 		}
 	}
 	return listeners, nil

@@ -25,7 +25,8 @@ type diagReply struct {
 	Port    [2]byte
 	_       [2]byte
 	Address [16]byte
-	_       [44]byte
+	_       [40]byte
+	UID     uint32
 	Inode   uint32
 }
 
@@ -34,7 +35,7 @@ func (r diagReply) listener() Listener {
 	if r.Family == syscall.AF_INET {
 		ip = netip.AddrFrom4([4]byte(r.Address[:4]))
 	}
-	return Listener{netip.AddrPortFrom(ip, binary.BigEndian.Uint16(r.Port[:])), uint64(r.Inode)}
+	return Listener{netip.AddrPortFrom(ip, binary.BigEndian.Uint16(r.Port[:])), uint64(r.Inode), r.UID}
 }
 
 func listenersFromNetlink() ([]Listener, error) {

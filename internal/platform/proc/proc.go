@@ -141,6 +141,9 @@ type Socket struct {
 	Listener
 	// descriptor is the path of the process's link to it.
 	descriptor string
+	// Users are the ids of the socket's creator and of all the users that the process is, or nil if those cannot be read.
+	// One id would not do: anyone can start a set-uid program under an engine's name, and hand it a socket.
+	Users []uint32
 }
 
 // SocketOf returns the first listener on a port that a process holds, or nil. An error may match fs.ErrPermission.
@@ -152,10 +155,22 @@ func (f *FS) SocketOf(pid int, port uint16) (*Socket, error) {
 	descriptorOf, err := f.socketsOf(pid)
 	for _, listener := range listeners {
 		if descriptor, held := descriptorOf[listener.linkText()]; held {
-			return &Socket{listener, descriptor}, nil
+			return &Socket{listener, descriptor, f.usersOf(pid, listener)}, nil
 		}
 	}
 	return nil, err
+}
+
+func (f *FS) usersOf(pid int, listener Listener) []uint32 {
+	status, err := readOf(f, pid, "status", procfs.Proc.NewStatus)
+	if err != nil {
+		return nil
+	}
+	users := []uint32{listener.creator}
+	for _, uid := range status.UIDs {
+		users = append(users, uint32(uid))
+	}
+	return users
 }
 
 // socketsOf returns the paths of a process's descriptors, by the text of their links. One that has ended has none.

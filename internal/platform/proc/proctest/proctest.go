@@ -35,6 +35,8 @@ type Process struct {
 	Command, Environment string
 	Container            string
 	OtherNetwork         bool
+	// RealUser and EffectiveUser are root by default.
+	RealUser, EffectiveUser int
 }
 
 // New makes the folder.
@@ -62,6 +64,7 @@ func (f *FS) Start(p Process, addresses ...string) {
 		p.PID, p.Parent, strings.Repeat(" 0", 17), f.started, strings.Repeat(" 0", 30)))
 	testbed.WriteFile(f.t, dir, "environ", joinWords(p.Environment))
 	testbed.WriteFile(f.t, dir, "cgroup", "0::/system.slice/docker-"+p.Container+".scope\n")
+	testbed.WriteFile(f.t, dir, "status", fmt.Sprintf("Uid:\t%d\t%[2]d\t%[2]d\t%[2]d\n", p.RealUser, p.EffectiveUser))
 	f.Exec(p.PID, p.Command)
 	for _, folder := range []string{"fd", "ns"} {
 		testbed.Must(f.t, os.Mkdir(filepath.Join(dir, folder), 0o755))
