@@ -150,23 +150,35 @@ func withoutURL(err error) error {
 	return err
 }
 
-// read returns the whole body of a 200.
-func (c *Client) read(ctx context.Context, r request) ([]byte, error) {
+// receive hands the body of a 200 to consume.
+func (c *Client) receive(ctx context.Context, r request, consume func(body io.Reader) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errTimeout)
 	defer cancel()
 	body, err := c.open(ctx, r)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer body.Close()
-	reply, err := io.ReadAll(io.LimitReader(body, maxReplySize+1))
-	switch {
+	limited := &io.LimitedReader{R: body, N: maxReplySize + 1}
+	switch err := consume(limited); {
+	case limited.N == 0:
+		return r.failed(fmt.Errorf("the reply is larger than the GPUStack reply size limit of %d MiB", maxReplySize>>20))
+	case err != nil && ctx.Err() != nil:
+		return r.failed(context.Cause(ctx))
 	case err != nil:
-		return nil, r.failed(err)
-	case len(reply) > maxReplySize:
-		return nil, r.failed(fmt.Errorf("the reply is larger than the GPUStack reply size limit of %d MiB", maxReplySize>>20))
+		return r.failed(err)
+	default:
+		return nil
 	}
-	return reply, nil
+}
+
+// read returns the whole body of a 200.
+func (c *Client) read(ctx context.Context, r request) (reply []byte, err error) {
+	err = c.receive(ctx, r, func(body io.Reader) (err error) {
+		reply, err = io.ReadAll(body)
+		return err
+	})
+	return reply, err
 }
 
 // fetch decodes the body of a 200.

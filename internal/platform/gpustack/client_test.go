@@ -86,19 +86,21 @@ func TestDoubtfulListIsAnError(t *testing.T) {
 		fault gpustacktest.Fault
 		want  string
 	}{
-		"short":     {gpustacktest.Truncate(1), "has 1 items but says its total is 2"},
-		"cut":       {gpustacktest.Cut, "not what GPUStack sends"},
-		"html":      {gpustacktest.Body("<html>" + gpustacktest.Canary), "not what GPUStack sends"},
-		"no body":   {gpustacktest.Body(""), "not what GPUStack sends"},
-		"array":     {gpustacktest.Body("[]"), "not what GPUStack sends"},
-		"null":      {gpustacktest.Body("null"), "not a list"},
-		"no items":  {gpustacktest.Body(`{"items":null,"pagination":{"total":0}}`), "not a list"},
-		"no total":  {gpustacktest.Body(`{"items":[]}`), "not a list"},
-		"null item": {gpustacktest.Body(`{"items":[null],"pagination":{"total":1}}`), "item 1 of the list"},
-		"repeated":  {gpustacktest.Body(`{"items":[{"id":1,"name":"a"},{"id":1,"name":"a"}],"pagination":{"total":2}}`), "item 2 of the list"},
-		"500":       {gpustacktest.Status(http.StatusInternalServerError), "GET /v2/model-instances: answered 500"},
-		"redirect":  {redirect, "redirects are not followed"},
-		"oversized": {gpustacktest.Body(strings.Repeat(" ", maxReplySize+1)), "reply size limit of 64 MiB"},
+		"short":         {gpustacktest.Truncate(1), "has 1 items but says its total is 2"},
+		"cut":           {gpustacktest.Cut, "not what GPUStack sends"},
+		"html":          {gpustacktest.Body("<html>" + gpustacktest.Canary), "not what GPUStack sends"},
+		"no body":       {gpustacktest.Body(""), "not what GPUStack sends"},
+		"array":         {gpustacktest.Body("[]"), "not what GPUStack sends"},
+		"null":          {gpustacktest.Body("null"), "not a list"},
+		"no items":      {gpustacktest.Body(`{"items":null,"pagination":{"total":0}}`), "not a list"},
+		"no total":      {gpustacktest.Body(`{"items":[]}`), "not a list"},
+		"null item":     {gpustacktest.Body(`{"items":[null],"pagination":{"total":1}}`), "item 1 of the list"},
+		"repeated":      {gpustacktest.Body(`{"items":[{"id":1,"name":"a"},{"id":1,"name":"a"}],"pagination":{"total":2}}`), "item 2 of the list"},
+		"500":           {gpustacktest.Status(http.StatusInternalServerError), "GET /v2/model-instances: answered 500"},
+		"redirect":      {redirect, "redirects are not followed"},
+		"too long":      {gpustacktest.Body(`{"items":[` + strings.Repeat("{},", maxRows) + `{}]}`), "more rows than the limit"},
+		"two documents": {gpustacktest.Body(`{"items":[],"pagination":{"total":0}} {}`), "not a list"},
+		"oversized":     {gpustacktest.Body(strings.Repeat(" ", maxReplySize+1)), "reply size limit of 64 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := gpustacktest.Start(t, gpustacktest.V22)

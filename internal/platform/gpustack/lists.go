@@ -2,8 +2,10 @@ package gpustack
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"slices"
 	"strconv"
@@ -12,7 +14,12 @@ import (
 const (
 	workersRoute    = "/v2/workers"
 	benchmarksRoute = "/v2/benchmarks"
+
+	// maxRows is more than maxReplySize holds of real ones.
+	maxRows = 50_000
 )
+
+var errNoList = errors.New("the reply is not a list")
 
 // Me returns the worker whose token we hold.
 func (c *Client) Me(ctx context.Context) (Worker, error) {
@@ -65,27 +72,84 @@ type row interface{ idAndName() (id int, name string) }
 // list returns all of a list or an error. It asks for one unlimited page, because paging by offset can skip a row.
 func list[Row row](ctx context.Context, c *Client, route string, query url.Values) ([]Row, error) {
 	query.Set("page", "-1")
-	r := get(route, query)
-	reply, err := fetch[envelope[Row]](ctx, c, r)
+	var reply envelope[Row]
+	err := c.receive(ctx, get(route, query), func(body io.Reader) error {
+		if err := reply.decode(json.NewDecoder(body)); err != nil {
+			return fmt.Errorf("%w: %w", errForeignReply, err)
+		}
+		return reply.check()
+	})
 	if err != nil {
 		return nil, err
-	}
-	if err := reply.check(); err != nil {
-		return nil, r.failed(err)
 	}
 	return reply.Items, nil
 }
 
 type envelope[Row row] struct {
-	Items      []Row `json:"items"`
+	Items      []Row
 	Pagination struct {
 		Total *int `json:"total"`
-	} `json:"pagination"`
+	}
+}
+
+// decode reads one row at a time. We keep a small part of each, and the whole reply would take twice its size while it is read.
+func (e *envelope[Row]) decode(decoder *json.Decoder) error {
+	if err := expect(decoder, '{'); err != nil {
+		return err
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		switch {
+		case err != nil:
+		case key == "items":
+			err = e.decodeItems(decoder)
+		case key == "pagination":
+			err = decoder.Decode(&e.Pagination)
+		default:
+			err = decoder.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := expect(decoder, '}'); err != nil {
+		return err
+	}
+	// Reading to the end also keeps the connection.
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errNoList
+	}
+	return nil
+}
+
+func (e *envelope[Row]) decodeItems(decoder *json.Decoder) error {
+	if err := expect(decoder, '['); err != nil {
+		return err
+	}
+	for e.Items = []Row{}; decoder.More(); {
+		if len(e.Items) == maxRows {
+			return fmt.Errorf("it has more rows than the limit of %d", maxRows)
+		}
+		var item Row
+		if err := decoder.Decode(&item); err != nil {
+			return err
+		}
+		e.Items = append(e.Items, item)
+	}
+	return expect(decoder, ']')
+}
+
+func expect(decoder *json.Decoder, delimiter json.Delim) error {
+	token, err := decoder.Token()
+	if err == nil && token != delimiter {
+		return errNoList
+	}
+	return err
 }
 
 func (e envelope[Row]) check() error {
 	if e.Items == nil || e.Pagination.Total == nil {
-		return errors.New("the reply is not a list")
+		return errNoList
 	}
 	return CheckWhole(e.Items, *e.Pagination.Total)
 }
