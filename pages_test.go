@@ -108,20 +108,24 @@ func within(seconds string) http.Header {
 	return http.Header{"X-Prometheus-Scrape-Timeout-Seconds": {seconds}}
 }
 
-func TestWholePagesTakeTurns(t *testing.T) {
-	// Its raw page is more than the sockets' buffers hold.
+// startWideEngine has a raw page that is more than the sockets' buffers hold.
+func startWideEngine(t *testing.T) *testbed.Engine {
 	var wide strings.Builder
 	for i := range 4000 {
 		fmt.Fprintf(&wide, "wide{n=\"%d\",text=%q} 1\n", i, strings.Repeat("x", 4000))
 	}
+	return testbed.StartEngine(t, wide.String(), "")
+}
+
+func TestWholePagesTakeTurns(t *testing.T) {
 	exporter := testbed.StartExporter(t, "--web.max-requests=1",
 		"--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", "scrape: {timeout: 1m}"),
-		"--target=wide="+testbed.StartEngine(t, wide.String(), "").URL, "--target=well="+testbed.StartEngine(t, busyPage, "").URL)
+		"--target=wide="+startWideEngine(t).URL, "--target=well="+testbed.StartEngine(t, busyPage, "").URL)
 	stalled := ask(t, exporter, "/metrics/raw")
 	_, err := stalled.Read(make([]byte, 1))
 	testbed.Must(t, err)
 
-	status, body, err := testbed.Request(http.MethodGet, exporter.URL("/metrics"), "", within("0.5"))
+	status, body, err := testbed.Request(http.MethodGet, exporter.URL("/metrics"), "", within("0.1"))
 	if err != nil || status != http.StatusServiceUnavailable || !strings.Contains(body, "--web.max-requests") {
 		t.Errorf("with no turn free: %d %.200s %v", status, body, err)
 	}

@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"net"
+	"net/http"
+	"os/exec"
 	"syscall"
 	"testing"
 
@@ -43,4 +46,52 @@ func TestAStuckReloadDoesNotHoldUpAStop(t *testing.T) {
 		t.Errorf("exit code %d", code)
 	}
 	testbed.Must(t, exporter.Logged("work that is stuck"))
+}
+
+func TestClientsThatNeverReadDoNotCostPrometheusItsScrape(t *testing.T) {
+	exporter := testbed.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", "scrape: {timeout: 1m}"),
+		"--target=wide="+startWideEngine(t).URL, "--target=well="+testbed.StartEngine(t, busyPage, "").URL)
+	for stalledRoute, route := range map[string]string{"/metrics/raw": "/metrics", "/metrics/raw?target=wide": "/metrics?target=well"} {
+		const turns = 40
+		for range turns {
+			_, err := ask(t, exporter, stalledRoute).Read(make([]byte, 1))
+			testbed.Must(t, err)
+		}
+		for range 2 * turns {
+			ask(t, exporter, stalledRoute)
+		}
+		// Left alone, the stalled clients would keep their turns for 30 s.
+		status, body, err := testbed.Request(http.MethodGet, exporter.URL(route), "", within("20"))
+		if err != nil || status != http.StatusOK {
+			t.Fatalf("%s: %d %s %v", route, status, body, err)
+		}
+		testbed.Must(t, testbed.ParsePage(t, body).Select("gpustack:num_requests_running").Is(3))
+	}
+}
+
+func TestIdleClientsLeaveFilesForTheEngines(t *testing.T) {
+	for name, sent := range map[string]string{
+		"silent":         "",
+		"half a request": "GET /metrics HTTP/1.1\r\n",
+		"kept alive":     "GET /-/healthy HTTP/1.1\r\nHost: exporter\r\n\r\n",
+		"half a body":    "POST /-/reload HTTP/1.1\r\nHost: exporter\r\nContent-Length: 9\r\n\r\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			engine := testbed.StartEngine(t, busyPage, "")
+			exporter := testbed.StartExporterCommand(t,
+				exec.Command("sh", "-c", `ulimit -n 128 && exec "$@"`, "sh", testbed.Binary(t), "--target", engine.URL))
+			for range 140 {
+				conn, err := net.Dial("tcp", exporter.Address)
+				testbed.Must(t, err)
+				defer conn.Close()
+				fmt.Fprint(conn, sent)
+			}
+			page := exporter.Scrape(t)
+			testbed.Must(t, page.Select("gpustack:num_requests_running").Is(3))
+			// Without a limit on clients, the scrape would only get through once the idle ones had timed out.
+			if open := page.Select("process_open_fds").Sum(); open < 40 || open > 64 {
+				t.Errorf("%v files are open, want the clients' share of 48 and a few more", open)
+			}
+		})
+	}
 }

@@ -23,7 +23,7 @@ var typesWithMethods = []reflect.Type{
 	reflect.TypeFor[mapping.Set](), reflect.TypeFor[mapping.Plan](), reflect.TypeFor[mapping.Mapped](), reflect.TypeFor[mapping.JSONRoute](),
 	reflect.TypeFor[page.Builder](), reflect.TypeFor[page.Labels](), reflect.TypeFor[page.Series](), reflect.TypeFor[page.Shape](),
 	reflect.TypeFor[page.Type](), reflect.TypeFor[sample.Labels](), reflect.TypeFor[sample.Sample](), reflect.TypeFor[mapping.Advice](),
-	reflect.TypeFor[page.Precheck](), reflect.TypeFor[config.User](), reflect.TypeFor[collector.Untrusted](),
+	reflect.TypeFor[page.Precheck](), reflect.TypeFor[collector.Answers](), reflect.TypeFor[config.User](), reflect.TypeFor[collector.Untrusted](),
 }
 
 func TestNoMethodPanicsOnZeroValues(t *testing.T) {

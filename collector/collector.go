@@ -195,6 +195,15 @@ func (c *Collector) memoryBudget() int64 {
 // Scrape asks the target of this name, or all if the name is empty, and returns by
 // ctx's deadline or the scrape timeout, whatever they do. A failed target is no error.
 func (c *Collector) Scrape(ctx context.Context, name string) (*Snapshot, error) {
+	answers, err := c.Ask(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return answers.Snapshot(), nil
+}
+
+// Ask is Scrape for a caller that may have to wait before it can use the result.
+func (c *Collector) Ask(ctx context.Context, name string) (*Answers, error) {
 	started := time.Now()
 	// Under the lock, no request starts for a target that has gone.
 	c.mu.Lock()
@@ -229,13 +238,7 @@ func (c *Collector) Scrape(ctx context.Context, name string) (*Snapshot, error) 
 		case <-ctx.Done():
 		}
 	}
-	// Results are taken only now, so that a scrape which waits for a hung engine keeps no other's page in memory.
-	snapshot := &Snapshot{results: make([]*result, len(scrapers))}
-	for i, s := range scrapers {
-		snapshot.results[i] = s.resultAfter(pending[i], started, ctx.Err()).mappedBy(current.mappings)
-	}
-	snapshot.gpus = gpus.status(current.mappings)
-	return snapshot, nil
+	return &Answers{mappings: current.mappings, scrapers: scrapers, pending: pending, gpus: gpus, started: started, gaveUp: ctx.Err()}, nil
 }
 
 // Describe sends nothing, because the families depend on the mappings and the engines.

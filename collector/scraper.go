@@ -34,8 +34,8 @@ type scraper struct {
 	engine   *fetch.Engine
 	account  *budget.Account
 	health   *healthSeries
-	// keptShape is that of previous, for Snapshot.OutdatedMemory to read without the lock.
-	keptShape atomic.Pointer[page.Shape]
+	// kept is previous, for Snapshot.OutdatedMemory to read without the lock.
+	kept atomic.Pointer[mapping.Mapped]
 
 	mu sync.Mutex
 	// latest is the target with the fields that may change in place.
@@ -158,7 +158,7 @@ func (s *scraper) releasePage() {
 
 func (s *scraper) keep(mapped *mapping.Mapped) {
 	s.previous = mapped
-	s.keptShape.Store(mapped.Page().Shape)
+	s.kept.Store(mapped)
 }
 
 // evict gives up the target's memory for a smaller page.

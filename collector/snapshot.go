@@ -2,14 +2,39 @@ package collector
 
 import (
 	"errors"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/output"
+	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
+
+// Answers is a scrape that has ended, and whose results have yet to be taken. It holds no page, so a scrape
+// that waits, for a hung engine or for its turn to be written, keeps none in memory.
+type Answers struct {
+	mappings *mapping.Set
+	scrapers []*scraper
+	// pending has a channel for each scraper, which is closed once its request has ended.
+	pending []<-chan struct{}
+	gpus    *gpuScrape
+	started time.Time
+	// gaveUp is why the scrape did not wait for all requests, or nil.
+	gaveUp error
+}
+
+// Snapshot has each target's latest result, which is that of this scrape or of a later one.
+func (a *Answers) Snapshot() *Snapshot {
+	snapshot := &Snapshot{results: make([]*result, len(a.scrapers))}
+	for i, s := range a.scrapers {
+		snapshot.results[i] = s.resultAfter(a.pending[i], a.started, a.gaveUp).mappedBy(a.mappings)
+	}
+	snapshot.gpus = a.gpus.status(a.mappings)
+	return snapshot
+}
 
 // Snapshot is the result of one scrape, and a prometheus.Collector of its unified page. It is immutable.
 type Snapshot struct {
@@ -77,9 +102,7 @@ func (s *Snapshot) Raw() prometheus.Collector { return output.Raw(s.Pages(), fal
 // They are outside its memory budget for as long as the snapshot is held.
 func (s *Snapshot) OutdatedMemory() (bytes int64) {
 	for _, r := range s.results {
-		if r.hasPage() && r.mapped.Page().Shape != r.scraper.keptShape.Load() {
-			bytes += r.mapped.Memory()
-		}
+		bytes += r.mapped.MemoryBeside(r.scraper.kept.Load())
 	}
 	return bytes
 }

@@ -155,7 +155,7 @@ func TestAnEngineThatOutgrowsALimitReleasesItsPage(t *testing.T) {
 	f := start(t, at(t, "a", engine.URL, trusted))
 	before, err := f.Scrape(t.Context(), "")
 	testbed.Must(t, err)
-	if f.scrape(); before.OutdatedMemory() != 0 {
+	if f.scrape(); before.OutdatedMemory() > 1<<10 {
 		t.Error("a page whose series stay is not kept")
 	}
 	engine.Handle("/metrics", testbed.Endless(busyPage))
@@ -167,11 +167,11 @@ func TestAnEngineThatOutgrowsALimitReleasesItsPage(t *testing.T) {
 func TestAPageOfUnknownLengthIsReadWholeAsItGrowsAndShrinks(t *testing.T) {
 	engine := testbed.StartEngine(t, "", "")
 	f := start(t, at(t, "a", engine.URL, trusted))
-	for _, shards := range []int{10, 10_000, 10_000, 10_100, 25_000, 5_000, 10} {
+	for _, shards := range []int{10, 4_000, 4_000, 4_040, 10_000, 2_000, 10} {
 		engine.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
 			w.(http.Flusher).Flush()
 			for shard := range shards {
-				fmt.Fprintf(w, "vllm:num_requests_running{engine=\"%d\"} %d\n", shard, shard)
+				fmt.Fprintf(w, "vllm:num_requests_running{engine=\"%d\",model_name=\"%060d\"} %d\n", shard, 0, shard)
 			}
 		})
 		running := f.scrape().Select("gpustack:num_requests_running")

@@ -136,7 +136,21 @@ func (m *Mapped) Memory() int64 {
 	if m == nil || m.plan == nil {
 		return 0
 	}
-	return m.page.Memory() + m.readings.Memory() + m.plan.memory + m.carried.memory()
+	// The readings count twice, because whoever maps them keeps them too.
+	return m.page.Memory() + 2*m.readings.Memory() + m.plan.memory + m.carried.memory()
+}
+
+// MemoryBeside is the part of Memory that m does not share with a later page of the engine, which may be nil or m itself.
+func (m *Mapped) MemoryBeside(later *Mapped) int64 {
+	const perValue, perSample = 8, 48
+	switch {
+	case m == nil || m.plan == nil || m == later:
+		return 0
+	case later == nil || later.plan != m.plan:
+		return m.Memory()
+	default:
+		return int64(perValue*(len(m.values)+m.plan.points) + perSample*len(m.Samples))
+	}
 }
 
 // ShowsNoWork reports whether an undamaged page has the engine's metrics, and no request is running or waiting.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
+	"github.com/inference-exporter/inference_exporter/internal/openfiles"
 	"github.com/inference-exporter/inference_exporter/internal/web"
 )
 
@@ -96,6 +97,7 @@ func (a *App) newServer(options WebOptions) (*http.Server, error) {
 		ReadTimeout:       30 * time.Second,
 		IdleTimeout:       5 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
+		ConnState:         web.LimitConnections(openfiles.Divide().Clients),
 		ErrorLog:          slog.NewLogLogger(a.logger.Handler(), slog.LevelDebug),
 		BaseContext: func(listener net.Listener) context.Context {
 			if options.Listening != nil {

@@ -12,6 +12,9 @@ import (
 // serveLive scrapes for all viewers together. The status page asks with HEAD, and then fetches itself again.
 func (s *Server) serveLive(w http.ResponseWriter, r *http.Request) {
 	report := s.Watcher.Refresh(r.Context())
+	if !s.views.takeOrRefuse(w, r) {
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	if r.Method != http.MethodHead {

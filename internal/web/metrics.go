@@ -43,38 +43,34 @@ func (s *Server) scrapeAndWrite(w http.ResponseWriter, r *http.Request, pageOf f
 	scrapeBy, startWritingBy := deadlines(r.Header, s.Collector.Timeout())
 	ctx, cancel := context.WithDeadline(base, scrapeBy)
 	defer cancel()
-	if !s.responses.makeRoom(ctx, s.Collector.MemoryBudget(), isWhole) {
+	if !s.snapshots.makeRoom(ctx, s.Collector.MemoryBudget(), isWhole) {
 		http.Error(w, "Clients that are slow to take their pages hold too much memory.", http.StatusServiceUnavailable)
 		return
 	}
-	scraped, err := s.Collector.Scrape(ctx, name)
+	answers, err := s.Collector.Ask(ctx, name)
 	if err != nil {
 		unknownTarget(w)
 		return
 	}
+
+	// The turn is taken only now, so that scrapes which wait for a hung engine keep nobody else waiting.
+	turns, refusal := &s.wholePages, "More pages are being written than --web.max-requests allows."
+	if !isWhole {
+		turns, refusal = &s.targetPages, "Too many pages of single targets are being written."
+	}
+	waiting, stopWaiting := context.WithDeadline(base, startWritingBy)
+	defer stopWaiting()
+	if !turns.take(waiting, clientOf(r)) {
+		http.Error(w, refusal, http.StatusServiceUnavailable)
+		return
+	}
+	scraped := answers.Snapshot()
 	// This makes Prometheus's own up describe the engine.
 	if !isWhole && query.Get("fail_if_down") == "true" && scraped.Err() != nil {
 		http.Error(w, "The target is down: "+scraped.Err().Error(), http.StatusServiceUnavailable)
 		return
 	}
-
-	allowWriting(w)
-	waiting, stopWaiting := context.WithDeadline(base, startWritingBy)
-	defer stopWaiting()
-	defer s.responses.track(scraped, func() {
-		stopWaiting()
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now()) // It fails only on a closed connection.
-	})()
-	if isWhole {
-		// The turn is taken only now, so that scrapes which wait for a hung engine keep nobody else waiting.
-		endTurn, got := s.responses.takeTurn(waiting)
-		if !got {
-			http.Error(w, "More pages are being written than --web.max-requests allows.", http.StatusServiceUnavailable)
-			return
-		}
-		defer endTurn()
-		allowWriting(w)
-	}
+	s.snapshots.hold(clientOf(r), scraped)
 	s.writePage(w, r, pageOf(scraped))
 }
 

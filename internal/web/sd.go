@@ -26,6 +26,9 @@ func (s *Server) serveTargetGroups(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The list of targets is not complete: "+err.Error(), http.StatusServiceUnavailable)
 		return
 	}
+	if !s.targetPages.takeOrRefuse(w, r) {
+		return
+	}
 	targets, _ := s.Collector.Status("") // Only a name can be unknown.
 	groups := []targetGroup{}
 	for _, t := range targets {

@@ -37,7 +37,9 @@ type Server struct {
 	Logger    *slog.Logger
 
 	pageErrors prometheus.Counter
-	responses  *responses
+	// Each kind of reply has its own turns, so that people who look at pages keep no scrape waiting.
+	wholePages, targetPages, views turns
+	snapshots                      heldSnapshots
 	// gathering lets one protobuf response at a time use a registry.
 	gathering sync.Mutex
 }
@@ -65,17 +67,17 @@ func (s *Server) Handler() (http.Handler, error) {
 		Name: "inference_exporter_page_errors_total", Help: "Pages from which the registry left out a series. It should stay 0.",
 	})
 	s.Own.MustRegister(s.pageErrors)
-	s.responses = newResponses(s.MaxRequests)
+	s.wholePages.limit, s.targetPages.limit, s.views.limit = s.MaxRequests, targetPagesAtOnce, viewsAtOnce
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.InstrumentMetricHandler(s.Own, compress(http.HandlerFunc(s.serveUnified))))
 	mux.Handle("GET /metrics/raw", compress(http.HandlerFunc(s.serveRaw)))
-	mux.Handle("GET /{$}", compress(http.HandlerFunc(s.serveStatusPage)))
-	mux.Handle("GET /explain", compress(http.HandlerFunc(s.serveTargetPage)))
+	mux.Handle("GET /{$}", compress(s.views.around(s.serveStatusPage)))
+	mux.Handle("GET /explain", compress(s.views.around(s.serveTargetPage)))
 	mux.HandleFunc("POST /{$}", s.serveCheck)
 	mux.HandleFunc("POST /explain", s.serveCheck)
 	mux.Handle("GET "+watch.Route, compress(http.HandlerFunc(s.serveLive)))
-	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, s.status()) })
+	mux.HandleFunc("GET /api/v1/status", s.views.around(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, s.status()) }))
 	mux.HandleFunc("GET /sd", s.serveTargetGroups)
 	mux.Handle("/api/v1/", s.Modules)
 	// A down engine or server must not take the pod out of service.
@@ -83,16 +85,7 @@ func (s *Server) Handler() (http.Handler, error) {
 		mux.HandleFunc(route, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "OK") })
 	}
 	mux.HandleFunc("POST /-/reload", s.serveReload)
-	return s.withErrorPages(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		allowWriting(w)
-		mux.ServeHTTP(w, r)
-	})), nil
-}
-
-// allowWriting gives a client this long to take its reply, so that one which stops reading holds nothing for good.
-func allowWriting(w http.ResponseWriter) {
-	const writeTimeout = 30 * time.Second
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // It fails only on a closed connection.
+	return withClient(s.withErrorPages(mux)), nil
 }
 
 func writeJSON[Body any](w http.ResponseWriter, body Body) {

@@ -10,10 +10,12 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
+const maxListedModels = 256
+
 // targetStatus adds the load of the last scrape. A figure that the engine did not give is nil, not 0.
 type targetStatus struct {
 	collector.Status
-	// Models are those that the page's series carry.
+	// Models are those that the page's series carry, up to maxListedModels.
 	Models  []string `json:"models,omitempty"`
 	Running *float64 `json:"running,omitempty"`
 	Waiting *float64 `json:"waiting,omitempty"`
@@ -44,7 +46,8 @@ func modelsOf(t collector.Status) []string {
 		names = append(names, s.Series.Labels.Get(naming.ModelLabel))
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return slices.Clone(names[:min(len(names), maxListedModels)])
 }
 
 func figure(t collector.Status, key string, combine func(a, b float64) float64) *float64 {

@@ -2,11 +2,12 @@ package fetch
 
 import (
 	"context"
-	"math"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/inference-exporter/inference_exporter/internal/openfiles"
 )
 
 // Connections keeps the connections to all engines within the process's limit on open files.
@@ -23,9 +24,8 @@ type Connections struct {
 
 func (c *Connections) init() {
 	c.setUp.Do(func() {
-		c.fileLimit = int64(min(openFileLimit(), math.MaxInt32))
-		const mostReserved = 1024
-		c.allowed = max(c.fileLimit-min(c.fileLimit/2, mostReserved), 1)
+		shares := openfiles.Divide()
+		c.fileLimit, c.allowed = int64(shares.Limit), int64(shares.Engines)
 		c.open, c.unproven = semaphore.NewWeighted(c.allowed), semaphore.NewWeighted(c.allowed-c.allowed/4)
 	})
 }

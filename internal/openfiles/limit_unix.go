@@ -1,13 +1,13 @@
 //go:build unix
 
-package fetch
+package openfiles
 
 import (
 	"math"
 	"syscall"
 )
 
-func openFileLimit() uint64 {
+func systemLimit() uint64 {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
 		return math.MaxUint64
