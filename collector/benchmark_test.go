@@ -24,7 +24,7 @@ func BenchmarkPageSize(b *testing.B) {
 	}
 	for _, size := range []struct{ name, page string }{
 		{"usual", string(enginesim.VLLM("0.18.0", "m", 1).Page())}, {"ten_times", string(enginesim.VLLM("0.18.0", "m", 17).Page())},
-		{"5000_series", oneFamily(5_000)}, {"50000_series", oneFamily(50_000)},
+		{"1000_series", oneFamily(1_000)}, {"10000_series", oneFamily(10_000)},
 	} {
 		for _, series := range []string{"steady", "changing"} {
 			b.Run(size.name+"/"+series, func(b *testing.B) {

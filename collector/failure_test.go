@@ -35,6 +35,50 @@ type writeTo struct {
 
 func (w writeTo) Write(p []byte) (int, error) { return w.body.Write(p) }
 
+const openMetrics = "application/openmetrics-text; version=1.0.0; charset=utf-8"
+
+// untilClosed answers with neither a length nor chunks.
+func untilClosed(contentType, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\nContent-Type: %s\r\n\r\n%s", contentType, body)
+	}
+}
+
+func asOpenMetrics(body string, inChunks bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", openMetrics)
+		if fmt.Fprint(w, body); inChunks {
+			_ = http.NewResponseController(w).Flush()
+		}
+	}
+}
+
+func numbered(times int, format string) string {
+	var lines strings.Builder
+	for i := range times {
+		fmt.Fprintf(&lines, format, i)
+	}
+	return lines.String()
+}
+
+func TestAWholePageIsTakenHoweverItEnds(t *testing.T) {
+	for name, handler := range map[string]http.HandlerFunc{
+		"text, until the connection closes":        untilClosed("text/plain", busyPage),
+		"text with a length and no last newline":   testbed.Reply(200, strings.TrimSpace(busyPage)),
+		"OpenMetrics, until the connection closes": untilClosed(openMetrics, busyPage+"# EOF\r\n"),
+		"OpenMetrics with no newline after EOF":    asOpenMetrics(busyPage+"# EOF", true),
+		"OpenMetrics with a length and no EOF":     asOpenMetrics(busyPage, false),
+	} {
+		t.Run(name, func(t *testing.T) {
+			engine := testbed.StartEngine(t, "", "")
+			engine.Handle("/metrics", handler)
+			check(t, start(t, at(t, "a", engine.URL)).scrape().Select(running).Is(3))
+		})
+	}
+}
+
 func TestAFailedEngineCostsOnlyItself(t *testing.T) {
 	withLength := func(length int) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
@@ -57,6 +101,13 @@ func TestAFailedEngineCostsOnlyItself(t *testing.T) {
 		{"one JSON string", "", testbed.Reply(200, `"llamacpp:requests_processing 1\n"`), "parse", "JSON"},
 		{"cut off at a line's end", "", withLength(1000), "parse", "cut off"},
 		{"cut off in a line", "", testbed.Reply(200, busyPage+`vllm:x{a="`), "parse", "cut off"},
+		{"cut off in a number", "", untilClosed("text/plain", "vllm:num_requests_running 3"), "parse", "cut off"},
+		{"OpenMetrics cut off in a number", "", untilClosed(openMetrics, "vllm:num_requests_running 3"), "parse", "cut off"},
+		{"OpenMetrics cut off at a line's end", "", untilClosed(openMetrics, busyPage), "parse", "cut off"},
+		{"OpenMetrics that a proxy put in chunks", "", asOpenMetrics(busyPage, true), "parse", "cut off"},
+		{"OpenMetrics that a proxy gave a length", "", asOpenMetrics("vllm:num_requests_running 3", false), "parse", "cut off"},
+		{"too many families", "", testbed.Reply(200, numbered(5001, "a%d 1\n")), "too_large", "more families than the limit of 5000"},
+		{"too many shards", "", testbed.Reply(200, numbered(10_001, "vllm:num_requests_running{engine=\"%d\"} 1\n")), "too_large", "limit of 10000"},
 		{"announced as too long", "", withLength(1 << 30), "too_large", "scrape.max_body_size"},
 		{"endless", "", testbed.Endless(longComment), "too_large", "scrape.max_body_size"},
 		{"gzip bomb", "", gzipped(testbed.Endless(longComment)), "too_large", "scrape.max_body_size"},

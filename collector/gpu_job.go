@@ -37,7 +37,7 @@ func (j gpuJob) run(ctx context.Context) (r *gpuResult) {
 		r.input.Page, failure = j.runSMI(ctx, r)
 	}
 	if failure == nil {
-		failure = j.mapPage(r)
+		failure = j.mapPage(ctx, r)
 	}
 	if failure != nil {
 		return &gpuResult{failure: failure, source: r.source}
@@ -77,9 +77,12 @@ func (j gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Fai
 	}
 }
 
-func (j gpuJob) mapPage(r *gpuResult) *fetch.Failure {
-	account, size := j.scraper.account, r.input.Page.Size()
-	account.Map(size, func() { r.mapped = r.mappings.MapGPUs(r.input, j.previous.mapped) })
+func (j gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Failure) {
+	previous := j.previous.mapped
+	r.mapped, failure = mapInTurn(ctx, j.scraper.account, r.input.Page, previous, func() *mapping.Mapped { return r.mappings.MapGPUs(r.input, previous) })
+	if failure != nil {
+		return fetch.OfGPUExporter(failure)
+	}
 	// dcgm-exporter's page is empty once its last GPU has gone, which is a fault of that GPU and not of the source.
 	lostAll := len(r.input.Page.Families) == 0 && j.previous.source != ""
 	if r.mapped.Runtime != nil {
@@ -92,9 +95,6 @@ func (j gpuJob) mapPage(r *gpuResult) *fetch.Failure {
 	if err := r.mapped.GPUError(); err != nil {
 		return &fetch.Failure{Reason: fetch.Parse, Cause: err.Error(),
 			Advice: "Check that gpus.url leads to the GPU exporter of this host alone, and see that exporter's log."}
-	}
-	if err := account.Set(memoryFor(r.mapped), int64(size)); err != nil {
-		return fetch.OfGPUExporter(fetch.OverBudget(err))
 	}
 	return nil
 }

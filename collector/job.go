@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // coolDown gives an engine time to notice that a request was abandoned before the next one comes.
@@ -65,21 +67,47 @@ func (j scrapeJob) fetchAndMap(ctx context.Context) *result {
 			MaxRunningRequests: j.target.MaxRunningRequests, Flags: j.target.Flags, Objectives: j.settings.objectives,
 		}},
 	}
-	size := fetched.Page.Size()
-	s.account.Map(size, func() { r.mapped = mappings.Map(r.input, j.previous) })
-	if r.runtime != nil && r.mapped.ShowsNoWork() {
+	mapAfter := func(previous *mapping.Mapped) (failure *fetch.Failure) {
+		r.mapped, failure = mapInTurn(ctx, s.account, r.input.Page, previous, func() *mapping.Mapped { return mappings.Map(r.input, previous) })
+		return failure
+	}
+	failure := mapAfter(j.previous)
+	if failure == nil && r.runtime != nil && r.mapped.ShowsNoWork() {
 		if readings := s.engine.ReadIdleRoutes(ctx, request, r.mapped); len(readings) > 0 {
 			r.input.Readings = slices.Concat(r.input.Readings, readings)
-			s.account.Map(size, func() { r.mapped = mappings.Map(r.input, r.mapped) })
+			failure = mapAfter(r.mapped)
 		}
 	}
-	if err := s.account.Set(memoryFor(r.mapped), int64(size)); err != nil {
-		return s.failed(fetch.OverBudget(err), r.runtime)
+	if failure != nil {
+		return s.failed(failure, r.runtime)
 	}
 	if fetched.Asleep || r.mapped.AllAsleep() {
 		r.state = Sleeping
 	}
 	return r
+}
+
+// mapInTurn charges the account before the next page's turn begins, so that no mapped page is outside the budget.
+func mapInTurn(ctx context.Context, account *budget.Account, read page.Page, previous *mapping.Mapped, mapPage func() *mapping.Mapped,
+) (mapped *mapping.Mapped, failure *fetch.Failure) {
+	work := func() *fetch.Failure {
+		if read.Shape != previous.Page().Shape {
+			if err := account.Add(mapping.PlanningMemory(read.Shape)); err != nil {
+				return fetch.OverBudget(err)
+			}
+		}
+		if mapped = mapPage(); mapped.Err() != nil {
+			return fetch.OverLimit(mapped.Err())
+		}
+		if err := account.Set(memoryFor(mapped), int64(read.Size())); err != nil {
+			return fetch.OverBudget(err)
+		}
+		return nil
+	}
+	if !account.Map(ctx, read.Size(), func() { failure = work() }) {
+		return nil, fetch.NoTurn()
+	}
+	return mapped, failure
 }
 
 // memoryFor includes the buffer for the next page. If that were given back between scrapes, other pages would take its room.

@@ -179,3 +179,15 @@ func TestANewConnectionMayLeadToAnotherServer(t *testing.T) {
 		}
 	})
 }
+
+func TestALargeJSONReplyIsReadAndALongListIsRefused(t *testing.T) {
+	engine := testbed.StartEngine(t, "", "")
+	f := start(t, at(t, "a", engine.URL, runtime("Ollama")))
+	engine.Serve("/api/ps", `{"padding": "`+strings.Repeat("x", 1<<20)+`", "models": [{"name": "a", "size": 5, "size_vram": 5}]}`)
+	check(t, f.scrape().Select("gpustack:model_memory_bytes", "tier=gpu").Is(5))
+
+	engine.Serve("/api/ps", `{"models": [`+numbered(1001, `{"name": "%d", "size": 5, "size_vram": 5},`)+`{}]}`)
+	page := f.scrape()
+	check(t, page.Select("gpustack:model_memory_bytes").Count(0), page.Select(failures, "reason=too_large").Is(1))
+	f.requireLogged("more items than the limit of 1000", 1)
+}

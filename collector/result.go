@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ func (r *result) mappedBy(mappings *mapping.Set) *result {
 	}
 	again := *r
 	again.mappings, again.input.Runtime = mappings, mappings.Runtime(r.runtimeName())
-	r.scraper.account.Map(r.mapped.Page().Size(), func() { again.mapped = mappings.Map(again.input, r.mapped) })
+	r.scraper.account.Map(context.Background(), r.mapped.Page().Size(), func() { again.mapped = mappings.Map(again.input, r.mapped) })
 	return &again
 }
 

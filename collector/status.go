@@ -1,11 +1,13 @@
 package collector
 
 import (
+	"context"
 	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
 
+	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -46,6 +48,7 @@ type Status struct {
 	Error  string `json:"error,omitempty"`
 	Advice string `json:"advice,omitempty"`
 
+	account *budget.Account
 	mapped  *mapping.Mapped
 	runtime *mapping.Runtime
 }
@@ -76,7 +79,7 @@ func (s *scraper) statusAfter(r *result) Status {
 	status.Runtime, status.Version, status.VersionSource = r.runtimeName(), r.version, r.versionSource
 	status.RuntimeGiven = status.Runtime != "" && strings.EqualFold(status.Runtime, t.Runtime)
 	status.LastScrape, status.Seconds = r.at, r.duration.Seconds()
-	status.mapped, status.runtime = r.mapped, r.runtime
+	status.account, status.mapped, status.runtime = s.account, r.mapped, r.runtime
 	if r.failure != nil {
 		status.Reason, status.Error = r.failure.Reason.String(), r.failure.Cause
 	} else {
@@ -100,4 +103,9 @@ func (s Status) TokensSoFar() []sample.Sample { return s.mapped.TokensSoFar() }
 func (s Status) RuntimeMappings() *mapping.Runtime { return s.runtime }
 
 // Explain tells how the page was mapped. It is empty for a target that was down.
-func (s Status) Explain() mapping.Explanation { return s.mapped.Explain() }
+func (s Status) Explain() (explanation mapping.Explanation) {
+	if s.mapped != nil { // It plans the page again, which takes as much memory as mapping it.
+		s.account.Map(context.Background(), s.mapped.Page().Size(), func() { explanation = s.mapped.Explain() })
+	}
+	return explanation
+}

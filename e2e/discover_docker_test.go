@@ -138,11 +138,7 @@ func TestDiscoverContainers(t *testing.T) {
 // startComposeExporter starts that service alone, on an image that is made like the Dockerfile's.
 func startComposeExporter(t *testing.T, docker llamaDocker) *testbed.Exporter {
 	root := t.TempDir()
-	build := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(root, "inference_exporter"), ".")
-	build.Dir, build.Env = testbed.Root(), append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	buildStatic(t, root)
 	docker.Import(t, "inference-exporter-exporter", root, `ENTRYPOINT ["/inference_exporter"]`, "USER 65534:65534")
 
 	socket := strings.TrimPrefix(docker.Host, "unix://")

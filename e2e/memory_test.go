@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,9 +56,9 @@ func memoryConfig(t *testing.T, urls []string) string {
 	return testbed.WriteFile(t, t.TempDir(), "config.yml", config)
 }
 
-func peakRSS(t *testing.T, exporter *testbed.Exporter) uint64 {
+func peakRSS(t *testing.T, pid int) uint64 {
 	t.Helper()
-	process, err := procfs.NewProc(exporter.PID())
+	process, err := procfs.NewProc(pid)
 	testbed.Must(t, err)
 	status, err := process.NewStatus()
 	testbed.Must(t, err)
@@ -67,7 +68,7 @@ func peakRSS(t *testing.T, exporter *testbed.Exporter) uint64 {
 
 func requirePeakBelow(t *testing.T, exporter *testbed.Exporter, mebibytes uint64) {
 	t.Helper()
-	if peak := peakRSS(t, exporter); peak >= mebibytes*mebibyte {
+	if peak := peakRSS(t, exporter.PID()); peak >= mebibytes*mebibyte {
 		t.Errorf("the peak RSS is %d MiB", peak/mebibyte)
 	}
 }
@@ -117,29 +118,59 @@ func TestManyScrapersStayWithinMemory(t *testing.T) {
 	requirePeakBelow(t, exporter, 256)
 }
 
-// startCapped runs the exporter in a container, whose cgroup has the manifests' memory limit and no swap.
-func startCapped(t *testing.T, docker *testbed.Docker, config string) (exporter *testbed.Exporter, container string) {
-	container = "capped-" + filepath.Base(filepath.Dir(filepath.Dir(config)))
-	cmd := docker.Command("run", "--name", container, "--network=host", "--memory=512m", "--memory-swap=512m",
-		"--volume", config+":/config.yml:ro", "capped", "/inference_exporter", "--config.file=/config.yml")
-	return testbed.StartExporterCommand(t, cmd), container
+// cappedDocker has an image of the exporter.
+type cappedDocker struct{ *testbed.Docker }
+
+func startCappedDocker(t *testing.T) cappedDocker {
+	root := t.TempDir()
+	buildStatic(t, root)
+	docker := testbed.StartDocker(t)
+	docker.Import(t, "capped", root)
+	return cappedDocker{docker}
 }
 
-func TestUnderARealMemoryCap(t *testing.T) {
-	root := t.TempDir()
-	build := exec.Command("go", "build", "-trimpath", "-o", root, ".")
+// buildStatic puts a binary that needs no library, as the image has, in a folder.
+func buildStatic(t *testing.T, folder string) {
+	build := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(folder, "inference_exporter"), ".")
 	build.Dir, build.Env = testbed.Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	docker := testbed.StartDocker(t)
-	docker.Import(t, "capped", root)
+}
 
+// cappedExporter runs in a container, whose cgroup has a memory limit and no swap.
+type cappedExporter struct {
+	*testbed.Exporter
+	docker    cappedDocker
+	container string
+}
+
+func (d cappedDocker) start(t *testing.T, limit, config string) cappedExporter {
+	container := fmt.Sprint("capped-", time.Now().UnixNano())
+	cmd := d.Command("run", "--name", container, "--network=host", "--memory="+limit, "--memory-swap="+limit,
+		"--volume", config+":/config.yml:ro", "capped", "/inference_exporter", "--config.file=/config.yml")
+	return cappedExporter{testbed.StartExporterCommand(t, cmd), d, container}
+}
+
+// requireAlive also logs the peak RSS.
+func (e cappedExporter) requireAlive(t *testing.T) {
+	t.Helper()
+	state := strings.Fields(e.docker.Run(t, "inspect", "--format={{.State.Running}} {{.State.OOMKilled}} {{.State.Pid}}", e.container))
+	if state[0] != "true" || state[1] != "false" {
+		t.Fatalf("running: %s; killed for memory: %s", state[0], state[1])
+	}
+	pid, err := strconv.Atoi(state[2])
+	testbed.Must(t, err)
+	peakRSS(t, pid)
+}
+
+func TestUnderARealMemoryCap(t *testing.T) {
+	docker := startCappedDocker(t)
 	urls := []string{testbed.StartEngine(t, "vllm:num_requests_running 3\n", "").URL}
 	for range 4 {
 		urls = append(urls, prioritisedSGLang(t, 90_000, 23*mebibyte))
 	}
-	exporter, container := startCapped(t, docker, memoryConfig(t, urls))
+	exporter := docker.start(t, "512m", memoryConfig(t, urls))
 	requireServed := func(t *testing.T) {
 		page := exporter.Scrape(t)
 		running := page.Select("gpustack:num_requests_running")
@@ -148,9 +179,7 @@ func TestUnderARealMemoryCap(t *testing.T) {
 		if served == 0 || served == 4 || running.Sum() != float64(3+served*90_000) {
 			t.Errorf("want some of the large pages served and some refused, got %v", running)
 		}
-		if state := docker.Run(t, "inspect", "--format={{.State.Running}} {{.State.OOMKilled}}", container); state != "true false" {
-			t.Fatalf("running and killed for memory: %s", state)
-		}
+		exporter.requireAlive(t)
 	}
 	t.Run("pages that do not all fit", func(t *testing.T) {
 		for range 4 {

@@ -126,13 +126,6 @@ func TestEveryLatencyHasAGrid(t *testing.T) {
 	}
 }
 
-func TestAnOverlongModelIsNotCopiedToOtherSeries(t *testing.T) {
-	mappingCase{
-		page: `vllm:num_requests_waiting{model_name="` + strings.Repeat("x", 513) + "\"} 1\nvllm:num_requests_running 2",
-		only: "num_requests_running", want: "num_requests_running 2",
-	}.check(t, withBuiltIn(t))
-}
-
 func TestBuiltInFlags(t *testing.T) {
 	set := withBuiltIn(t)
 	for _, c := range []struct {

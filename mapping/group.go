@@ -115,6 +115,9 @@ func (p *planner) fold(f *family, a *attempt, m match) []*group {
 		id, familyLabels := p.idOf(f, a, series.labels)
 		g := byID[id]
 		if g == nil {
+			if !p.admits(f, len(groups)+1) || !p.admitsNames(id) {
+				return nil
+			}
 			g = &group{id: id, familyLabels: familyLabels}
 			byID[id] = g
 			groups = append(groups, g)

@@ -5,7 +5,7 @@ import "slices"
 // join returns, for each group of the source, that group and its partner in every other operand.
 // A group with no partner, or with several, is left out.
 func (p *planner) join(f *family, a *attempt) [][]*group {
-	if a.absent != "" {
+	if a.absent != "" || p.err != nil {
 		return nil
 	}
 	var rows [][]*group

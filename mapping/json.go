@@ -1,7 +1,8 @@
 package mapping
 
 import (
-	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,8 +13,14 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
-// maxJSONItems is how many items of a list are read.
+// maxJSONItems is the longest list that is read. A longer one is refused, since a part of it would give short sums.
 const maxJSONItems = 1000
+
+// The reasons why a reply gives no readings.
+var (
+	ErrOtherReply   = errors.New("the reply has none of the route's fields")
+	ErrTooManyItems = fmt.Errorf("the reply lists more items than the limit of %d", maxJSONItems)
+)
 
 // Occasion is when a JSON route is asked.
 type Occasion string
@@ -56,34 +63,35 @@ type Reading struct {
 	MayLeak bool
 }
 
-// Read picks the route's numbers out of its reply, and keeps nothing else.
-// It reports false for a reply that has none of the route's fields, as another kind of server's would.
-func (r JSONRoute) Read(reply []byte) (readings []Reading, recognised bool) {
-	items := []json.RawMessage{reply}
+// Read picks the route's numbers out of its reply, and keeps nothing else. It returns ErrOtherReply or ErrTooManyItems.
+func (r JSONRoute) Read(reply jsonfield.Document) (readings []Reading, err error) {
+	items, recognised := []jsonfield.Document{reply}, false
 	if r.each != "" {
-		items = nil
-		if json.Unmarshal(jsonfield.Get(reply, r.each), &items) != nil || items == nil {
-			return nil, false
-		}
-		recognised = true
+		items, recognised = reply.Items(r.each, maxJSONItems+1)
 	}
-	for _, item := range items[:min(len(items), maxJSONItems)] {
+	if len(items) > maxJSONItems {
+		return nil, ErrTooManyItems
+	}
+	for _, item := range items {
 		var labels page.Labels
 		for _, label := range r.labels {
-			labels = labels.With(label.name, jsonfield.Text(item, label.Path))
+			labels = labels.With(label.name, item.Text(label.Path))
 		}
 		if len(labels) < len(r.labels) {
 			continue // Without its name, an item's numbers would be taken for another's.
 		}
 		for _, field := range r.values {
-			value, found := jsonfield.Number(item, field.Path)
+			value, found := item.Number(field.Path)
 			recognised = recognised || found
 			if found && (field.Minimum == nil || value >= *field.Minimum) {
 				readings = append(readings, Reading{field.name, labels, value, field.MayLeak})
 			}
 		}
 	}
-	return readings, recognised
+	if !recognised {
+		return nil, ErrOtherReply
+	}
+	return readings, nil
 }
 
 // routeGiving returns the JSON route that has a value of this name, or nil.

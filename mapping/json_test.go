@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inference-exporter/inference_exporter/internal/jsonfield"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -29,12 +30,16 @@ var jsonReplies = []struct {
 	{1, `{"models": [{"name": "\u001b[2J", "size": 1}, {"name": "c", "size": 2}]}`, `size{model="c"} 2`, true},
 	{1, `{"models": []}`, "", true},
 	{1, `{"models": null}`, "", false},
+	{0, `{"data": "[{}, {\"size\": 1}]"}`, "", false},
+	{1, `{"models": [` + strings.Repeat("0, ", maxJSONItems-1) + `{"name": "last", "size": 1}]}`, `size{model="last"} 1`, true},
+	{1, `{"models": [` + strings.Repeat("0, ", maxJSONItems) + `{"name": "last", "size": 1}]}`, "", false},
 }
 
 func TestJSONRoutesGiveOnlyTheNumbersThatTheyName(t *testing.T) {
 	routes := withBuiltIn(t, layer(t, jsonMappings)).Runtime("x").JSONRoutes
 	for _, test := range jsonReplies {
-		readings, recognised := routes[test.route].Read([]byte(test.reply))
+		readings, err := routes[test.route].Read(jsonfield.Parse([]byte(test.reply)))
+		recognised := err == nil
 		var texts []string
 		for _, reading := range readings {
 			texts = append(texts, fmt.Sprintf("%s{%s} %v", reading.Name, reading.Labels, reading.Value))
@@ -55,7 +60,7 @@ func FuzzJSONRoute(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		for _, runtime := range set.Runtimes() {
 			for _, route := range runtime.JSONRoutes {
-				if readings, _ := route.Read(reply); readings != nil {
+				if readings, _ := route.Read(jsonfield.Parse(reply)); readings != nil {
 					testbed.ParsePage(t, render(t, set.Map(Input{Engine: Engine{Runtime: runtime}, Readings: readings}, nil)))
 				}
 			}

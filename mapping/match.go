@@ -75,7 +75,6 @@ func (a *attempt) fail(why Absence, detail string) *attempt {
 
 func (p *planner) match(o operand, wanted page.Type) match {
 	var m match
-	var buffer page.Labels
 	for position, s := range o.selectors {
 		source := p.sources.find(s.name, wanted)
 		if source.Family == nil {
@@ -84,15 +83,26 @@ func (p *planner) match(o operand, wanted page.Type) match {
 		if source.Damaged {
 			m.damaged = append(m.damaged, position)
 		}
-		for i := range source.Series {
+		for i, labels := range p.labelsOfSeries(source.Family) {
 			series := &source.Series[i]
-			buffer = series.LabelsInto(buffer)
-			if number, readable := o.numberIn(buffer); readable && s.matches(buffer) {
-				m.series = append(m.series, matchedSeries{input{series, source.Family, int32(i), source.slot(series), number}, slices.Clone(buffer), position})
+			if number, readable := o.numberIn(labels); readable && s.matches(labels) {
+				m.series = append(m.series, matchedSeries{input{series, source.Family, int32(i), source.slot(series), number}, labels, position})
 			}
 		}
 	}
 	return m
+}
+
+// labelsOfSeries parses a family's labels once, however many rules read it. Nobody may change them.
+func (p *planner) labelsOfSeries(family *page.Family) []page.Labels {
+	if p.parsedLabels[family] == nil {
+		parsed := make([]page.Labels, len(family.Series))
+		for i := range family.Series {
+			parsed[i] = slices.Clip(family.Series[i].Labels())
+		}
+		p.parsedLabels[family] = parsed
+	}
+	return p.parsedLabels[family]
 }
 
 // numberIn reads the operand's label. One that takes no label is always readable.

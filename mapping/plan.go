@@ -53,11 +53,16 @@ type Plan struct {
 	model string
 	// gpus is nil for an engine's page.
 	gpus *gpuPlan
+	// err is set, and there are no outputs, if the page is past a limit.
+	err error
 }
 
 // Plan decides how pages of this shape are mapped.
 func (s *Set) Plan(shape *page.Shape, engine Engine) *Plan {
 	planned := s.plan(shape, engine)
+	if planned.err != nil {
+		return &Plan{set: s, shape: shape, engine: engine, err: planned.err}
+	}
 	// Cloned, because the plan outlives the spare capacity.
 	plan := &Plan{set: s, shape: shape, engine: engine, outputs: slices.Clone(planned.outputs), model: planned.defaultModel, gpus: planned.gpus}
 	plan.tokensSoFar = planned.planTokensSoFar()
@@ -89,9 +94,15 @@ type planner struct {
 	attempts map[*family][]*attempt
 	// shards are those that have a count of running requests.
 	shards []seriesID
+	// parsedLabels has the labels of a family's series, by position, for all the rules that read it.
+	parsedLabels map[*page.Family][]page.Labels
 	// labelSets lets the series share their labels, which mostly repeat.
 	labelSets map[string]sample.Labels
 	outputs   []output
+	// familyStart is the position of the last family's first output.
+	familyStart int
+	// err is the limit that the page is past. The rest of the planning is then skipped.
+	err error
 }
 
 func (s *Set) plan(shape *page.Shape, engine Engine) *planner {
@@ -101,7 +112,7 @@ func (s *Set) plan(shape *page.Shape, engine Engine) *planner {
 	}
 	p.sources = newSources(shape, engine.Runtime)
 	p.attempts = map[*family][]*attempt{}
-	p.labelSets = map[string]sample.Labels{}
+	p.labelSets, p.parsedLabels = map[string]sample.Labels{}, map[*page.Family][]page.Labels{}
 	if engine.Runtime.gpu != nil {
 		p.planGPUs(shape, s.families)
 		return p
@@ -147,11 +158,7 @@ func (p *planner) chooseDefaults() {
 	if len(models) == 0 {
 		models[p.Model] = true
 	}
-	model := onlyKey(models)
-	if len(model) > naming.MaxNameLength {
-		model = "" // On every series, one long line would grow into gigabytes.
-	}
-	p.defaultModel = cmp.Or(model, p.Labels.Get(naming.ModelLabel))
+	p.defaultModel = cmp.Or(onlyKey(models), p.Labels.Get(naming.ModelLabel))
 	p.defaultRole = cmp.Or(onlyKey(roles), p.Labels.Get(naming.RoleLabel))
 }
 
@@ -186,6 +193,9 @@ func (p *planner) fill(f *family) {
 				continue
 			}
 			for _, id := range p.spread(source.id, a.shards) {
+				if p.err != nil {
+					return
+				}
 				if labels := p.labelsOf(f, id, source.familyLabels); !filled[labels.String()] {
 					filled[labels.String()] = true
 					p.add(p.newOutput(f, a, operands, labels), id)
@@ -200,7 +210,7 @@ func (p *planner) fill(f *family) {
 }
 
 func (p *planner) add(o output, id seriesID) {
-	p.outputs = append(p.outputs, o)
+	p.addOutput(o)
 	if o.family.key == Running {
 		p.shards = append(p.shards, id)
 	}

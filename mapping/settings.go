@@ -81,7 +81,7 @@ func (p *planner) fillFromSettings(f *family) {
 }
 
 func (p *planner) addSetting(f *family, labels sample.Labels, setting fromSetting) {
-	p.outputs = append(p.outputs, output{family: f, series: &sample.Series{Family: f.served, Labels: labels}, setting: &setting})
+	p.addOutput(output{family: f, series: &sample.Series{Family: f.served, Labels: labels}, setting: &setting})
 }
 
 func (p *planner) fillMaxRunning(f *family) {

@@ -166,6 +166,9 @@ func (e *explainer) explainSaved(name string, file io.Reader, version string) (e
 		Runtime: e.mappings.Runtime(e.runtime), Version: version, Objectives: e.files.Objectives(),
 		Labels: page.Labels{}.With(naming.InstanceLabel, strings.ToValidUTF8(filepath.Base(name), "?")),
 	}}, nil)
+	if err := mapped.Err(); err != nil {
+		return explained{}, fmt.Errorf("%s: %w", name, err)
+	}
 	if mapped.Runtime == nil {
 		if gpus, found := e.explainGPUs(name, saved); found {
 			return gpus, nil

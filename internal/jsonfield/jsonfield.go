@@ -1,4 +1,5 @@
 // Package jsonfield picks the fields that the mappings name out of an engine's JSON reply. The rest may hold secrets.
+// It decodes nothing else, since a decoded reply can take fifty times its size.
 package jsonfield
 
 import (
@@ -6,45 +7,67 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 )
 
-// Get returns the value at a path such as data.0.id, or nil. A number in the path is a position in a list.
-func Get(document json.RawMessage, path string) json.RawMessage {
-	for step := range strings.SplitSeq(path, ".") {
-		var object map[string]json.RawMessage
-		if json.Unmarshal(document, &object) == nil {
-			document = object[step]
-			continue
-		}
-		var list []json.RawMessage
-		position, err := strconv.Atoi(step)
-		if err != nil || json.Unmarshal(document, &list) != nil || position < 0 || position >= len(list) {
-			return nil
-		}
-		document = list[position]
+// Document is a reply or a part of one. Its zero value has no fields.
+type Document struct{ value gjson.Result }
+
+// Parse returns a Document with no fields for a reply that is not JSON.
+func Parse(reply []byte) Document {
+	if !json.Valid(reply) {
+		return Document{}
 	}
-	return document
+	return Document{gjson.ParseBytes(reply)}
+}
+
+// get takes a path such as data.0.id. A number in it is a position in a list.
+func (d Document) get(path string) gjson.Result {
+	value := d.value
+	for step := range strings.SplitSeq(path, ".") {
+		if value.Type != gjson.JSON { // The library would look for JSON inside a string.
+			return gjson.Result{}
+		}
+		value = value.Get(gjson.Escape(step))
+	}
+	return value
 }
 
 // Text returns a string that is fit for a label, or "".
-func Text(document json.RawMessage, path string) string {
-	var text string
-	if json.Unmarshal(Get(document, path), &text) != nil || naming.CheckName(text) != nil {
+func (d Document) Text(path string) string {
+	value := d.get(path)
+	if value.Type != gjson.String || naming.CheckName(value.Str) != nil {
 		return ""
 	}
-	return strings.TrimSpace(text)
+	return strings.Clone(strings.TrimSpace(value.Str)) // Or it would keep the whole reply alive.
 }
 
 // Number returns a number, or 1 and 0 for true and false.
-func Number(document json.RawMessage, path string) (number float64, found bool) {
-	switch value := string(Get(document, path)); value {
-	case "true":
+func (d Document) Number(path string) (number float64, found bool) {
+	switch value := d.get(path); value.Type {
+	case gjson.True:
 		return 1, true
-	case "false":
+	case gjson.False:
 		return 0, true
-	default:
-		number, err := strconv.ParseFloat(value, 64)
+	case gjson.Number:
+		number, err := strconv.ParseFloat(value.Raw, 64)
 		return number, err == nil
+	default:
+		return 0, false
 	}
+}
+
+// Items returns the first items of a list, up to a limit.
+func (d Document) Items(path string, limit int) (items []Document, isList bool) {
+	list := d.get(path)
+	if !list.IsArray() {
+		return nil, false
+	}
+	list.ForEach(func(_, item gjson.Result) bool {
+		items = append(items, Document{item})
+		return len(items) < limit
+	})
+	return items, true
 }

@@ -49,10 +49,11 @@ func readDeclarations(text string, maxSamples int) (d *declarations, samples int
 			samples++
 			d.noteBucket(line)
 		}
-		// An engine declares some families that it has no samples for yet.
-		const spareDeclarations = 10_000
-		if samples > maxSamples || len(d.byName) > maxSamples+spareDeclarations {
+		if samples > maxSamples {
 			return nil, 0, ErrTooManySamples
+		}
+		if max(len(d.byName), len(d.bucketed)) > maxFamilies {
+			return nil, 0, ErrTooManyFamilies
 		}
 	}
 	return d, samples, nil

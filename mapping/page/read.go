@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"iter"
 	"strconv"
 	"strings"
@@ -11,13 +12,17 @@ import (
 
 // The reasons why a whole page is refused.
 var (
-	ErrHTML           = errors.New("the reply is HTML, not metrics")
-	ErrJSON           = errors.New("the reply is JSON, not metrics")
-	ErrJSONList       = errors.New("the reply is a JSON list, not metrics")
-	ErrNotMetrics     = errors.New("no line of the reply is a metric")
-	ErrCutOff         = errors.New("the reply is cut off")
-	ErrTooManySamples = errors.New("the reply has too many samples")
+	ErrHTML            = errors.New("the reply is HTML, not metrics")
+	ErrJSON            = errors.New("the reply is JSON, not metrics")
+	ErrJSONList        = errors.New("the reply is a JSON list, not metrics")
+	ErrNotMetrics      = errors.New("no line of the reply is a metric")
+	ErrCutOff          = errors.New("the reply is cut off")
+	ErrTooManySamples  = errors.New("the reply has too many samples")
+	ErrTooManyFamilies = fmt.Errorf("the reply has more families than the limit of %d", maxFamilies)
 )
+
+// maxFamilies is far more than the few hundred that engines serve. Each family costs more memory than its line.
+const maxFamilies = 5000
 
 const byteOrderMark = "\uFEFF"
 
@@ -121,6 +126,9 @@ func parse(text string, maxSamples int) (Page, error) {
 		if line[0] == '#' {
 			continue
 		}
+		if len(page.Families) > maxFamilies {
+			break
+		}
 		whole := string(line)
 		name, labels, ok := line.series(buffer[:0])
 		value, hasValue := line.value()
@@ -137,6 +145,9 @@ func parse(text string, maxSamples int) (Page, error) {
 		}
 		page.BadLines++
 		groups.damage(name)
+	}
+	if len(page.Families) > maxFamilies {
+		return Page{}, ErrTooManyFamilies
 	}
 	if page.BadLines > 0 && len(page.Values) == 0 {
 		return Page{}, ErrNotMetrics

@@ -6,6 +6,9 @@ import (
 	"sync"
 )
 
+// usualGrowth is how many times its size a usual page takes at most, with all that is made of it.
+const usualGrowth = 4
+
 // Exceeded is why a page is refused.
 type Exceeded struct{ Limit int64 }
 
@@ -19,14 +22,14 @@ type Budget struct {
 	limit, used int64
 	// holders are the accounts that hold any memory.
 	holders map[*Account]struct{}
-
-	// largeWork is held while a large page is parsed or mapped. To parse one, a goroutine queues at largeParse first.
-	largeWork, largeParse sync.Mutex
+	// lanes is made for the first account.
+	lanes *lanes
 }
 
 // Account is one target's part of the budget.
 type Account struct {
 	budget *Budget
+	lanes  *lanes
 	evict  func(Exceeded)
 	used   int64
 	// pageSize ranks the account. It outlasts a refusal, so that a page which was too large does not push out smaller ones as it is read again.
@@ -50,12 +53,27 @@ func (b *Budget) Limit() int64 {
 }
 
 // Open returns an empty account. evict is called, with no lock held, when its memory has been given to a smaller page.
-func (b *Budget) Open(evict func(Exceeded)) *Account { return &Account{budget: b, evict: evict} }
+func (b *Budget) Open(evict func(Exceeded)) *Account {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lanes == nil {
+		b.lanes = newLanes()
+	}
+	return &Account{budget: b, lanes: b.lanes, evict: evict}
+}
 
 // Grow makes the account hold at least this many bytes, for a page that is being read and has at least this size.
 func (a *Account) Grow(bytes, pageSize int64) error {
 	a.budget.mu.Lock()
 	bytes, pageSize = max(bytes, a.used), max(pageSize, a.pageSize)
+	a.budget.mu.Unlock()
+	return a.resize(bytes, pageSize, false)
+}
+
+// Add makes the account hold more, until the next Set or Shrink.
+func (a *Account) Add(bytes int64) error {
+	a.budget.mu.Lock()
+	bytes, pageSize := a.used+bytes, a.pageSize
 	a.budget.mu.Unlock()
 	return a.resize(bytes, pageSize, false)
 }
@@ -67,7 +85,8 @@ func (a *Account) resize(bytes, pageSize int64, whole bool) error {
 	b := a.budget
 	b.mu.Lock()
 	exceeded, evicted := Exceeded{b.limit}, []*Account(nil)
-	a.pageSize = pageSize
+	// A page that takes far more memory than its size must not pass for small, and push out usual ones.
+	a.pageSize = max(pageSize, bytes/usualGrowth)
 	a.hold(bytes)
 	for b.used > b.limit && a.used > 0 {
 		largest := a.largestHolder()
@@ -128,25 +147,4 @@ func (a *Account) rank() int64 {
 		return a.pageSize - a.pageSize/16
 	}
 	return a.pageSize
-}
-
-// largePage is the size from which a page is parsed or mapped only while no other such page is.
-const largePage = 1 << 20
-
-// Map runs the mapping of a page. That needs several times the page's size for a moment, which no account holds.
-func (a *Account) Map(pageSize int, work func()) {
-	if pageSize >= largePage {
-		a.budget.largeWork.Lock()
-		defer a.budget.largeWork.Unlock()
-	}
-	work()
-}
-
-// Parse is like Map, but lets pages that are already parsed go first: only once mapped do they replace their predecessors.
-func (a *Account) Parse(pageSize int, work func()) {
-	if pageSize >= largePage {
-		a.budget.largeParse.Lock()
-		defer a.budget.largeParse.Unlock()
-	}
-	a.Map(pageSize, work)
 }

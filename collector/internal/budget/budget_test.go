@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -88,5 +89,25 @@ func TestAServedPageThatGrowsALittleOutlastsOneThatIsTriedAgain(t *testing.T) {
 	}
 	if err := f.accounts[0].Set(601, 601); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestASmallPageThatTakesMuchMemoryGivesWayFirst(t *testing.T) {
+	f := newFleet(1000, 2)
+	if f.accounts[0].Set(900, 10) != nil || f.accounts[1].Set(200, 100) != nil || len(f.budget.holders) != 1 {
+		t.Errorf("the usual page was refused, or both fit")
+	}
+}
+
+func TestAUsualPageNeverWaitsForALargerOne(t *testing.T) {
+	account := newFleet(1000, 1).accounts[0]
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, busySize := range []int{mediumPage, largePage} {
+		account.Map(t.Context(), busySize, func() {
+			if usual, another := account.Parse(ended, mediumPage-1, func() {}), account.Parse(ended, busySize, func() {}); !usual || another {
+				t.Errorf("beside a page of %d bytes, a usual one ran: %v; another such ran: %v", busySize, usual, another)
+			}
+		})
 	}
 }

@@ -1,13 +1,17 @@
 package fetch
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
+
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/config"
@@ -64,18 +68,44 @@ func (c *Client) pageOnce(ctx context.Context, u *url.URL, reader PageReader) (r
 			failed.Abandoned = true
 			return failed
 		}
-		parse := page.Read
-		if isOwn, isFull := cap(body) > pooledSize, cap(body)-len(body) < len(body)/8; isOwn && isFull {
-			parse = page.Take
+		if !reader.Account.Parse(ctx, len(body), func() { read, failed = reader.parse(body) }) {
+			return NoTurn()
 		}
-		var err error
-		reader.Account.Parse(len(body), func() { read, err = parse(body, reader.Previous, reader.Limits.MaxSamples) })
-		if err != nil {
-			return unreadable(err, reader.Limits.MaxSamples)
+		if failed == nil && r.isCutOff(body) {
+			read, failed = page.Page{}, brokenOff(ctx)
 		}
-		return nil
+		return failed
 	})
 	return read, header, failed
+}
+
+// isCutOff reports whether a page lacks the end that its format has. A number that lost its last digits would still be read.
+// Some engines leave that end out, so they are believed if HTTP itself shows that the reply is whole.
+func (r reply) isCutOff(body []byte) bool {
+	endsInALine := len(body) > 0 && body[len(body)-1] != '\n'
+	if !strings.HasPrefix(strings.ToLower(r.header.Get("Content-Type")), expfmt.OpenMetricsType) {
+		return r.endsByClosing && endsInALine
+	}
+	// A proxy may send what it got before the engine broke off as a whole reply, in chunks or with its length.
+	return !bytes.HasSuffix(bytes.TrimSpace(body), []byte("# EOF")) && (r.length < 0 || endsInALine)
+}
+
+// parse charges a new shape at once, since the page may wait a while before it is mapped.
+func (p PageReader) parse(body []byte) (page.Page, *Failure) {
+	parse := page.Read
+	if isOwn, isFull := cap(body) > pooledSize, cap(body)-len(body) < len(body)/8; isOwn && isFull {
+		parse = page.Take
+	}
+	read, err := parse(body, p.Previous, p.Limits.MaxSamples)
+	if err != nil {
+		return page.Page{}, unreadable(err, p.Limits.MaxSamples)
+	}
+	if read.Shape != p.Previous {
+		if err := p.Account.Grow(p.Kept+read.Memory(), int64(len(body))); err != nil {
+			return page.Page{}, OverBudget(err)
+		}
+	}
+	return read, nil
 }
 
 // readBody starts with buffer, and fails as soon as the reply passes a limit.

@@ -182,7 +182,9 @@ type reply struct {
 	header http.Header
 	// length is -1 if it is not known.
 	length int64
-	body   io.Reader
+	// endsByClosing says that only the connection's end marks the body's, so that HTTP cannot tell a cut body from a whole one.
+	endsByClosing bool
+	body          io.Reader
 }
 
 // withRetries tries again while the failure may pass at once and there is time.
@@ -212,13 +214,14 @@ func (c *Client) get(ctx context.Context, u *url.URL, accept string, read func(r
 		return noReply(ctx, err)
 	}
 	defer response.Body.Close()
-	r := reply{response.StatusCode, response.Header, response.ContentLength, response.Body}
+	r := reply{status: response.StatusCode, header: response.Header, length: response.ContentLength, body: response.Body}
+	r.endsByClosing = r.length < 0 && response.ProtoMajor == 1 && len(response.TransferEncoding) == 0
 	// We do not ask for compression, but a proxy may apply it anyway.
 	if response.Header.Get("Content-Encoding") == "gzip" {
 		if r.body, err = gzip.NewReader(response.Body); err != nil {
 			return brokenOff(ctx)
 		}
-		r.length = -1
+		r.length, r.endsByClosing = -1, false
 	}
 	failed := read(r)
 	if isUntrusted && failed != nil && failed.Reason == Auth {
@@ -236,40 +239,4 @@ func (c *Client) send(ctx context.Context, u *url.URL, accept string, anonymous 
 		"Accept": {accept}, "User-Agent": {"inference_exporter/" + version.Version},
 	}}
 	return httpClient.Do(request.WithContext(ctx))
-}
-
-// maxJSONSize limits the reply of a JSON route.
-const maxJSONSize = 4 << 20
-
-// jsonReply has the body whatever the status. That may hold the engine's secrets.
-type jsonReply struct {
-	body   []byte
-	failed *Failure
-}
-
-func (r jsonReply) goodBody() []byte {
-	if r.failed != nil {
-		return nil
-	}
-	return r.body
-}
-
-func (c *Client) getJSON(ctx context.Context, u *url.URL) jsonReply {
-	var body []byte
-	failed := c.get(ctx, u, "application/json", func(r reply) *Failure {
-		var err error
-		switch body, err = io.ReadAll(io.LimitReader(r.body, maxJSONSize+1)); {
-		case err != nil:
-			return brokenOff(ctx)
-		case len(body) > maxJSONSize:
-			body = nil
-			return &Failure{Reason: TooLarge, Cause: "the reply is over the limit for a JSON route, which is 4 MiB",
-				Advice: "Check that the URL leads to the engine."}
-		case r.status != http.StatusOK:
-			return badStatus(r.status)
-		default:
-			return nil
-		}
-	})
-	return jsonReply{body, failed}
 }

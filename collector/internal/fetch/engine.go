@@ -188,7 +188,7 @@ func (s *session) noticeRestart(result *Result, reconnected bool) {
 
 // read returns the numbers of the JSON routes that are for this occasion. A route that fails costs only its own.
 func (s *session) read(ctx context.Context, runtime *mapping.Runtime, when mapping.Occasion, mayAsk bool) (readings []mapping.Reading) {
-	for _, route := range runtime.JSONRoutes {
+	for i, route := range runtime.JSONRoutes {
 		if route.When != when {
 			continue
 		}
@@ -199,16 +199,20 @@ func (s *session) read(ctx context.Context, runtime *mapping.Runtime, when mappi
 			}
 			cancel()
 		}
-		found, _ := route.Read(s.replies[route.Path].goodBody())
-		readings = append(readings, found...)
+		readings = append(readings, s.replies[route.Path].readings[&runtime.JSONRoutes[i]]...)
 	}
 	return readings
 }
 
 // askJSON keeps the reply for whatever else reads the same route in this scrape.
 func (s *session) askJSON(ctx context.Context, path string, runtime *mapping.Runtime) jsonReply {
-	s.replies[path] = s.client.getJSON(ctx, withStateQuery(sibling(s.options.URL, path, s.Mappings), runtime))
-	return s.replies[path]
+	u := withStateQuery(sibling(s.options.URL, path, s.Mappings), runtime)
+	reply := s.client.getJSON(ctx, jsonRequest{url: u, path: path, mappings: s.Mappings, account: s.options.Account})
+	if err := s.options.Account.Add(reply.memory()); err != nil {
+		reply = jsonReply{failed: OverBudget(err)}
+	}
+	s.replies[path] = reply
+	return reply
 }
 
 // isFinal reports whether a JSON route would give the same refusal until the engine restarts.

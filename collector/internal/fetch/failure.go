@@ -108,6 +108,22 @@ func OverBudget(err error) *Failure {
 	}
 }
 
+// OverLimit is the failure of a page that is past one of the fixed limits.
+func OverLimit(err error) *Failure {
+	return &Failure{
+		Reason: TooLarge, Cause: err.Error(), endsSearch: true, Abandoned: true,
+		Advice: "No real engine is known to need as many. Look for a name or a label with unbounded values, or give each server its own target.",
+	}
+}
+
+// NoTurn is the failure of a reply that came in time, but waited too long for others to be worked on.
+func NoTurn() *Failure {
+	return &Failure{
+		Reason: Timeout, Cause: "the exporter was busy with other large replies until the deadline", endsSearch: true, Abandoned: true,
+		Advice: "The engine answered. Look for targets with very large replies, give the exporter more CPU, or raise scrape.timeout.",
+	}
+}
+
 func outOfFiles(limit int64) *Failure {
 	return &Failure{
 		Reason: Connect, Cause: fmt.Sprintf("the exporter has run out of open files, of which it may have %d", limit), endsSearch: true,
@@ -135,6 +151,8 @@ func unreadable(err error, maxSamples int) *Failure {
 	switch {
 	case errors.Is(err, page.ErrTooManySamples):
 		return tooLarge("scrape.max_samples", int64(maxSamples))
+	case errors.Is(err, page.ErrTooManyFamilies):
+		return OverLimit(err)
 	case errors.Is(err, page.ErrCutOff):
 		return &Failure{Reason: Parse, Cause: err.Error(), endsSearch: true,
 			Advice: "The engine, or a proxy before it, stopped in the middle of the page; see its log."}

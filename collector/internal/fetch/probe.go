@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
-	"github.com/inference-exporter/inference_exporter/internal/jsonfield"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
@@ -145,7 +144,7 @@ func (p *probe) startIfDue(mappings *mapping.Set, runtime *mapping.Runtime, repl
 		return nil
 	}
 	if p.needsVersion(runtime) && p.options.VersionURL == nil && len(runtime.VersionRoutes) == 1 &&
-		replies[runtime.VersionRoutes[0].Path].goodBody() != nil {
+		replies[runtime.VersionRoutes[0].Path].versions != nil {
 		p.awaited, p.retryAt = true, time.Time{} // The answer is in hand, so there is nothing to back off from.
 	}
 	if p.running || time.Now().Before(p.retryAt) {
@@ -153,11 +152,11 @@ func (p *probe) startIfDue(mappings *mapping.Set, runtime *mapping.Runtime, repl
 	}
 	run := &probeRun{
 		probe: p, mappings: mappings, runtime: runtime, generation: p.generation, asksVersion: p.needsVersion(runtime),
-		learnt: p.known, replies: map[string]jsonReply{},
+		learnt: p.known, replies: map[askedRoute]jsonReply{},
 	}
 	run.learnt.readings = maps.Clone(p.known.readings)
 	for path, reply := range replies {
-		run.replies[p.urlOf(path, mappings, runtime).String()] = reply
+		run.replies[askedRoute{p.urlOf(path, mappings, runtime).String(), path}] = reply
 	}
 	done := make(chan struct{})
 	p.running = true
@@ -221,9 +220,12 @@ type probeRun struct {
 	generation  int
 	asksVersion bool
 	learnt      facts
-	// replies are by URL, so that no route is asked twice. They may hold the engine's API key, and go with the run.
-	replies map[string]jsonReply
+	// replies are kept so that no route is asked twice.
+	replies map[askedRoute]jsonReply
 }
+
+// askedRoute is a URL, and the path that the mappings have for it.
+type askedRoute struct{ url, path string }
 
 func (r *probeRun) ask() {
 	ctx, cancel := context.WithTimeout(r.client.lifetime, probeTimeout)
@@ -243,20 +245,21 @@ func (r *probeRun) ask() {
 		if _, answered := r.learnt.readings[position]; answered || route.When != mapping.EachStart {
 			continue
 		}
-		switch reply := r.get(ctx, r.urlOf(route.Path, r.mappings, r.runtime)); {
+		switch reply := r.get(ctx, r.urlOf(route.Path, r.mappings, r.runtime), route.Path); {
 		case reply.failed == nil:
-			r.learnt.readings[position], _ = route.Read(reply.body)
+			r.learnt.readings[position] = reply.readings[&r.runtime.JSONRoutes[position]]
 		case isFinal(reply.failed):
 			r.learnt.readings[position] = nil
 		}
 	}
 }
 
-func (r *probeRun) get(ctx context.Context, u *url.URL) jsonReply {
-	reply, asked := r.replies[u.String()]
+func (r *probeRun) get(ctx context.Context, u *url.URL, path string) jsonReply {
+	route := askedRoute{u.String(), path}
+	reply, asked := r.replies[route]
 	if !asked {
-		reply = r.client.getJSON(ctx, u)
-		r.replies[u.String()] = reply
+		reply = r.client.getJSON(ctx, jsonRequest{url: u, path: path, mappings: r.mappings, account: r.options.Account})
+		r.replies[route] = reply
 	}
 	return reply
 }
@@ -266,7 +269,7 @@ func (r *probeRun) askVersion(ctx context.Context) (problem string) {
 	var problems []string
 	for _, route := range r.runtime.VersionRoutes {
 		u := r.versionURL(route)
-		reply := r.get(ctx, u)
+		reply := r.get(ctx, u, route.Path)
 		if reply.failed != nil {
 			problems = append(problems, u.Path+": "+reply.failed.Cause)
 			if reply.failed.endsSearch {
@@ -275,9 +278,9 @@ func (r *probeRun) askVersion(ctx context.Context) (problem string) {
 			continue
 		}
 		if route.Model != "" {
-			r.learnt.model = jsonfield.Text(reply.body, route.Model)
+			r.learnt.model = reply.versions[route].model
 		}
-		if version := jsonfield.Text(reply.body, route.Field); version != "" && len(version) <= maxVersionLength {
+		if version := reply.versions[route].version; version != "" && len(version) <= maxVersionLength {
 			r.learnt.version, r.learnt.versionAnswered = version, true
 			return ""
 		}

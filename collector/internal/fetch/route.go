@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/inference-exporter/inference_exporter/internal/jsonfield"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
@@ -90,7 +88,7 @@ func (s *session) candidates(known *mapping.Runtime) []*mapping.Runtime {
 func (s *session) likelyRuntime() *mapping.Runtime {
 	for _, runtime := range s.Mappings.Runtimes() {
 		for _, route := range runtime.VersionRoutes {
-			if jsonfield.Text(s.replies[route.Path].goodBody(), route.Field) != "" {
+			if s.replies[route.Path].versions[route].version != "" {
 				return runtime
 			}
 		}
@@ -123,13 +121,13 @@ func (s *session) askState(ctx context.Context, known *mapping.Runtime) Result {
 		}
 		failed := retryIf(ctx, known != nil, func() *Failure { return s.askJSON(ctx, state.Path, runtime).failed })
 		reply := s.replies[state.Path]
-		sleeping, answered := jsonfield.Number(reply.goodBody(), state.Sleeping)
+		asleep, answered := reply.asleep[runtime]
 		switch {
 		case answered:
-			return Result{Runtime: runtime, Asleep: sleeping != 0}
+			return Result{Runtime: runtime, Asleep: asleep}
 		case failed == nil:
 			// A build from before engines could sleep, a router, or another kind of server.
-		case state.Unloaded != "" && bytes.Contains(reply.body, []byte(state.Unloaded)):
+		case slices.Contains(reply.unloaded, runtime):
 			s.starts = startWatcher{} // Loading the model again is no restart.
 			return Result{Runtime: runtime, Asleep: true}
 		case failed.endsSearch, failed.retryable && known != nil:
@@ -224,9 +222,9 @@ func (s *session) tryPath(ctx context.Context, path string, known *mapping.Runti
 
 // askInPlaceOfPage asks the route by which a runtime that has no metrics page is known, and is up.
 func (s *session) askInPlaceOfPage(ctx context.Context, runtime *mapping.Runtime) Result {
-	route := runtime.JSONRoutes[0]
+	route := &runtime.JSONRoutes[0]
 	failed := retryIf(ctx, s.routes.located != "", func() *Failure { return s.askJSON(ctx, route.Path, runtime).failed })
-	if _, recognised := route.Read(s.replies[route.Path].goodBody()); failed == nil && !recognised {
+	if _, recognised := s.replies[route.Path].readings[route]; failed == nil && !recognised {
 		failed = &Failure{Reason: Parse, Cause: "the reply is not " + runtime.Name + "'s", otherDocument: true,
 			Advice: "Check the target's URL and runtime."}
 	}
