@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -82,4 +83,22 @@ func TestExplainErrorsAreNotMistakenForALoss(t *testing.T) {
 	testbed.Contains(t, runExplain(t, 2, "", testbed.FreeAddress(t)+"/metrics?model=qwen:Q4_0"), "connection refused")
 	testbed.Contains(t, runExplain(t, 2, "", "-", "--runtime=nothing"), "unknown runtime")
 	testbed.Contains(t, runExplain(t, 2, ""), "SOURCE")
+}
+
+func TestExplainListsOnlyTheFirstSeriesAndNamesALimit(t *testing.T) {
+	shards := func(count int) string {
+		var lines strings.Builder
+		for shard := range count {
+			fmt.Fprintf(&lines, "vllm:num_requests_running{engine=\"%d\"} 1\n", shard)
+		}
+		return lines.String()
+	}
+	exporter := testbed.StartExporter(t, "--target", "a="+testbed.StartEngine(t, shards(300), "").URL)
+	testbed.Must(t, exporter.Scrape(t).Select("gpustack:num_requests_running").Count(300))
+	for _, shown := range []string{exporter.Get(t, "/explain?target=a"), testbed.Run(t, shards(300), "explain", "-").Stdout} {
+		if testbed.Contains(t, shown, "and 44 more series"); strings.Count(shown, "{engine=") != 256 {
+			t.Errorf("%d series are listed", strings.Count(shown, "{engine="))
+		}
+	}
+	testbed.Contains(t, testbed.Run(t, shards(10_001), "explain", "-").Stderr, "more series than the limit of 10000")
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
+// maxExplainedSeries is how many series an explanation lists for one rule.
+const maxExplainedSeries = 256
+
 // Absence is why a unified family has no series.
 type Absence string
 
@@ -55,7 +58,9 @@ type FamilyExplanation struct {
 	Name   string              `json:"name"`
 	Type   string              `json:"type"`
 	Series []SeriesExplanation `json:"series,omitempty"`
-	Absent Absence             `json:"absent,omitempty"`
+	// MoreSeries counts those that are left out, since a rule lists at most 256.
+	MoreSeries int     `json:"more_series,omitempty"`
+	Absent     Absence `json:"absent,omitempty"`
 	// Details name what was looked for, or what stood in the way.
 	Details []string `json:"details,omitempty"`
 	// Advice is what the mappings know of why the runtime may lack the family, and what to do.
@@ -86,14 +91,24 @@ func (m *Mapped) Explain() Explanation {
 	}
 	// The reasons are not worth keeping with every plan, so the planner runs again for them.
 	planned := m.plan.set.plan(m.plan.shape, m.plan.engine)
+	type feed struct {
+		family *family
+		rule   *rule
+	}
 	served, hasOutput, fed := map[*family][]SeriesExplanation{}, map[*family]bool{}, map[*rule]bool{}
+	seriesOf, leftOut := map[feed]int{}, map[*family]int{}
 	remaining := m.Samples
 	for _, o := range m.plan.outputs {
 		hasOutput[o.family], fed[o.rule] = true, true
-		if len(remaining) > 0 && remaining[0].Series == o.series {
-			served[o.family] = append(served[o.family], o.explain(remaining[0], planned.Labels))
-			remaining = remaining[1:]
+		if len(remaining) == 0 || remaining[0].Series != o.series {
+			continue
 		}
+		if seriesOf[feed{o.family, o.rule}]++; seriesOf[feed{o.family, o.rule}] <= maxExplainedSeries {
+			served[o.family] = append(served[o.family], o.explain(remaining[0], planned.Labels))
+		} else {
+			leftOut[o.family]++
+		}
+		remaining = remaining[1:]
 	}
 	explanation := Explanation{EngineFamilies: explainEngineFamilies(m.page.Shape, planned.familiesReadBy(fed))}
 	if m.Runtime != nil {
@@ -107,7 +122,7 @@ func (m *Mapped) Explain() Explanation {
 		explanation.Notes = slices.Concat(explanation.Notes, addon.Notes)
 	}
 	for _, f := range m.plan.set.families {
-		e := FamilyExplanation{Key: f.key, Name: f.served.Name, Type: string(f.kind), Series: served[f]}
+		e := FamilyExplanation{Key: f.key, Name: f.served.Name, Type: string(f.kind), Series: served[f], MoreSeries: leftOut[f]}
 		switch {
 		case e.Series != nil:
 		case hasOutput[f]:

@@ -156,6 +156,9 @@ type Feed struct {
 	Values            []string
 }
 
+// longestLabels is how many characters of a series' labels are shown.
+const longestLabels = 1000
+
 // Feeds groups a family's series by rule.
 func (Report) Feeds(f mapping.FamilyExplanation) (feeds []Feed) {
 	for _, series := range f.Series {
@@ -167,9 +170,13 @@ func (Report) Feeds(f mapping.FamilyExplanation) (feeds []Feed) {
 			value = fmt.Sprintf("count %s, sum %.6g, %d bounds", value, *series.Sum, len(series.Bounds))
 		}
 		if len(series.Labels) > 0 {
-			value = series.Labels.String() + " " + value
+			value = fmt.Sprintf("%.*s %s", longestLabels, series.Labels, value)
 		}
 		feeds[len(feeds)-1].Values = append(feeds[len(feeds)-1].Values, value)
+	}
+	if f.MoreSeries > 0 {
+		last := &feeds[len(feeds)-1]
+		last.Values = append(last.Values, fmt.Sprintf("and %d more series of this family, which the metrics page has", f.MoreSeries))
 	}
 	return feeds
 }
