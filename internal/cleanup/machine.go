@@ -30,9 +30,22 @@ func (m machine) String() string {
 	return fmt.Sprintf("the daemon's host %q", m.name)
 }
 
-// sharesNameWith also takes a worker's own name for a node, because GPUStack names its workers after their nodes.
-func (m machine) sharesNameWith(worker gpustack.Worker) bool {
-	return sameHostName(m.name, hostNameOf(worker)) || m.isNode && sameHostName(m.name, worker.Name)
+// namesOf has a worker's own name too for a node, because GPUStack names its workers after their nodes.
+func (m machine) namesOf(worker gpustack.Worker) []string {
+	if m.isNode {
+		return []string{hostNameOf(worker), worker.Name}
+	}
+	return []string{hostNameOf(worker)}
+}
+
+// hasNameOf is strict, since it speaks for a deletion.
+func (m machine) hasNameOf(worker gpustack.Worker) bool {
+	return slices.ContainsFunc(m.namesOf(worker), func(name string) bool { return name != "" && strings.EqualFold(m.name, name) })
+}
+
+// isNamedLike is lenient, since it speaks against one.
+func (m machine) isNamedLike(worker gpustack.Worker) bool {
+	return slices.ContainsFunc(m.namesOf(worker), func(name string) bool { return sameHostName(m.name, name) })
 }
 
 // isHostOf reports whether the exporter runs on this machine, and has a name or an address of the worker.
@@ -41,7 +54,7 @@ func (m machine) isHostOf(worker gpustack.Worker) bool {
 		if ip, err := netip.ParseAddr(nameOrAddress); err == nil {
 			return m.host.Has(ip.Unmap().WithZone(""))
 		}
-		return sameHostName(m.host.Name, nameOrAddress)
+		return nameOrAddress != "" && strings.EqualFold(m.host.Name, nameOrAddress)
 	}
 	return m.host != nil && slices.ContainsFunc([]string{hostNameOf(worker), worker.IP, worker.AdvertiseAddress}, isThisHost)
 }
@@ -59,21 +72,21 @@ func sameHostName(a, b string) bool {
 // findObjection returns what speaks against the machine being this worker's, or "" if nothing does.
 func (seen observation) findObjection(placed placements) string {
 	m, me := seen.machine, seen.me
-	namesake := slices.IndexFunc(seen.workers, m.sharesNameWith)
+	namesake := slices.IndexFunc(seen.workers, func(other gpustack.Worker) bool { return other.ID != me.ID && m.isNamedLike(other) })
 	hasOurWorkload := slices.ContainsFunc(seen.resources, func(r resource) bool {
 		return r.isContainerOrPod() && !r.isForeign() && placed.instances[r.workload] == here
 	})
 	switch {
 	case seen.runsInstances() && !hasOurWorkload:
 		return fmt.Sprintf("the server runs instances on the token's worker %q, and none has a workload here", me.Name)
-	case m.sharesNameWith(me):
+	case m.hasNameOf(me):
 		return ""
 	case namesake >= 0:
 		return fmt.Sprintf("%s is that of the worker %q, but the token is the worker %q's", m, seen.workers[namesake].Name, me.Name)
 	case m.host != nil && !m.isHostOf(me):
 		return fmt.Sprintf("the token's worker %q has neither the name nor an address of this host, %q", me.Name, m.host.Name)
-	case m.name == "" && !m.isNode && !hasOurWorkload && !m.isHostOf(me):
-		return "the daemon does not tell its host name at GET /info, and nothing else shows that it is this worker's"
+	case m.name == "" && !m.isNode && !m.isHostOf(me):
+		return "the daemon does not tell its host name at GET /info, and the exporter is not on this worker's own host"
 	default:
 		return ""
 	}

@@ -115,7 +115,7 @@ func (w workerIndex) place(workerID int, recordedIP string, withoutWorker placem
 	hasOurIP := w.me.IP != "" && (worker.IP == w.me.IP || recordedIP == w.me.IP)
 	addressUnknown := w.me.IP == "" || (worker.IP == "" && recordedIP == "")
 	switch {
-	case hasOurIP || w.cleaned.sharesNameWith(worker):
+	case hasOurIP || w.cleaned.isNamedLike(worker):
 		return sameMachine
 	case workerID == 0:
 		return withoutWorker
