@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
@@ -190,4 +191,26 @@ func TestALargeJSONReplyIsReadAndALongListIsRefused(t *testing.T) {
 	page := f.scrape()
 	check(t, page.Select("gpustack:model_memory_bytes").Count(0), page.Select(failures, "reason=too_large").Is(1))
 	f.requireLogged("more items than the limit of 1000", 1)
+}
+
+func TestEnginesThatStallInALargeJSONReplyCostOnlyThemselves(t *testing.T) {
+	largeStart := `{"padding": "` + strings.Repeat("x", 200_000)
+	healthy, stalled := testbed.StartEngine(t, "", ""), testbed.StartEngine(t, "", "")
+	healthy.Serve("/api/ps", largeStart+`", "models": []}`)
+	stalled.Handle("/api/ps", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, largeStart)
+		_ = http.NewResponseController(w).Flush()
+		testbed.Hang(w, r)
+	})
+	targets := []collector.Target{at(t, "healthy", healthy.URL, runtime("Ollama"))}
+	for i := range 16 {
+		targets = append(targets, at(t, fmt.Sprint(i), fmt.Sprint(stalled.URL, "?n=", i), runtime("Ollama")))
+	}
+	f := start(t, targets...)
+	f.scrapeWithin(500 * time.Millisecond)
+	snapshot, err := f.Scrape(t.Context(), "healthy")
+	check(t, err, snapshot.Err())
+	if timeouts := f.scrapeWithin(time.Millisecond).Select(failures, "reason=timeout").Sum(); timeouts != 0 {
+		t.Error("the healthy engine was served only once the others had timed out")
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
-// A unified series takes about ten times the memory of its line on the page. A vLLM has some sixty for each shard,
+// A unified series takes about ten times the memory of its line on the page. A vLLM has 40 to 60 for each shard,
 // so these limits hold twice the shards that the default of scrape.max_samples does.
 const (
 	maxSeriesOfFamily = 10_000

@@ -136,8 +136,8 @@ func (m *Mapped) Memory() int64 {
 	if m == nil || m.plan == nil {
 		return 0
 	}
-	// The readings count twice, because whoever maps them keeps them too.
-	return m.page.Memory() + 2*m.readings.Memory() + m.plan.memory + m.carried.memory()
+	// The readings count three times: as a page, as the list that their owner keeps, and as the next list that it reads.
+	return m.page.Memory() + 3*m.readings.Memory() + m.plan.memory + m.carried.memory()
 }
 
 // MemoryBeside is the part of Memory that m does not share with a later page of the engine, which may be nil or m itself.

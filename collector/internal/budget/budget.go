@@ -62,6 +62,9 @@ func (b *Budget) Open(evict func(Exceeded)) *Account {
 	return &Account{budget: b, lanes: b.lanes, evict: evict}
 }
 
+// Another opens one more account in the same budget.
+func (a *Account) Another(evict func(Exceeded)) *Account { return a.budget.Open(evict) }
+
 // Grow makes the account hold at least this many bytes, for a page that is being read and has at least this size.
 func (a *Account) Grow(bytes, pageSize int64) error {
 	a.budget.mu.Lock()

@@ -1,6 +1,10 @@
 package budget
 
-import "context"
+import (
+	"context"
+	"sync"
+	"time"
+)
 
 // Parsing or mapping a page takes up to a hundred times its size for a moment, and no account holds that.
 // So only a few pages are worked on at once. Each size has its own lane, so that a usual page never waits for a large one.
@@ -9,26 +13,38 @@ const (
 	mediumPage, largePage = 128 << 10, 1 << 20
 
 	smallPagesAtOnce = 4
-	// largeJSONAtOnce is more than one, because such a turn includes the wait for the engine.
-	largeJSONAtOnce = 4
+	largeJSONAtOnce  = 4
+	// longestJSONTurn keeps an engine that stalls in the middle of a reply from holding up the others.
+	longestJSONTurn = 250 * time.Millisecond
 )
 
 // turns has a value for each turn that is taken.
 type turns chan struct{}
 
-// during runs work in a turn, and reports false if ctx ends before one is free.
-func (t turns) during(ctx context.Context, work func()) bool {
+// take reports false if ctx ends before a turn is free.
+func (t turns) take(ctx context.Context) bool {
 	// A free turn is taken even if the time is up, which one select of both would leave to chance.
 	select {
 	case t <- struct{}{}:
+		return true
 	default:
-		select {
-		case t <- struct{}{}:
-		case <-ctx.Done():
-			return false
-		}
 	}
-	defer func() { <-t }()
+	select {
+	case t <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (t turns) end() { <-t }
+
+// during runs work in a turn, and reports false if it got none.
+func (t turns) during(ctx context.Context, work func()) bool {
+	if !t.take(ctx) {
+		return false
+	}
+	defer t.end()
 	work()
 	return true
 }
@@ -68,7 +84,15 @@ func (a *Account) Parse(ctx context.Context, pageSize int, work func()) (ran boo
 	return ran
 }
 
-// LargeJSON is like Map, for reading a large JSON reply of which nothing is kept.
+// LargeJSON is like Map, for reading a large JSON reply. Read all at once, such replies would come faster than the budget
+// can take memory back. Work that outlasts its turn goes on without one, so it must charge the account as it reads.
 func (a *Account) LargeJSON(ctx context.Context, work func()) bool {
-	return a.lanes.largeJSON.during(ctx, work)
+	if !a.lanes.largeJSON.take(ctx) {
+		return false
+	}
+	end := sync.OnceFunc(a.lanes.largeJSON.end)
+	defer end()
+	defer time.AfterFunc(longestJSONTurn, end).Stop()
+	work()
+	return true
 }

@@ -19,7 +19,7 @@ const (
 	// maxJSONSize holds SGLang's /server_info, which repeats its settings for each of hundreds of ranks.
 	maxJSONSize = 4 << 20
 	// usualJSONSize is how much of a reply is read without waiting for a turn.
-	usualJSONSize = 64 << 10
+	usualJSONSize = 128 << 10
 )
 
 var errJSONTooLarge = fmt.Errorf("the reply is over the limit for a JSON route, which is %d MiB", maxJSONSize>>20)
@@ -61,35 +61,67 @@ type jsonRequest struct {
 }
 
 func (c *Client) getJSON(ctx context.Context, request jsonRequest) jsonReply {
+	// The body has an account of its own, since a probe may read it beside the target's page.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	account := request.account.Another(func(cause budget.Exceeded) { cancel(cause) })
+	defer account.Shrink(0)
+
 	var picked jsonReply
 	picked.failed = c.get(ctx, request.url, "application/json", func(r reply) *Failure {
 		if r.length > maxJSONSize {
 			return jsonTooLarge(errJSONTooLarge)
 		}
-		start, err := io.ReadAll(io.LimitReader(r.body, usualJSONSize))
-		switch {
-		case err != nil:
-			return brokenOff(ctx)
-		case len(start) < usualJSONSize:
-			picked = request.pick(r.status, start)
-		case !request.account.LargeJSON(ctx, func() { picked = request.readOn(ctx, r, start) }):
+		body := &chargedBody{body: io.LimitReader(r.body, maxJSONSize+1), account: account}
+		start, err := io.ReadAll(io.LimitReader(body, usualJSONSize))
+		readOn := func() {
+			whole, err := io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
+			picked = request.conclude(ctx, r.status, whole, err)
+		}
+		if err != nil || len(start) < usualJSONSize {
+			picked = request.conclude(ctx, r.status, start, err)
+		} else if !account.LargeJSON(ctx, readOn) {
 			return NoTurn()
 		}
 		return picked.failed
 	})
+	if exceeded, evicted := errors.AsType[budget.Exceeded](context.Cause(ctx)); evicted {
+		return jsonReply{failed: OverBudget(exceeded)}
+	}
 	return picked
 }
 
-// readOn takes a reply of which the start has been read.
-func (r jsonRequest) readOn(ctx context.Context, begun reply, start []byte) jsonReply {
-	switch body, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), begun.body), maxJSONSize+1)); {
+// conclude takes the body, and the error of reading it.
+func (r jsonRequest) conclude(ctx context.Context, status int, body []byte, err error) jsonReply {
+	switch {
+	case errors.As(err, new(budget.Exceeded)):
+		return jsonReply{failed: OverBudget(err)}
 	case err != nil:
 		return jsonReply{failed: brokenOff(ctx)}
 	case len(body) > maxJSONSize:
 		return jsonReply{failed: jsonTooLarge(errJSONTooLarge)}
+	case status != http.StatusOK:
+		return jsonReply{failed: badStatus(status), unloaded: r.unloadedBy(body)}
 	default:
-		return r.pick(begun.status, body)
+		return r.pick(jsonfield.Parse(body))
 	}
+}
+
+// chargedBody charges an account for what has been read, and fails once the budget has no room for it.
+type chargedBody struct {
+	body    io.Reader
+	account *budget.Account
+	size    int64
+}
+
+func (c *chargedBody) Read(buffer []byte) (int, error) {
+	const copies = 3 // In pieces, joined, and as the parser's string.
+	n, err := c.body.Read(buffer)
+	c.size += int64(n)
+	if overBudget := c.account.Grow(copies*c.size, c.size); overBudget != nil {
+		return n, overBudget
+	}
+	return n, err
 }
 
 func jsonTooLarge(err error) *Failure {
@@ -104,11 +136,7 @@ func (r jsonRequest) unloadedBy(refusal []byte) []*mapping.Runtime {
 }
 
 // pick reads for every runtime that has the route, since the engine's may not be known yet.
-func (r jsonRequest) pick(status int, body []byte) jsonReply {
-	if status != http.StatusOK {
-		return jsonReply{failed: badStatus(status), unloaded: r.unloadedBy(body)}
-	}
-	document := jsonfield.Parse(body)
+func (r jsonRequest) pick(document jsonfield.Document) jsonReply {
 	picked := jsonReply{
 		asleep: map[*mapping.Runtime]bool{}, versions: map[mapping.VersionRoute]versionReply{}, readings: map[*mapping.JSONRoute][]mapping.Reading{},
 	}
