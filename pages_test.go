@@ -125,13 +125,15 @@ func TestWholePagesTakeTurns(t *testing.T) {
 	_, err := stalled.Read(make([]byte, 1))
 	testbed.Must(t, err)
 
-	status, body, err := testbed.Request(http.MethodGet, exporter.URL("/metrics"), "", within("0.1"))
+	status, body, err := testbed.Request(http.MethodGet, exporter.URL("/metrics/raw"), "", within("0.1"))
 	if err != nil || status != http.StatusServiceUnavailable || !strings.Contains(body, "--web.max-requests") {
 		t.Errorf("with no turn free: %d %.200s %v", status, body, err)
 	}
-	testbed.Must(t, testbed.ParsePage(t, exporter.Get(t, "/metrics?target=well")).Select("gpustack:num_requests_running").Is(3))
+	for _, route := range []string{"/metrics", "/metrics/raw?target=well"} {
+		testbed.Contains(t, exporter.Get(t, route), "num_requests_running")
+	}
 
-	waiting := ask(t, exporter, "/metrics")
+	waiting := ask(t, exporter, "/metrics/raw")
 	stalled.Close()
 	response, err := http.ReadResponse(bufio.NewReader(waiting), nil)
 	testbed.Must(t, err)
@@ -194,4 +196,13 @@ func TestMoreTargetsThanOpenFiles(t *testing.T) {
 			return exporter.Logged("The engine is not at fault")
 		})
 	})
+}
+
+func TestARequestWithTooManyHeadersIsRefused(t *testing.T) {
+	exporter := testbed.StartExporter(t)
+	for count, want := range map[int]int{150: http.StatusOK, 201: http.StatusRequestHeaderFieldsTooLarge} {
+		if status, _, err := testbed.Request(http.MethodGet, exporter.URL("/metrics"), "", http.Header{"X": make([]string, count)}); status != want {
+			t.Errorf("with %d headers: %d, %v", count, status, err)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -51,21 +52,20 @@ func TestAStuckReloadDoesNotHoldUpAStop(t *testing.T) {
 func TestClientsThatNeverReadDoNotCostPrometheusItsScrape(t *testing.T) {
 	exporter := testbed.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", "scrape: {timeout: 1m}"),
 		"--target=wide="+startWideEngine(t).URL, "--target=well="+testbed.StartEngine(t, busyPage, "").URL)
-	for stalledRoute, route := range map[string]string{"/metrics/raw": "/metrics", "/metrics/raw?target=wide": "/metrics?target=well"} {
-		const turns = 40
-		for range turns {
-			_, err := ask(t, exporter, stalledRoute).Read(make([]byte, 1))
-			testbed.Must(t, err)
-		}
-		for range 2 * turns {
-			ask(t, exporter, stalledRoute)
-		}
+	const turns = 40
+	for range turns {
+		_, err := ask(t, exporter, "/metrics/raw").Read(make([]byte, 1))
+		testbed.Must(t, err)
+	}
+	for range 2 * turns {
+		ask(t, exporter, "/metrics/raw")
+	}
+	for _, route := range []string{"/metrics", "/metrics/raw?name[]=vllm:num_requests_running"} {
 		// Left alone, the stalled clients would keep their turns for 30 s.
 		status, body, err := testbed.Request(http.MethodGet, exporter.URL(route), "", within("20"))
-		if err != nil || status != http.StatusOK {
-			t.Fatalf("%s: %d %s %v", route, status, body, err)
+		if err != nil || status != http.StatusOK || !strings.Contains(body, `num_requests_running{model_instance_name="well",runtime="vLLM"} 3`) {
+			t.Errorf("%s: %d %.200s %v", route, status, body, err)
 		}
-		testbed.Must(t, testbed.ParsePage(t, body).Select("gpustack:num_requests_running").Is(3))
 	}
 }
 

@@ -4,10 +4,14 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
@@ -32,10 +36,22 @@ func (r routes) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
+func stallProtobufScrapes(t *testing.T, address string) {
+	for range 40 {
+		conn, err := net.Dial("tcp", address)
+		testbed.Must(t, err)
+		t.Cleanup(func() { conn.Close() })
+		fmt.Fprintf(conn, "GET /metrics HTTP/1.1\r\nHost: exporter\r\nAccept: %s\r\n\r\n", expfmt.NewFormat(expfmt.TypeProtoDelim))
+	}
+	time.Sleep(5 * time.Second) // So that each has had the time to encode a family.
+}
+
 func TestNoInputPassesACapOf256MiB(t *testing.T) {
 	const (
-		shard     = `vllm:num_requests_running{engine="#",model_name="m"} 1.0` + "\n"
-		llamaPage = "llamacpp:requests_processing 1\n"
+		shard = `vllm:num_requests_running{engine="#",model_name="m"} 1.0` + "\n"
+		// stalledLoad also gets scrapers that never read.
+		stalledLoad = "just enough series"
+		llamaPage   = "llamacpp:requests_processing 1\n"
 	)
 	fourFamilies := shard + strings.Replace(shard, "running", "waiting", 1) +
 		strings.Replace(shard, "num_requests_running", "kv_cache_usage_perc", 1) + strings.Replace(shard, "num_requests_running", "num_preemptions_total", 1)
@@ -50,7 +66,7 @@ func TestNoInputPassesACapOf256MiB(t *testing.T) {
 		"50,000 shards":       {1, routes{"/metrics": numbered(50_000, shard)}, "than the limit of 10000 for one family"},
 		"200,000 shards":      {4, routes{"/metrics": numbered(200_000, shard)}, "than the limit of 10000 for one family"},
 		"just enough shards":  {32, routes{"/metrics": numbered(10_000, shard)}, "over the memory budget"},
-		"just enough series":  {8, routes{"/metrics": numbered(10_000, fourFamilies)}, "over the memory budget"},
+		stalledLoad:           {8, routes{"/metrics": numbered(10_000, fourFamilies)}, "over the memory budget"},
 		"200,000 families":    {32, routes{"/metrics": numbered(200_000, "a# 1\n")}, "more families than the limit"},
 		"small, dense pages":  {160, routes{"/metrics": numbered(4_900, "a# 1\n") + numbered(5_000, `b{c="#"} 1`+"\n")}, `"state": "up"`},
 		"a long text in JSON": {160, routes{"/metrics": llamaPage, "/props": `{"t": "` + strings.Repeat("x", 3_900_000) + `", "is_sleeping": false}`}, `"llama.cpp"`},
@@ -60,7 +76,7 @@ func TestNoInputPassesACapOf256MiB(t *testing.T) {
 			160, routes{"/api/ps": `{"models": [` + numbered(999, `{"name": "#`+strings.Repeat("x", 500)+`", "size": 2, "size_vram": 1},`) + "0]}"},
 			"over the memory budget",
 		},
-		"series that are summed": {2, routes{"/metrics": numbered(199_000, `vllm:prompt_tokens_total{a="#"} 1`+"\n")}, "over the memory budget"},
+		"series that are summed": {1, routes{"/metrics": numbered(199_000, `vllm:prompt_tokens_total{a="#"} 1`+"\n")}, `"mapped_families": 2`},
 		"many labels": {
 			2, routes{"/metrics": numbered(14_000, `vllm:request_success_total{`+numbered(250, `l#="1",`)+`z="#"} 1`+"\n")}, "over the memory budget",
 		},
@@ -79,6 +95,9 @@ func TestNoInputPassesACapOf256MiB(t *testing.T) {
 			}
 			testbed.Contains(t, exporter.Get(t, "/api/v1/status"), load.says)
 
+			if name == stalledLoad {
+				stallProtobufScrapes(t, exporter.Address)
+			}
 			var viewers sync.WaitGroup
 			for i := range 16 {
 				route := fmt.Sprint("/explain?target=t", 1+i%load.engines)

@@ -44,17 +44,17 @@ func TestWhatSpeaksAgainstAMachine(t *testing.T) {
 		"a node that another is named after": {machine: machine{name: "theirs", isNode: true}, want: anothers},
 		"a node that we are named after":     {machine: machine{name: "ours", isNode: true, host: hostAt("rack-7", "10.9.9.9")}},
 
-		"another host":                   {machine: machine{name: "rack-7", host: hostAt("rack-7", "10.0.0.7")}, want: notThisHost},
-		"another host, as a node":        {machine: machine{name: "rack-7", isNode: true, host: hostAt("rack-7", "10.0.0.7")}, want: notThisHost},
+		"another host":                     {machine: machine{name: "rack-7", host: hostAt("rack-7", "10.0.0.7")}, want: notThisHost},
+		"another host, as a node":          {machine: machine{name: "rack-7", isNode: true, host: hostAt("rack-7", "10.0.0.7")}, want: notThisHost},
 		"our short name in another domain": {machine: machine{name: "gpu-1.other", host: hostAt("gpu-1.other", "10.0.0.7")}, want: `the worker "registered-earlier"`},
-		"our host by its name":           {machine: machine{name: "rack-7", host: hostAt("gpu-1", "10.0.0.7")}},
-		"our host by its IP":             {machine: machine{name: "rack-7", host: hostAt("rack-7", "10.0.0.1")}},
-		"our host by what it advertises": {machine: machine{name: "rack-7", host: hostAt("rack-7", "192.0.2.1")}},
+		"our host by its name":             {machine: machine{name: "rack-7", host: hostAt("gpu-1", "10.0.0.7")}},
+		"our host by its IP":               {machine: machine{name: "rack-7", host: hostAt("rack-7", "10.0.0.1")}},
+		"our host by what it advertises":   {machine: machine{name: "rack-7", host: hostAt("rack-7", "192.0.2.1")}},
 
-		"a nameless daemon":                   {want: "GET /info"},
+		"a nameless daemon":                      {want: "GET /info"},
 		"a nameless daemon with remains of ours": {lists: running, resources: container, want: "GET /info"},
-		"a nameless daemon on our host":       {machine: machine{host: hostAt("gpu-1", "10.0.0.1")}},
-		"every node":                          {machine: machine{isNode: true}},
+		"a nameless daemon on our host":          {machine: machine{host: hostAt("gpu-1", "10.0.0.1")}},
+		"every node":                             {machine: machine{isNode: true}},
 	} {
 		seen := observation{serverLists: c.lists, resources: c.resources, machine: c.machine}
 		seen.me, seen.workers = me, workers

@@ -32,7 +32,7 @@ func (in *invocation) addFlags(parser *kingpin.Application) {
 	parser.Flag("gpustack.token-file", "The GPUStack worker's token file.").
 		PlaceHolder(config.DefaultGPUStackTokenFile).StringVar(&in.inputs.ConfigFlags.GPUStackTokenFile)
 	in.web.Toolkit = kingpinflag.AddFlags(parser, ":10152")
-	parser.Flag("web.max-requests", "Whole pages that may be written at once; others wait their turn. 0 means no limit.").
+	parser.Flag("web.max-requests", "Whole pages that each metrics route may write at once; others wait their turn. 0 means no limit.").
 		Default("40").Uint16Var(&in.web.MaxRequests)
 	parser.Flag("web.enable-lifecycle", "Allow POST /-/reload.").
 		BoolVar(&in.web.EnableLifecycle)

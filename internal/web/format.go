@@ -15,12 +15,20 @@ import (
 
 var acceptedFormats = append(expfmt.DefaultAcceptedFormats(), expfmt.FmtOpenMetrics_1_0_0, expfmt.FmtOpenMetrics_0_0_1)
 
+func formatFor(r *http.Request) expfmt.Format {
+	return expfmt.NegotiateAccept(r.Header, acceptedFormats...)
+}
+
+func isText(format expfmt.Format) bool {
+	return format.FormatType() == expfmt.TypeTextPlain || format.FormatType() == expfmt.TypeOpenMetrics
+}
+
 // writePage writes the text formats straight from the samples, and leaves protobuf to promhttp.
 func (s *Server) writePage(w http.ResponseWriter, r *http.Request, page output.Page) {
 	if names := r.URL.Query()["name[]"]; names != nil {
 		page = slices.DeleteFunc(page, func(family output.Family) bool { return !slices.Contains(names, family.Name) })
 	}
-	format := expfmt.NegotiateAccept(r.Header, acceptedFormats...)
+	format := formatFor(r)
 	w.Header().Set("Content-Type", string(format))
 	// An error from here on means that the client has gone.
 	switch format.FormatType() {

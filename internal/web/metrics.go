@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Server) serveUnified(w http.ResponseWriter, r *http.Request) {
-	s.scrapeAndWrite(w, r, func(scraped *collector.Snapshot) output.Page {
+	s.scrapeAndWrite(w, r, s.unified, func(scraped *collector.Snapshot) output.Page {
 		samples := scraped.Samples()
 		if !r.URL.Query().Has("target") {
 			// The mappings cannot use our own names, so these clash with nothing.
@@ -28,10 +28,10 @@ func (s *Server) serveRaw(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "verbatim must be true or false.", http.StatusBadRequest)
 		return
 	}
-	s.scrapeAndWrite(w, r, func(scraped *collector.Snapshot) output.Page { return output.Raw(scraped.Pages(), verbatim) })
+	s.scrapeAndWrite(w, r, s.raw, func(scraped *collector.Snapshot) output.Page { return output.Raw(scraped.Pages(), verbatim) })
 }
 
-func (s *Server) scrapeAndWrite(w http.ResponseWriter, r *http.Request, pageOf func(*collector.Snapshot) output.Page) {
+func (s *Server) scrapeAndWrite(w http.ResponseWriter, r *http.Request, turns *pageTurns, pageOf func(*collector.Snapshot) output.Page) {
 	query := r.URL.Query()
 	name, isWhole := query.Get("target"), !query.Has("target")
 	if name == "" && !isWhole {
@@ -54,14 +54,10 @@ func (s *Server) scrapeAndWrite(w http.ResponseWriter, r *http.Request, pageOf f
 	}
 
 	// The turn is taken only now, so that scrapes which wait for a hung engine keep nobody else waiting.
-	turns, refusal := &s.wholePages, "More pages are being written than --web.max-requests allows."
-	if !isWhole {
-		turns, refusal = &s.targetPages, "Too many pages of single targets are being written."
-	}
 	waiting, stopWaiting := context.WithDeadline(base, startWritingBy)
 	defer stopWaiting()
-	if !turns.take(waiting, clientOf(r)) {
-		http.Error(w, refusal, http.StatusServiceUnavailable)
+	if !turns.forRequest(r).take(waiting, clientOf(r)) {
+		http.Error(w, "Too many pages are being written. --web.max-requests sets the limit for whole pages as text.", http.StatusServiceUnavailable)
 		return
 	}
 	scraped := answers.Snapshot()

@@ -26,7 +26,7 @@ func (s *Server) serveTargetGroups(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The list of targets is not complete: "+err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	if !s.targetPages.takeOrRefuse(w, r) {
+	if !s.unified.ofTarget.takeOrRefuse(w, r) {
 		return
 	}
 	targets, _ := s.Collector.Status("") // Only a name can be unknown.

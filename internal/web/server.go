@@ -30,16 +30,17 @@ type Server struct {
 	Config func() ConfigStatus
 	// Reload is nil unless reloading over HTTP is allowed.
 	Reload func() error
-	// MaxRequests is how many whole pages may be written at once, or 0 for no limit.
+	// MaxRequests is how many whole pages of each metrics route may be written at once, or 0 for no limit.
 	MaxRequests int
 	// Simulated marks the demo's pages.
 	Simulated bool
 	Logger    *slog.Logger
 
 	pageErrors prometheus.Counter
-	// Each kind of reply has its own turns, so that people who look at pages keep no scrape waiting.
-	wholePages, targetPages, views turns
-	snapshots                      heldSnapshots
+	// Each kind of reply has its own turns, so that the clients of one route keep no other's waiting.
+	unified, raw *pageTurns
+	views        turns
+	snapshots    heldSnapshots
 	// gathering lets one protobuf response at a time use a registry.
 	gathering sync.Mutex
 }
@@ -67,7 +68,7 @@ func (s *Server) Handler() (http.Handler, error) {
 		Name: "inference_exporter_page_errors_total", Help: "Pages from which the registry left out a series. It should stay 0.",
 	})
 	s.Own.MustRegister(s.pageErrors)
-	s.wholePages.limit, s.targetPages.limit, s.views.limit = s.MaxRequests, targetPagesAtOnce, viewsAtOnce
+	s.unified, s.raw, s.views.limit = newPageTurns(s.MaxRequests), newPageTurns(s.MaxRequests), viewsAtOnce
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.InstrumentMetricHandler(s.Own, compress(http.HandlerFunc(s.serveUnified))))
@@ -85,7 +86,23 @@ func (s *Server) Handler() (http.Handler, error) {
 		mux.HandleFunc(route, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "OK") })
 	}
 	mux.HandleFunc("POST /-/reload", s.serveReload)
-	return withClient(s.withErrorPages(mux)), nil
+	return withClient(s.withErrorPages(withFewHeaders(mux))), nil
+}
+
+// withFewHeaders refuses at once what a request must not hold while it waits: parsed, short headers take ten times their size.
+func withFewHeaders(routes http.Handler) http.Handler {
+	const maxHeaders = 200
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		headers := 0
+		for _, values := range r.Header {
+			headers += len(values)
+		}
+		if headers > maxHeaders {
+			http.Error(w, fmt.Sprintf("The request has more headers than the limit of %d.", maxHeaders), http.StatusRequestHeaderFieldsTooLarge)
+			return
+		}
+		routes.ServeHTTP(w, r)
+	})
 }
 
 func writeJSON[Body any](w http.ResponseWriter, body Body) {

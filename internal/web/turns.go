@@ -13,6 +13,8 @@ const (
 	targetPagesAtOnce = 40
 	// viewsAtOnce is low, because a view is made whole in memory before it is written.
 	viewsAtOnce = 2
+	// protobufPagesAtOnce is low, because each holds a whole encoded family while it is written.
+	protobufPagesAtOnce = 2
 	// longestWait is for a turn, where the client states no timeout of its own.
 	longestWait = 10 * time.Second
 	// pollInterval is how often a request that waits looks for slow clients.
@@ -29,6 +31,27 @@ type turns struct {
 	holders []*client
 	// waiting is a stack. Served in order of arrival, a scrape would wait for every stalled client before it to be found slow.
 	waiting []*waiter
+}
+
+// pageTurns are those of one metrics route.
+type pageTurns struct{ whole, wholeAsProtobuf, ofTarget turns }
+
+// newPageTurns takes 0 for no limit on whole pages.
+func newPageTurns(maxWhole int) *pageTurns {
+	p := &pageTurns{}
+	p.whole.limit, p.wholeAsProtobuf.limit, p.ofTarget.limit = maxWhole, min(maxWhole, protobufPagesAtOnce), targetPagesAtOnce
+	return p
+}
+
+func (p *pageTurns) forRequest(r *http.Request) *turns {
+	switch {
+	case r.URL.Query().Has("target"):
+		return &p.ofTarget
+	case isText(formatFor(r)):
+		return &p.whole
+	default:
+		return &p.wholeAsProtobuf
+	}
 }
 
 type waiter struct {
