@@ -74,7 +74,7 @@ func list[Row row](ctx context.Context, c *Client, route string, query url.Value
 	query.Set("page", "-1")
 	var reply envelope[Row]
 	err := c.receive(ctx, get(route, query), func(body io.Reader) error {
-		if err := reply.decode(json.NewDecoder(body)); err != nil {
+		if err := reply.decode(json.NewDecoder(fullReader{body})); err != nil {
 			return fmt.Errorf("%w: %w", errForeignReply, err)
 		}
 		return reply.check()
@@ -137,6 +137,16 @@ func (e *envelope[Row]) decodeItems(decoder *json.Decoder) error {
 		e.Items = append(e.Items, item)
 	}
 	return expect(decoder, ']')
+}
+
+// fullReader fills the buffer on each read. A json.Decoder goes over a run of blanks again after every short one.
+type fullReader struct{ io.Reader }
+
+func (f fullReader) Read(buffer []byte) (filled int, err error) {
+	for n := 0; filled < len(buffer) && err == nil; filled += n {
+		n, err = f.Reader.Read(buffer[filled:])
+	}
+	return filled, err
 }
 
 func expect(decoder *json.Decoder, delimiter json.Delim) error {
