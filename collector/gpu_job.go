@@ -79,7 +79,8 @@ func (j gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Fai
 
 func (j gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Failure) {
 	previous := j.previous.mapped
-	r.mapped, failure = mapInTurn(ctx, j.scraper.account, r.input.Page, previous, func() *mapping.Mapped { return r.mappings.MapGPUs(r.input, previous) })
+	mapGPUs := func() *mapping.Mapped { return r.mappings.MapGPUs(r.input, previous) }
+	r.mapped, failure = mapInTurn(ctx, j.scraper.account, r.input.Page, previous, mapGPUs)
 	if failure != nil {
 		return fetch.OfGPUExporter(failure)
 	}

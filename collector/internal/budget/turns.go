@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Parsing or mapping a page takes up to a hundred times its size for a moment, and no account holds that.
+// Parsing or mapping a page takes up to a hundred times its size for a moment, of which an account holds at most an estimate.
 // So only a few pages are worked on at once. Each size has its own lane, so that a usual page never waits for a large one.
 
 const (

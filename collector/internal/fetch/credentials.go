@@ -24,7 +24,9 @@ func hasCredentials(s promconfig.HTTPClientConfig) bool {
 
 // withoutCredentials keeps the TLS settings, since a server learns nothing from a client certificate that it could use elsewhere.
 func withoutCredentials(s promconfig.HTTPClientConfig) promconfig.HTTPClientConfig {
-	return promconfig.HTTPClientConfig{TLSConfig: s.TLSConfig, ProxyConfig: s.ProxyConfig, FollowRedirects: s.FollowRedirects, EnableHTTP2: s.EnableHTTP2}
+	return promconfig.HTTPClientConfig{
+		TLSConfig: s.TLSConfig, ProxyConfig: s.ProxyConfig, FollowRedirects: s.FollowRedirects, EnableHTTP2: s.EnableHTTP2,
+	}
 }
 
 // redirectPolicy with ownPortOnly is stricter than the library, which sends credentials to any port of the same host.
