@@ -40,7 +40,8 @@ type targetList struct {
 type duplicate struct{ source, name, winnerKey string }
 
 func (l *targetList) add(source, key string, t collector.Target) (position int) {
-	t.Discovery, t.OwnPortOnly = source, source != Static
+	// A registration's redirects are bounded by its allowed networks, in which the token's holder could name any address anyway.
+	t.Discovery, t.OwnPortOnly = source, source != Static && t.AllowedNetworks == nil
 	l.targets, l.keys = append(l.targets, t), append(l.keys, key)
 	return len(l.targets) - 1
 }
