@@ -49,7 +49,7 @@ func TestSoak(t *testing.T) {
 		engine := &soakEngine{t: t, id: id, faulty: faulty, serving: make(chan struct{}, 1), random: rand.New(rand.NewPCG(8, uint64(id)))}
 		s.urls = append(s.urls, testbed.ServeOn(t, "127.0.0.1", engine))
 	}
-	s.large = testbed.StartEngine(t, "vllm:num_requests_waiting{model_name=\""+strings.Repeat("x", 500_000)+"\"} 1\n", "").URL
+	s.large = testbed.StartEngine(t, numbered(1000, `vllm:num_requests_waiting{model_name="#`+strings.Repeat("x", 500)+`"} 1`+"\n"), "").URL
 	s.exporter = testbed.StartExporter(t, "--config.file", s.writeConfig(0))
 	before := s.resourcesWhenCalm()
 
