@@ -6,14 +6,6 @@ version: 1
 # TensorRT-LLM's path is first because reading its /metrics consumes the engine's iteration records.
 search_paths: [/prometheus/metrics, /metrics, /v1/metrics]
 
-# These came after the first release. A user's file that has one with a type, or with detect, replaces it.
-replaceable:
-  metrics: [num_requests_waiting_by_reason, max_context_tokens, engine_sleeping, requests_rejected, http_responses,
-    prefill_time_seconds, decode_time_seconds, objective_observations, objective_misses, objective_threshold_seconds,
-    objective_bound_seconds, kv_transfer_seconds, kv_transfer_bytes, kv_transfer_failures, lora_adapters_running,
-    lora_adapters_max, model_memory_bytes]
-  runtimes: [vLLM-Omni, production-stack router, mistral.rs, Xinference, Ollama]
-
 metrics:
   # Load
   num_requests_running: {type: gauge, minimum: 0, help: Requests that the engine is working on.}
@@ -160,7 +152,7 @@ runtimes:
       prompt_tokens: &triton_llm Only with an LLM backend. The vLLM one needs the model parameter REPORT_CUSTOM_METRICS.
       generation_tokens: *triton_llm
       time_to_first_token_seconds: Use the vLLM backend's REPORT_CUSTOM_METRICS, or pass --metrics-config histogram_latencies=true.
-      progress: &no_progress Nothing on its page is known to move in the middle of a request, so there is no stall alert.
+      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
     live:
       tokens_at_end: true
       models_overlap: true
@@ -228,9 +220,9 @@ runtimes:
       kv_cache_usage_ratio: &dynamo_workers The workers have it. Scrape each one's DYN_SYSTEM_PORT.
       kv_cache_capacity_tokens: *dynamo_workers
       max_running_requests: *dynamo_workers
-      request_failures: &first_event Absent until it first happens.
-      requests_aborted: *first_event
-      requests_rejected: *first_event
+      request_failures: Absent until it first happens.
+      requests_aborted: Absent until it first happens.
+      requests_rejected: Absent until it first happens.
     live:
       advice:
         no_progress: Look at its workers first, since a frontend only waits for them.
@@ -286,7 +278,7 @@ runtimes:
       - Without --log-stats its gauges stay at 0, whatever the load.
       - Gauges change only when a stage gives output. In a hang they freeze, and later arrivals are not counted.
     absent:
-      progress: *no_progress
+      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
       request_failures: Absent until the first. Releases without vllm_omni:requests_failed_total count a failure as an abort.
       time_to_first_token_seconds: &omni_stages Each stage has its own, and none is the pipeline's. They are on the raw page.
       inter_token_latency_seconds: *omni_stages
@@ -382,8 +374,8 @@ runtimes:
       kv_transfer_seconds: &vllm_nixl Only on prefill and decode servers that use the NIXL connector.
       kv_transfer_bytes: *vllm_nixl
       kv_transfer_failures: *vllm_nixl
-      lora_adapters_running: &needs_lora Only with --enable-lora.
-      lora_adapters_max: *needs_lora
+      lora_adapters_running: Only with --enable-lora.
+      lora_adapters_max: Only with --enable-lora.
       spec_decode_drafts: &needs_speculation Only with speculative decoding.
       spec_decode_draft_tokens: *needs_speculation
       spec_decode_accepted_tokens: *needs_speculation
@@ -549,14 +541,14 @@ runtimes:
       max_context_tokens: Only from version 0.5.11, or with --context-length from 0.5.6.
       engine_sleeping: SGLang does not tell when it has released its memory or is paused.
       request_failures: SGLang does not say how a request ended. Use http_responses_total.
-      requests_aborted: *first_event
-      requests_rejected: *first_event
-      request_preemptions: *first_event
+      requests_aborted: Absent until it first happens.
+      requests_rejected: Absent until it first happens.
+      request_preemptions: Absent until it first happens.
       http_responses: Only from about version 0.5.9, and absent until the first reply on an inference route.
       time_to_first_token_seconds: Absent until the first request, and always on a prefill server.
       time_per_output_token_seconds: Only after version 0.5.18. Use inter_token_latency_seconds.
-      prompt_tokens_cached: &first_hit Absent until the first hit.
-      prefix_cache_hits: *first_hit
+      prompt_tokens_cached: Absent until the first hit.
+      prefix_cache_hits: Absent until the first hit.
       prefix_cache_hit_rate: Divide the rate of prefix_cache_hits_total by that of prefix_cache_queries_total instead.
       request_prompt_tokens: &sglang_histograms Before 0.5.11 it needs --collect-tokens-histogram.
       request_generation_tokens: *sglang_histograms
@@ -564,9 +556,9 @@ runtimes:
       external_cache_hits: Only with --hicache-storage-backend, and absent until the first hit.
       kv_transfer_seconds: &sglang_prefill Only on a prefill server, from 0.5.10.
       kv_transfer_bytes: *sglang_prefill
-      kv_transfer_failures: *first_event
-      lora_adapters_running: *needs_lora
-      lora_adapters_max: *needs_lora
+      kv_transfer_failures: Absent until it first happens.
+      lora_adapters_running: Only with --enable-lora.
+      lora_adapters_max: Only with --enable-lora.
     live:
       tokens_at_end: true
       tokens_so_far: sglang:realtime_tokens_total{mode="decode"}
@@ -736,7 +728,7 @@ runtimes:
       kv_cache_usage_ratio:
         from: lmdeploy:gpu_cache_usage_perc
         note: Cached blocks that could be evicted may count as used.
-      prefix_cache_queries: {from: lmdeploy:prompt_tokens_total, note: &all_looked_up Every prompt token counts as looked up.}
+      prefix_cache_queries: {from: lmdeploy:prompt_tokens_total, note: Every prompt token counts as looked up.}
       prefix_cache_hits: lmdeploy:cached_tokens_total
       prefix_cache_hit_rate: lmdeploy:prefix_cache_hit_rate
       spec_decode_drafts: lmdeploy:spec_decode_num_drafts_total
@@ -812,7 +804,7 @@ runtimes:
       prefill_time_seconds: llamacpp:prompt_seconds_total
       decode_time_seconds: llamacpp:tokens_predicted_seconds_total
       kv_cache_usage_ratio: llamacpp:kv_cache_usage_ratio
-      prefix_cache_queries: {from: llamacpp:prompt_tokens_total, plus: llamacpp:prompt_tokens_cached_total, note: *all_looked_up}
+      prefix_cache_queries: {from: llamacpp:prompt_tokens_total, plus: llamacpp:prompt_tokens_cached_total, note: Every prompt token counts as looked up.}
       prefix_cache_hits: llamacpp:prompt_tokens_cached_total
       spec_decode_drafts: llamacpp:spec_decode_num_drafts_total
       spec_decode_draft_tokens: llamacpp:spec_decode_num_draft_tokens_total
@@ -833,9 +825,9 @@ runtimes:
       - Its page is empty until the first request. Only the default backend has the queue and batch families.
     absent:
       max_running_requests: TGI limits a batch by its tokens. With --max-batch-size, give the target's max_running_requests.
-      request_failures: *first_event
-      requests_aborted: *first_event
-      requests_rejected: *first_event
+      request_failures: Absent until it first happens.
+      requests_aborted: Absent until it first happens.
+      requests_rejected: Absent until it first happens.
       time_to_first_token_seconds: TGI does not measure it. Its largest part under load is request_queue_time_seconds.
       inter_token_latency_seconds: TGI times a batch's steps, and not a request's. Use time_per_output_token_seconds.
       kv_cache_usage_ratio: TGI tells only how many tokens its batch has reserved, which is not their use.
@@ -879,9 +871,9 @@ runtimes:
       host: {flags: [--hostname]}
     absent:
       num_requests_running: TEI does not count the batch under way. Watch num_requests_waiting.
-      request_failures: *first_event
-      requests_aborted: *first_event
-      requests_rejected: *first_event
+      request_failures: Absent until it first happens.
+      requests_aborted: Absent until it first happens.
+      requests_rejected: Absent until it first happens.
     live:
       silent_when_idle: true
       advice:
@@ -928,11 +920,11 @@ runtimes:
       num_requests_running: &trtllm_stats "Set enable_iter_perf_stats: true. Releases from before about March 2026 lack it."
       num_requests_waiting: *trtllm_stats
       kv_cache_usage_ratio: "Set enable_iter_perf_stats: true."
-      progress: *no_progress
+      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
       inter_token_latency_seconds: It has one observation for each request only. Use time_per_output_token_seconds.
-      request_failures: *first_event
-      requests_aborted: *first_event
-      prefix_cache_hits: *first_hit
+      request_failures: Absent until it first happens.
+      requests_aborted: Absent until it first happens.
+      prefix_cache_hits: Absent until the first hit.
       http_responses: It counts only the replies that are errors. Those that are not a 4xx are in request_failures_total.
       kv_transfer_seconds: &trtllm_dynamo Only on prefill and decode workers of Dynamo.
       kv_transfer_bytes: *trtllm_dynamo
@@ -999,7 +991,7 @@ runtimes:
     version: [{path: /info, field: version}, {path: /v2, field: version}]
     labels: {model: model_name}
     absent:
-      progress: *no_progress
+      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
       max_running_requests: MindIE does not tell it. Give its maxBatchSize as the target's max_running_requests.
     live:
       tokens_at_end: true
@@ -1012,7 +1004,7 @@ runtimes:
       num_requests_swapped: num_requests_swapped
       requests_received: request_received_total
       request_success: request_success_total
-      request_failures: {from: request_failed_total, note: &no_reason "It gives no reason, so clients' own mistakes may count too."}
+      request_failures: {from: request_failed_total, note: "It gives no reason, so clients' own mistakes may count too."}
       request_preemptions: num_preemptions_total
       prompt_tokens: prompt_tokens_total
       generation_tokens: generation_tokens_total
@@ -1035,14 +1027,14 @@ runtimes:
     version: [{path: /v1/version, field: release}]
     labels: {model: model_name}
     absent:
-      progress: *no_progress
+      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
     metrics:
       num_requests_running: num_requests_running
       num_requests_waiting: num_requests_waiting
       max_running_requests: num_request_max
       requests_finished: request_finish_total
       request_success: request_success_total
-      request_failures: {from: request_failure_total, note: *no_reason}
+      request_failures: {from: request_failure_total, note: "It gives no reason, so clients' own mistakes may count too."}
       prompt_tokens: prompt_tokens_total
       generation_tokens: generation_tokens_total
       request_prompt_tokens: request_prompt_tokens
@@ -1068,8 +1060,8 @@ runtimes:
     absent:
       max_running_requests: Only after version 0.9.2. Give the target's max_running_requests, or use a source that sees --max-seqs.
       kv_cache_usage_ratio: Only with paged attention.
-      request_failures: *first_event
-      requests_aborted: *first_event
+      request_failures: Absent until it first happens.
+      requests_aborted: Absent until it first happens.
       prompt_tokens: &mistralrs_tokens It counts the tokens that it computes, of prompts and output together. They are progress_total.
       generation_tokens: *mistralrs_tokens
       prefix_cache_queries: &mistralrs_sequences It counts sequences, and not tokens. They are on the raw page.
@@ -1108,7 +1100,7 @@ runtimes:
       num_requests_running: Scrape a worker's --metrics-exporter-port. Older releases count only tokens.
       num_requests_waiting: It does not see its backend's queue. Those requests count as running.
       max_running_requests: Only for a model that was launched with request_limits.
-      progress: *no_progress
+      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
       e2e_request_latency_seconds: Its request duration ends when a stream starts, so it is not mapped.
     live: {tokens_at_end: true}
     metrics:
@@ -1227,7 +1219,7 @@ gpu_sources:
       slice_profile: GPU_I_PROFILE
       namespace: [namespace, pod_namespace]
       pod: [pod, pod_name]
-    slice_units: &mig_units [{model: "*A30", units: 4}, {model: "*RTX PRO 6000*", units: 4}, {model: "*", units: 7}]
+    slice_units: [{model: "*A30", units: 4}, {model: "*RTX PRO 6000*", units: 4}, {model: "*", units: 7}]
     # Exactly these: real energy passes 2^31.
     unsupported: [2147483632, 2147483633, 2147483634, 2147483635, 140737488355328, 140737488355329, 140737488355330, 140737488355331]
     notes:
@@ -1248,24 +1240,24 @@ gpu_sources:
       gpu_tensor_active_ratio: DCGM_FI_PROF_PIPE_TENSOR_ACTIVE
       gpu_memory_busy_ratio: {from: 'DCGM_FI_DEV_MEM_COPY_UTIL{GPU_I_ID=""}', scale: 0.01}
       gpu_memory_bandwidth_ratio: DCGM_FI_PROF_DRAM_ACTIVE
-      gpu_memory_used_bytes: {from: DCGM_FI_DEV_FB_USED, scale: &mebibyte 1048576}
+      gpu_memory_used_bytes: {from: DCGM_FI_DEV_FB_USED, scale: 1048576}
       gpu_memory_total_bytes:
-        - {from: DCGM_FI_DEV_FB_TOTAL, scale: *mebibyte}
+        - {from: DCGM_FI_DEV_FB_TOTAL, scale: 1048576}
         - from: {sum: [DCGM_FI_DEV_FB_USED, DCGM_FI_DEV_FB_FREE, DCGM_FI_DEV_FB_RESERVED]}
           requires: [DCGM_FI_DEV_FB_USED, DCGM_FI_DEV_FB_FREE]
-          scale: *mebibyte
+          scale: 1048576
           note: It is 1 to 3% low where the page lacks DCGM_FI_DEV_FB_RESERVED.
       gpu_power_watts: DCGM_FI_DEV_POWER_USAGE
       gpu_power_limit_watts: DCGM_FI_DEV_POWER_MGMT_LIMIT
       gpu_energy_joules: {from: DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION, scale: 0.001}
       gpu_temperature_celsius: DCGM_FI_DEV_GPU_TEMP
       gpu_throttled:
-        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, <<: &power_bits {any_bit: 0x4, set_labels: {reason: power}}}
-        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, <<: &thermal_bits {any_bit: 0x60, set_labels: {reason: thermal}}}
-        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, <<: &hardware_bits {any_bit: 0x88, set_labels: {reason: hardware}}}
-        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, <<: *power_bits}
-        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, <<: *thermal_bits}
-        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, <<: *hardware_bits}
+        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, any_bit: 0x4, set_labels: {reason: power}}
+        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, any_bit: 0x60, set_labels: {reason: thermal}}
+        - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, any_bit: 0x88, set_labels: {reason: hardware}}
+        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, any_bit: 0x4, set_labels: {reason: power}}
+        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, any_bit: 0x60, set_labels: {reason: thermal}}
+        - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, any_bit: 0x88, set_labels: {reason: hardware}}
       gpu_ecc_uncorrected_errors: DCGM_FI_DEV_ECC_DBE_VOL_TOTAL
       gpu_last_xid: DCGM_FI_DEV_XID_ERRORS
       # A health watch is 0 for pass, 10 for warn and 20 for fail.
@@ -1278,7 +1270,7 @@ gpu_sources:
     detect: [nvidia_smi_gpu_info, nvidia_smi_last_collect_success, nvidia_smi_command_exit_code]
     vendor: nvidia
     labels: {index: index, uuid: uuid, model: name, slice: gpu_instance_id, slice_uuid: mig_uuid, slice_profile: profile, pid: pid}
-    slice_units: *mig_units
+    slice_units: [{model: "*A30", units: 4}, {model: "*RTX PRO 6000*", units: 4}, {model: "*", units: 7}]
     up: nvidia_smi_last_collect_success
     notes:
       - It lists processes only with --collect.compute-apps.
@@ -1297,12 +1289,12 @@ gpu_sources:
       gpu_energy_joules: nvidia_smi_energy_joules_total
       gpu_temperature_celsius: nvidia_smi_temperature_gpu
       gpu_throttled:
-        - {from: nvidia_smi_clocks_event_reasons_active, <<: *power_bits}
-        - {from: nvidia_smi_clocks_event_reasons_active, <<: *thermal_bits}
-        - {from: nvidia_smi_clocks_event_reasons_active, <<: *hardware_bits}
-        - {from: nvidia_smi_clocks_throttle_reasons_active, <<: *power_bits}
-        - {from: nvidia_smi_clocks_throttle_reasons_active, <<: *thermal_bits}
-        - {from: nvidia_smi_clocks_throttle_reasons_active, <<: *hardware_bits}
+        - {from: nvidia_smi_clocks_event_reasons_active, any_bit: 0x4, set_labels: {reason: power}}
+        - {from: nvidia_smi_clocks_event_reasons_active, any_bit: 0x60, set_labels: {reason: thermal}}
+        - {from: nvidia_smi_clocks_event_reasons_active, any_bit: 0x88, set_labels: {reason: hardware}}
+        - {from: nvidia_smi_clocks_throttle_reasons_active, any_bit: 0x4, set_labels: {reason: power}}
+        - {from: nvidia_smi_clocks_throttle_reasons_active, any_bit: 0x60, set_labels: {reason: thermal}}
+        - {from: nvidia_smi_clocks_throttle_reasons_active, any_bit: 0x88, set_labels: {reason: hardware}}
       gpu_ecc_uncorrected_errors: nvidia_smi_ecc_errors_uncorrected_volatile_total
       gpu_last_xid: {from: {label: xid, of: nvidia_smi_xid_last_timestamp_seconds, latest: true}}
       gpu_healthy: {from: {sum: [nvidia_smi_gpu_recovery_action, nvidia_smi_remapped_rows_failure]}, below: 1}
@@ -1327,18 +1319,18 @@ gpu_sources:
     metrics:
       gpu_utilization_ratio: {from: smi_utilization_gpu, scale: 0.01}
       gpu_memory_busy_ratio: {from: smi_utilization_memory, scale: 0.01}
-      gpu_memory_used_bytes: {from: smi_memory_used, scale: *mebibyte}
-      gpu_memory_total_bytes: {from: smi_memory_total, scale: *mebibyte}
+      gpu_memory_used_bytes: {from: smi_memory_used, scale: 1048576}
+      gpu_memory_total_bytes: {from: smi_memory_total, scale: 1048576}
       gpu_power_watts: smi_power_draw
       gpu_power_limit_watts: [smi_enforced_power_limit, smi_power_limit]
       gpu_temperature_celsius: smi_temperature_gpu
       gpu_throttled:
-        - {from: smi_clocks_event_reasons_active, <<: *power_bits}
-        - {from: smi_clocks_event_reasons_active, <<: *thermal_bits}
-        - {from: smi_clocks_event_reasons_active, <<: *hardware_bits}
-        - {from: smi_clocks_throttle_reasons_active, <<: *power_bits}
-        - {from: smi_clocks_throttle_reasons_active, <<: *thermal_bits}
-        - {from: smi_clocks_throttle_reasons_active, <<: *hardware_bits}
+        - {from: smi_clocks_event_reasons_active, any_bit: 0x4, set_labels: {reason: power}}
+        - {from: smi_clocks_event_reasons_active, any_bit: 0x60, set_labels: {reason: thermal}}
+        - {from: smi_clocks_event_reasons_active, any_bit: 0x88, set_labels: {reason: hardware}}
+        - {from: smi_clocks_throttle_reasons_active, any_bit: 0x4, set_labels: {reason: power}}
+        - {from: smi_clocks_throttle_reasons_active, any_bit: 0x60, set_labels: {reason: thermal}}
+        - {from: smi_clocks_throttle_reasons_active, any_bit: 0x88, set_labels: {reason: hardware}}
       gpu_ecc_uncorrected_errors: smi_ecc_errors_uncorrected_volatile_total
       gpu_healthy: {from: {sum: [smi_gpu_recovery_action, smi_remapped_rows_failure]}, below: 1}
 
@@ -1365,8 +1357,8 @@ gpu_sources:
       gpu_sm_active_ratio: {from: gpu_prof_sm_active, scale: 0.01}
       gpu_tensor_active_ratio: {from: gpu_prof_tensor_active_percent, scale: 0.01}
       gpu_memory_busy_ratio: {from: gpu_umc_activity, scale: 0.01}
-      gpu_memory_used_bytes: {from: gpu_used_vram, scale: *mebibyte}
-      gpu_memory_total_bytes: {from: gpu_total_vram, scale: *mebibyte}
+      gpu_memory_used_bytes: {from: gpu_used_vram, scale: 1048576}
+      gpu_memory_total_bytes: {from: gpu_total_vram, scale: 1048576}
       # Later partitions say 0 W, also where no serial number ties them to their card.
       gpu_power_watts:
         - 'gpu_power_usage{gpu_partition_id!~"[1-9].*"}'
@@ -1393,11 +1385,11 @@ gpu_sources:
         - {from: npu_chip_info_overall_utilization, scale: 0.01}
       gpu_memory_bandwidth_ratio: {from: npu_chip_info_hbm_bandwidth_utilization, scale: 0.01}
       gpu_memory_used_bytes:
-        - {from: npu_chip_info_hbm_used_memory, scale: *mebibyte}
-        - {from: npu_chip_info_used_memory, scale: *mebibyte}
+        - {from: npu_chip_info_hbm_used_memory, scale: 1048576}
+        - {from: npu_chip_info_used_memory, scale: 1048576}
       gpu_memory_total_bytes:
-        - {from: npu_chip_info_hbm_total_memory, scale: *mebibyte}
-        - {from: npu_chip_info_total_memory, scale: *mebibyte}
+        - {from: npu_chip_info_hbm_total_memory, scale: 1048576}
+        - {from: npu_chip_info_total_memory, scale: 1048576}
       gpu_power_watts: 'npu_chip_info_power{model_name!~"310P.*"}'
       gpu_temperature_celsius: npu_chip_info_temperature
       gpu_ecc_uncorrected_errors: npu_chip_info_hbm_ecc_double_bit_error_cnt

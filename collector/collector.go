@@ -17,6 +17,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
@@ -247,5 +248,5 @@ func (c *Collector) Describe(chan<- *prometheus.Desc) {}
 // Collect scrapes all targets and sends the unified page.
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 	snapshot, _ := c.Scrape(context.Background(), "") // Only a name can be unknown.
-	snapshot.Collect(metrics)
+	output.Group(snapshot.Samples()...).Collect(metrics)
 }

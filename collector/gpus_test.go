@@ -20,6 +20,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/gpu/gputest"
+	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
@@ -54,7 +55,7 @@ func (f fixture) gpusFrom(smi *testbed.NvidiaSMI, procPath string) {
 func (f fixture) scrapeOne(name string) testbed.Page {
 	snapshot, err := f.Scrape(f.t.Context(), name)
 	testbed.Must(f.t, err)
-	return testbed.Gather(f.t, snapshot)
+	return testbed.Gather(f.t, output.Group(snapshot.Samples()...))
 }
 
 func TestAFailingGPUSourceCostsTheEnginesNothing(t *testing.T) {

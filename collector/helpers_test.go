@@ -13,6 +13,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
@@ -88,14 +89,14 @@ func (f fixture) scrapeWithin(timeout time.Duration) testbed.Page {
 	defer cancel()
 	snapshot, err := f.Scrape(ctx, "")
 	testbed.Must(f.t, err)
-	return testbed.Gather(f.t, snapshot)
+	return testbed.Gather(f.t, output.Group(snapshot.Samples()...))
 }
 
 func (f fixture) raw() testbed.Page {
 	f.t.Helper()
 	snapshot, err := f.Scrape(f.t.Context(), "")
 	testbed.Must(f.t, err)
-	return testbed.Gather(f.t, snapshot.Raw())
+	return testbed.Gather(f.t, output.Raw(snapshot.Pages(), false))
 }
 
 func (f fixture) await(name string, labels ...string) testbed.Page {

@@ -71,7 +71,7 @@ func TestTheTextPageIsWhatARegistryAndExpfmtMakeOfCollect(t *testing.T) {
 		var got, want strings.Builder
 		testbed.Must(t, output.Group(snapshot.Samples()...).Write(&got, output.Text))
 		registry := prometheus.NewPedanticRegistry()
-		registry.MustRegister(snapshot)
+		registry.MustRegister(output.Group(snapshot.Samples()...))
 		families, err := registry.Gather()
 		testbed.Must(t, err)
 		for _, family := range families {

@@ -4,10 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/inference-exporter/inference_exporter/internal/naming"
-	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -36,7 +33,7 @@ func (a *Answers) Snapshot() *Snapshot {
 	return snapshot
 }
 
-// Snapshot is the result of one scrape, and a prometheus.Collector of its unified page. It is immutable.
+// Snapshot is the result of one scrape. It is immutable.
 type Snapshot struct {
 	results []*result
 	// gpus is nil if no GPU source was asked.
@@ -71,18 +68,6 @@ func (s *Snapshot) Samples() [][]sample.Sample {
 	return append(lists, s.gpus.samples()...)
 }
 
-// Describe sends nothing, because the families depend on the mappings and the engines.
-func (s *Snapshot) Describe(chan<- *prometheus.Desc) {}
-
-// Collect sends the Samples.
-func (s *Snapshot) Collect(metrics chan<- prometheus.Metric) {
-	for _, list := range s.Samples() {
-		for _, one := range list {
-			metrics <- one.Metric()
-		}
-	}
-}
-
 // Pages returns the engines' own pages, each with the labels of its target and its runtime.
 func (s *Snapshot) Pages() []page.Labelled {
 	var pages []page.Labelled
@@ -93,10 +78,6 @@ func (s *Snapshot) Pages() []page.Labelled {
 	}
 	return pages
 }
-
-// Raw returns the engines' families under their own names, with each target's labels added.
-// Where engines disagree, the first HELP wins, and families whose types clash are served as untyped samples.
-func (s *Snapshot) Raw() prometheus.Collector { return output.Raw(s.Pages(), false) }
 
 // OutdatedMemory estimates the bytes of the snapshot's pages that the Collector has since let go of.
 // They are outside its memory budget for as long as the snapshot is held.

@@ -97,7 +97,12 @@ func (s Status) Samples() []sample.Sample {
 }
 
 // TokensSoFar are samples for the live view alone, which are on no page.
-func (s Status) TokensSoFar() []sample.Sample { return s.mapped.TokensSoFar() }
+func (s Status) TokensSoFar() []sample.Sample {
+	if s.mapped == nil {
+		return nil
+	}
+	return s.mapped.TokensSoFar()
+}
 
 // RuntimeMappings is what the mappings know about the target's runtime, or nil if that is not known.
 func (s Status) RuntimeMappings() *mapping.Runtime { return s.runtime }

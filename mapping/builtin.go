@@ -5,9 +5,6 @@ import (
 	"sync"
 )
 
-// BuiltinName is the built-in layer's name in messages.
-const BuiltinName = "built-in mappings.yaml"
-
 // builtinFile is a copy of the repository's mappings.yaml, which Go cannot embed from a parent directory.
 // make generate writes it, and a test holds the two equal.
 //
@@ -15,7 +12,7 @@ const BuiltinName = "built-in mappings.yaml"
 var builtinFile []byte
 
 var parseBuiltin = sync.OnceValue(func() *Layer {
-	layer, err := Parse(BuiltinName, builtinFile)
+	layer, err := Parse("built-in mappings.yaml", builtinFile)
 	if err != nil {
 		panic(err) // Every test of the package parses this file.
 	}

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"gopkg.in/yaml.v3"
+
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
@@ -167,5 +170,32 @@ func TestTheFamiliesThatAlertsNeedHaveARuleOrAReason(t *testing.T) {
 				t.Errorf("%s says nothing of %s", runtime.Name, key)
 			}
 		}
+	}
+}
+
+func TestTheBuiltinLayerIsMappingsYAML(t *testing.T) {
+	if testbed.ReadFile(t, "../mappings.yaml") != string(builtinFile) {
+		t.Error("mapping/generated/mappings.yaml is not a copy of mappings.yaml; run make generate")
+	}
+}
+
+// An edit to one runtime must not change another.
+func TestNoAliasLeavesItsBlock(t *testing.T) {
+	var file struct {
+		Runtimes   []yaml.Node
+		GPUSources []yaml.Node `yaml:"gpu_sources"`
+	}
+	testbed.Must(t, yaml.Unmarshal(builtinFile, &file))
+	var check func(node *yaml.Node, blockStart int)
+	check = func(node *yaml.Node, blockStart int) {
+		if node.Alias != nil && node.Alias.Line < blockStart {
+			t.Errorf("mappings.yaml:%d: *%s is another block's", node.Line, node.Value)
+		}
+		for _, child := range node.Content {
+			check(child, blockStart)
+		}
+	}
+	for _, block := range slices.Concat(file.Runtimes, file.GPUSources) {
+		check(&block, block.Line)
 	}
 }

@@ -182,7 +182,7 @@ func (o *output) appendGrowing(slots []page.Slot) []page.Slot {
 // CountersFell reports whether a later page of the engine shows that its counters began again: one that
 // feeds a unified family is lower, or all that had counted anything have gone.
 func (m *Mapped) CountersFell(later page.Page) bool {
-	if m == nil || m.plan == nil || later.Shape == nil {
+	if m == nil || later.Shape == nil {
 		return false
 	}
 	if later.Shape == m.page.Shape {

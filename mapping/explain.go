@@ -81,16 +81,10 @@ type SeriesExplanation struct {
 	Note  string `json:"note,omitempty"`
 }
 
-// Explain tells what Apply does with the same values.
-func (p *Plan) Explain(values []float64) Explanation { return p.Evaluate(values).Explain() }
-
 // Explain tells which rule fed each sample, and why the other families are absent.
 func (m *Mapped) Explain() Explanation {
-	if m == nil || m.plan == nil || m.plan.set == nil {
-		return Explanation{}
-	}
 	// The reasons are not worth keeping with every plan, so the planner runs again for them.
-	planned := m.plan.set.plan(m.plan.shape, m.plan.engine)
+	planned := m.plan.set.runPlanner(m.plan.shape, m.plan.engine)
 	type feed struct {
 		family *family
 		rule   *rule

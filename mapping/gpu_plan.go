@@ -28,9 +28,6 @@ type Price struct {
 
 // MapGPUs is Map for the page of a GPU source. The result's Runtime is that source, or nil if none is recognised.
 func (s *Set) MapGPUs(in GPUInput, previous *Mapped) *Mapped {
-	if s.gpus == nil {
-		return &Mapped{}
-	}
 	source := s.gpus.Redetect(in.Page.Shape, previous)
 	if source != nil {
 		in.Page.Values = source.gpu.withoutUnsupported(in.Page.Values)
@@ -41,9 +38,6 @@ func (s *Set) MapGPUs(in GPUInput, previous *Mapped) *Mapped {
 
 // GPUSourceOf names the GPU source whose fingerprint a page has. It is empty if there is none.
 func (s *Set) GPUSourceOf(shape *page.Shape) string {
-	if s.gpus == nil {
-		return ""
-	}
 	if source := s.gpus.Detect(shape); source != nil {
 		return source.Name
 	}
@@ -53,17 +47,15 @@ func (s *Set) GPUSourceOf(shape *page.Shape) string {
 // GPUSources names the GPU sources, in the order they are detected.
 func (s *Set) GPUSources() []string {
 	var names []string
-	if s.gpus != nil {
-		for _, source := range s.gpus.runtimes {
-			names = append(names, source.Name)
-		}
+	for _, source := range s.gpus.runtimes {
+		names = append(names, source.Name)
 	}
 	return names
 }
 
 // Inventory lists the GPUs of a page that MapGPUs has mapped. It is nil for any other.
 func (m *Mapped) Inventory() *Inventory {
-	if m == nil || m.plan == nil || m.plan.gpus == nil {
+	if m == nil || m.plan.gpus == nil {
 		return nil
 	}
 	return m.plan.gpus.inventory

@@ -1,8 +1,6 @@
 package mapping
 
 import (
-	"slices"
-
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -94,32 +92,9 @@ func newGPUSet(options Options) *Set {
 	return gpus
 }
 
-// yieldTo settles the names that a user's mappings also give to a family of engines. With the same type, both are one family
-// on the page, where their labels keep the series apart. With another type, the user's family keeps the name.
-func (s *Set) yieldTo(engineFamilies []*family) {
-	byName := map[string]*sample.Family{}
-	for _, f := range engineFamilies {
-		for _, name := range f.kind.SampleNames(f.served.Name) {
-			byName[name] = f.served
-		}
-	}
-	s.families = slices.DeleteFunc(s.families, func(f *family) bool {
-		theirs := byName[f.served.Name]
-		if theirs == nil {
-			return false
-		}
-		if theirs.Type == f.served.Type {
-			f.served = theirs
-			return false
-		}
-		delete(s.familyByKey, f.key)
-		return true
-	})
-}
-
 // GPUShareFamily is the family that joins instances to their GPUs, which no page fills. It is nil if a user's family took its name.
 func (s *Set) GPUShareFamily() *sample.Family {
-	if s.gpus == nil || s.gpus.familyByKey[GPUShare] == nil {
+	if s.gpus.familyByKey[GPUShare] == nil {
 		return nil
 	}
 	return s.gpus.familyByKey[GPUShare].served

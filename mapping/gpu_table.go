@@ -21,9 +21,6 @@ const tablePrefix = "smi_"
 
 // tableSource returns the traits of the source that nvidia-smi's tables are read for, or nil.
 func (s *Set) tableSource() *gpuTraits {
-	if s.gpus == nil {
-		return nil
-	}
 	for _, source := range s.gpus.runtimes {
 		if len(source.gpu.Queries) > 0 {
 			return source.gpu

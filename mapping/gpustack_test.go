@@ -88,7 +88,7 @@ func TestServerMappings(t *testing.T) {
 func TestARealServersDefaultsChangeNothingEvenWhenSorted(t *testing.T) {
 	parsed := read(t, string(enginesim.VLLM("0.8.5", "m", 1).Page()))
 	mapped := func(set *Set) string {
-		return render(t, set.Plan(parsed.Shape, Engine{Runtime: set.Runtime("vLLM"), Version: "0.8.5"}).Evaluate(parsed.Values))
+		return render(t, set.Map(Input{Page: parsed, Engine: Engine{Runtime: set.Runtime("vLLM"), Version: "0.8.5"}}, nil))
 	}
 	for _, release := range []string{"v2.0.3", "v2.1.2", "v2.2.3"} {
 		var recorded struct{ Body json.RawMessage }

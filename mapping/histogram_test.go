@@ -90,7 +90,7 @@ func TestGridsHoldTheBoundsOfVLLMAndSGLang(t *testing.T) {
 	set := withBuiltIn(t)
 	for _, engine := range []*enginesim.Engine{enginesim.VLLM("0.18.0", "m", 1), enginesim.SGLang("0.5.18", "m", 1)} {
 		parsed, checked := read(t, string(engine.Page())), 0
-		for _, o := range set.Plan(parsed.Shape, Engine{Runtime: set.Detect(parsed.Shape)}).outputs {
+		for _, o := range set.Map(Input{Page: parsed}, nil).plan.outputs {
 			if o.family.grid == nil {
 				continue
 			}

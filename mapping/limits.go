@@ -63,9 +63,4 @@ func PlanningMemory(shape *page.Shape) (bytes int64) {
 }
 
 // Err says why the page has no samples, if it is past a limit.
-func (m *Mapped) Err() error {
-	if m == nil || m.plan == nil {
-		return nil
-	}
-	return m.plan.err
-}
+func (m *Mapped) Err() error { return m.plan.err }

@@ -129,9 +129,6 @@ func (p *planner) planTokensSoFar() []output {
 
 // TokensSoFar counts the generated tokens with those of requests that still run, for a runtime whose own counter leaves them out.
 func (m *Mapped) TokensSoFar() []sample.Sample {
-	if m == nil || m.plan == nil {
-		return nil
-	}
 	var samples []sample.Sample
 	for i := range m.plan.tokensSoFar {
 		if s, valid := m.plan.tokensSoFar[i].evaluate(m.values, nil, nil); valid {

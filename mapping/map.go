@@ -1,9 +1,8 @@
 package mapping
 
 import (
+	"cmp"
 	"slices"
-
-	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -31,7 +30,7 @@ type Mapped struct {
 	// The samples left out because a histogram contradicted itself, or a value was not finite or was impossibly low.
 	BrokenSamples, InvalidSamples int
 
-	plan *Plan
+	plan *plan
 	// detected is what the page looks like, whichever runtime was given.
 	detected *Runtime
 	// page and readings, one after the other, make the plan's shape and these values.
@@ -45,10 +44,8 @@ type Mapped struct {
 // previous is the result for the same engine's last page, or nil. With it, nothing is detected or planned
 // again while only the values change, and no counter falls because one of the series summed into it went.
 func (s *Set) Map(in Input, previous *Mapped) *Mapped {
-	if previous == nil {
-		previous = &Mapped{}
-	}
 	m := &Mapped{page: in.Page, values: in.Page.Values, detected: s.Redetect(in.Page.Shape, previous)}
+	previous = cmp.Or(previous, &Mapped{})
 	if in.Runtime == nil {
 		in.Runtime = m.detected
 	}
@@ -68,8 +65,8 @@ func (s *Set) Map(in Input, previous *Mapped) *Mapped {
 	} else {
 		shape = page.Join(m.page.Shape, m.readings.Shape)
 	}
-	if m.plan = previous.plan; !m.plan.Fits(s, shape, in.Engine) {
-		m.plan = s.Plan(shape, in.Engine)
+	if m.plan = previous.plan; !m.plan.fits(s, shape, in.Engine) {
+		m.plan = s.newPlan(shape, in.Engine)
 	}
 	if !in.Restarted {
 		m.carried = previous.carriedInto(in.Page)
@@ -80,7 +77,7 @@ func (s *Set) Map(in Input, previous *Mapped) *Mapped {
 
 // Redetect is Detect, but looks no further if previous, which may be nil, is of the same shape.
 func (s *Set) Redetect(shape *page.Shape, previous *Mapped) *Runtime {
-	if previous != nil && previous.plan != nil && previous.plan.set == s && previous.page.Shape == shape {
+	if previous != nil && previous.plan.set == s && previous.page.Shape == shape {
 		return previous.detected
 	}
 	return s.Detect(shape)
@@ -125,7 +122,7 @@ func (m *Mapped) Page() page.Page {
 
 // Model is the engine's only model. It is empty if the engine has several, or if none is known.
 func (m *Mapped) Model() string {
-	if m == nil || m.plan == nil {
+	if m == nil {
 		return ""
 	}
 	return m.plan.model
@@ -133,7 +130,7 @@ func (m *Mapped) Model() string {
 
 // Memory estimates the bytes that m keeps alive, its page and plan included.
 func (m *Mapped) Memory() int64 {
-	if m == nil || m.plan == nil {
+	if m == nil {
 		return 0
 	}
 	// The readings count three times: as a page, as the list that their owner keeps, and as the next list that it reads.
@@ -144,7 +141,7 @@ func (m *Mapped) Memory() int64 {
 func (m *Mapped) MemoryBeside(later *Mapped) int64 {
 	const perValue, perSample = 8, 48
 	switch {
-	case m == nil || m.plan == nil || m == later:
+	case m == nil || m == later:
 		return 0
 	case later == nil || later.plan != m.plan:
 		return m.Memory()
@@ -165,30 +162,4 @@ func (m *Mapped) ShowsNoWork() bool {
 func (m *Mapped) AllAsleep() bool {
 	shards := sample.Select(m.Samples, Sleeping)
 	return len(shards) > 0 && !slices.ContainsFunc(shards, func(s sample.Sample) bool { return s.Value == 0 })
-}
-
-// Result is the unified metrics of one page, as client_golang takes them.
-type Result struct {
-	Metrics []prometheus.Metric
-	// Families is how many of them have a series.
-	Families int
-	// The samples left out because a histogram contradicted itself, or a value was not finite or was impossibly low.
-	BrokenSamples, InvalidSamples int
-}
-
-// Evaluate maps the values of a page that has the plan's shape. The result keeps them.
-func (p *Plan) Evaluate(values []float64) *Mapped {
-	m := &Mapped{Runtime: p.engine.Runtime, plan: p, page: page.Page{Shape: p.shape, Values: values}, values: values}
-	m.evaluate()
-	return m
-}
-
-// Apply is Evaluate for a caller that wants client_golang's metrics.
-func (p *Plan) Apply(values []float64) Result {
-	m := p.Evaluate(values)
-	result := Result{Families: m.Families, BrokenSamples: m.BrokenSamples, InvalidSamples: m.InvalidSamples}
-	for _, s := range m.Samples {
-		result.Metrics = append(result.Metrics, s.Metric())
-	}
-	return result
 }

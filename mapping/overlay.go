@@ -57,9 +57,6 @@ func (c *gpustackConfig) declareOver(defaults *gpustackConfig, s *Set) (fresh ma
 	fresh = map[string]bool{}
 	for _, edit := range c.families {
 		ours, shipped := s.gpustackFamily(edit.name), defaults.declaration(edit.name)
-		if ours != nil && ours.replaceable {
-			ours = nil
-		}
 		if ours != nil && shipped != nil && shipped.Type == edit.Type && shipped.Help == edit.Help {
 			continue
 		}

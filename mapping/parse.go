@@ -41,7 +41,6 @@ func Parse(name string, data []byte) (*Layer, error) {
 // file is a layer in this project's format.
 type file struct {
 	searchPaths []string
-	replaceable replaceable
 	families    []familyEdit
 	runtimes    []runtimeEdit
 	gpuSources  []gpuSourceEdit
@@ -66,7 +65,8 @@ func parseFile(root yamlfile.Node) (*file, error) {
 		Metrics     yamlfile.Node `yaml:"metrics"`
 		Runtimes    yamlfile.Node `yaml:"runtimes"`
 		GPUSources  yamlfile.Node `yaml:"gpu_sources"`
-		Replaceable replaceable   `yaml:"replaceable"`
+		// Replaceable has no effect. A stored file may have it.
+		Replaceable yamlfile.Node `yaml:"replaceable"`
 	}{Version: 1}
 	if err := root.Decode(&spec); err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func parseFile(root yamlfile.Node) (*file, error) {
 	if len(spec.Runtimes.Items()) > maxRuntimes {
 		return nil, spec.Runtimes.Errorf("more runtimes than the limit of %d", maxRuntimes)
 	}
-	parsed := &file{searchPaths: spec.SearchPaths, replaceable: spec.Replaceable}
+	parsed := &file{searchPaths: spec.SearchPaths}
 	for _, entry := range metrics {
 		edit := familyEdit{at: entry.Key, name: entry.Key.Text()}
 		if err := firstError(entry.Value.Decode(&edit), edit.check(entry.Value)); err != nil {
@@ -167,9 +167,6 @@ func (f *file) apply(s *Set) error {
 			return err
 		}
 	}
-	for _, edit := range f.runtimes {
-		s.dropReplacedRuntime(edit.Runtime)
-	}
 	earlier := len(s.runtimes)
 	for _, edit := range f.runtimes {
 		if err := edit.apply(s); err != nil {
@@ -178,7 +175,7 @@ func (f *file) apply(s *Set) error {
 	}
 	// A user's runtime is often a fork that also carries a built-in one's names, so it is tried first.
 	s.runtimes = slices.Concat(s.runtimes[earlier:], s.runtimes[:earlier])
-	return firstError(f.replaceable.apply(s), s.gpus.applyGPUSources(f.gpuSources))
+	return s.gpus.applyGPUSources(f.gpuSources)
 }
 
 func suffixOf(kind page.Type) string {

@@ -31,7 +31,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"metrics:\n  a: {type: histogram, labels: [le]}", `label "le" is set by the exporter`},
 		{"metrics:\n  a: {type: gauge, buckets: [1]}", "a is no histogram"},
 		{"metrics:\n  a: {type: histogram, buckets: [.inf]}", "bounds must be finite"},
-		{"metrics:\n  request_params_n_count: {type: gauge}", "m.yml:2: metrics: the name request_params_n_count is already used by the family request_params_n"},
+		{"metrics:\n  a: {type: summary}\n  a_count: {type: gauge}", "m.yml:3: metrics: the name a_count is already used by the family a"},
 		{"metrics:\n  go_threads: {type: gauge}", "starts like the exporter's own metrics"},
 		{"runtimes:\n- detect: [a]", "m.yml:2: runtimes[0].name: the name is empty"},
 		{"runtimes:\n- name: a\n- name: A", `m.yml:3: runtimes[1]: runtime "A" is in this file twice`},
@@ -124,9 +124,9 @@ func fuzzLayer(f *testing.F, parse func([]byte) (*Layer, error), seeds ...string
 			return
 		}
 		for _, runtime := range append(set.runtimes[:2:2], set.Runtime("vLLM"), set.Detect(parsed.Shape)) {
-			plan := set.Plan(parsed.Shape, Engine{Runtime: runtime, Version: "0.9.0"})
-			testbed.ParsePage(t, render(t, plan.Evaluate(parsed.Values)))
-			plan.Explain(parsed.Values)
+			mapped := set.Map(Input{Page: parsed, Engine: Engine{Runtime: runtime, Version: "0.9.0"}}, nil)
+			testbed.ParsePage(t, render(t, mapped))
+			mapped.Explain()
 		}
 	})
 }

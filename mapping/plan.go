@@ -35,8 +35,8 @@ func (e Engine) equal(other Engine) bool {
 		slices.Equal(e.Flags, other.Flags) && slices.Equal(e.Objectives, other.Objectives) && slices.Equal(e.prices, other.prices)
 }
 
-// Plan says which lines of a page feed which unified series. It is immutable.
-type Plan struct {
+// plan says which lines of a page feed which unified series. It is immutable.
+type plan struct {
 	set    *Set
 	shape  *page.Shape
 	engine Engine
@@ -57,14 +57,14 @@ type Plan struct {
 	err error
 }
 
-// Plan decides how pages of this shape are mapped.
-func (s *Set) Plan(shape *page.Shape, engine Engine) *Plan {
-	planned := s.plan(shape, engine)
+// newPlan decides how pages of this shape are mapped.
+func (s *Set) newPlan(shape *page.Shape, engine Engine) *plan {
+	planned := s.runPlanner(shape, engine)
 	if planned.err != nil {
-		return &Plan{set: s, shape: shape, engine: engine, err: planned.err}
+		return &plan{set: s, shape: shape, engine: engine, err: planned.err}
 	}
 	// Cloned, because the plan outlives the spare capacity.
-	plan := &Plan{set: s, shape: shape, engine: engine, outputs: slices.Clone(planned.outputs), model: planned.defaultModel, gpus: planned.gpus}
+	plan := &plan{set: s, shape: shape, engine: engine, outputs: slices.Clone(planned.outputs), model: planned.defaultModel, gpus: planned.gpus}
 	plan.tokensSoFar = planned.planTokensSoFar()
 	for i := range plan.outputs {
 		plan.points += len(plan.outputs[i].series.Bounds)
@@ -74,8 +74,8 @@ func (s *Set) Plan(shape *page.Shape, engine Engine) *Plan {
 	return plan
 }
 
-// Fits reports whether the plan is the one that these arguments would give.
-func (p *Plan) Fits(set *Set, shape *page.Shape, engine Engine) bool {
+// fits reports whether the plan is the one that these arguments would give.
+func (p *plan) fits(set *Set, shape *page.Shape, engine Engine) bool {
 	return p != nil && p.set == set && p.shape == shape && p.engine.equal(engine)
 }
 
@@ -105,7 +105,7 @@ type planner struct {
 	err error
 }
 
-func (s *Set) plan(shape *page.Shape, engine Engine) *planner {
+func (s *Set) runPlanner(shape *page.Shape, engine Engine) *planner {
 	p := &planner{Engine: engine, options: s.options, version: parseVersion(engine.Version)}
 	if engine.Runtime == nil || shape == nil {
 		return p

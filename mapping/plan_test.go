@@ -40,8 +40,7 @@ func TestAReusedPlanGivesWhatAFreshOneGives(t *testing.T) {
 	for _, path := range paths {
 		original := strings.Split(testbed.ReadFile(t, path), "\n")
 		lines := original
-		var shape *page.Shape
-		var plan *Plan
+		var previous *Mapped
 		set, engine := sets[0], Engine{}
 		for step := range 150 {
 			switch random.IntN(25) {
@@ -58,16 +57,15 @@ func TestAReusedPlanGivesWhatAFreshOneGives(t *testing.T) {
 				lines = original // Or it would decay until no rule applies.
 			}
 			text := "unmapped 1\n" + strings.Join(lines, "\n")
-			parsed, err := page.Read([]byte(text+"\n"), shape, 1<<20)
+			parsed, err := page.Read([]byte(text+"\n"), previous.Page().Shape, 1<<20)
 			testbed.Must(t, err)
-			shape, engine.Runtime = parsed.Shape, set.Detect(parsed.Shape)
-			if plan.Fits(set, shape, engine) {
+			// With Restarted nothing is carried over, so only the plan can make the two differ.
+			mapped := set.Map(Input{Page: parsed, Engine: engine, Restarted: true}, previous)
+			if previous != nil && mapped.plan == previous.plan {
 				reuses++
-			} else {
-				plan = set.Plan(shape, engine)
 			}
-			fresh := read(t, text)
-			if got, want := render(t, plan.Evaluate(parsed.Values)), render(t, set.Plan(fresh.Shape, engine).Evaluate(fresh.Values)); got != want {
+			previous = mapped
+			if got, want := render(t, mapped), render(t, set.Map(Input{Page: read(t, text), Engine: engine}, nil)); got != want {
 				t.Fatalf("%s, step %d: reused:\n%s\nfresh:\n%s", path, step, got, want)
 			}
 		}
@@ -102,7 +100,7 @@ func TestRuleKeys(t *testing.T) {
 func TestExplainGivesTheReason(t *testing.T) {
 	set := withBuiltIn(t)
 	parsed := read(t, "vllm:gpu_prefix_cache_hits_total 1\nvllm:e2e_request_latency_seconds 1\nvllm:num_requests_waiting NaN\nvllm:num_requests_running 1\nother 1")
-	explanation := set.Plan(parsed.Shape, Engine{Runtime: set.Runtime("VLLM")}).Explain(parsed.Values)
+	explanation := set.Map(Input{Page: parsed, Engine: Engine{Runtime: set.Runtime("VLLM")}}, nil).Explain()
 	for key, want := range map[string]Absence{
 		"num_requests_running": "", "prefix_cache_hits": NeedsVersion, "e2e_request_latency_seconds": WrongType,
 		"num_requests_waiting": Damaged, "generation_tokens": NotOnPage, "requests_received": NoRule,

@@ -35,7 +35,7 @@ type Runtime struct {
 	detect, detectFallback []selector
 	prefixes               []string
 	unnamedModel           string
-	addon, replaceable     bool
+	addon                  bool
 	labels                 labelMeanings
 	flags                  runtimeFlags
 	launch                 launchRules
@@ -111,7 +111,7 @@ func newRuntime(name string) *Runtime {
 // update takes over the keys that a later layer gives.
 func (r *Runtime) update(edit Runtime) {
 	r.Path = cmp.Or(edit.Path, r.Path)
-	r.NoMetrics = edit.NoMetrics || r.NoMetrics && edit.Path == ""
+	r.NoMetrics = edit.NoMetrics || r.NoMetrics && edit.Path == "" && edit.detect == nil && edit.detectFallback == nil
 	r.Enable = cmp.Or(edit.Enable, r.Enable)
 	r.State = cmp.Or(edit.State, r.State)
 	r.VersionRoutes = listOr(edit.VersionRoutes, r.VersionRoutes)
@@ -126,6 +126,16 @@ func (r *Runtime) update(edit Runtime) {
 	r.labels = edit.labels.over(r.labels)
 	r.flags.MaxRunning = cmp.Or(edit.flags.MaxRunning, r.flags.MaxRunning)
 	r.launch = edit.launch.over(r.launch)
+}
+
+// readsAPage reports whether a later layer has given rules for a metrics page to a runtime that was said to have none.
+func (r *Runtime) readsAPage() bool {
+	for _, rules := range r.rules {
+		if slices.ContainsFunc(rules, func(given *rule) bool { return r.routeGiving(given.sourceName()) == nil }) {
+			return true
+		}
+	}
+	return false
 }
 
 // runtimeEdit declares a runtime, or changes the keys that it gives.

@@ -1,8 +1,8 @@
 // Package mapping turns an engine's page into the unified schema. It does no I/O and keeps no time.
 //
 // Layers are parsed from files and combined into a Set. For the shape of a
-// page, a Set makes a Plan, which then gives the unified samples for any values
-// of that shape. Set.Map takes all these steps.
+// page, Set.Map makes a plan, which then gives the unified samples for any values
+// of that shape.
 package mapping
 
 import (
@@ -41,8 +41,8 @@ type family struct {
 	takesMax   bool
 	minimum    *float64
 	grid       []float64
-	// replaceable is set if a later layer's declaration replaces it, and does not edit it.
-	replaceable bool
+	// layer counts the layers up to the one that declared it. It is 0 for a GPU family.
+	layer int
 	// Only GPU families have a maximum and a scope.
 	maximum *float64
 	scope   gpuScope

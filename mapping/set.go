@@ -44,9 +44,6 @@ func New(options Options, layers ...*Layer) (*Set, error) {
 	}
 	s := &Set{options: options, familyByKey: map[string]*family{}, gpus: newGPUSet(options)}
 	for _, layer := range layers {
-		if layer == nil || layer.apply == nil {
-			continue
-		}
 		s.layers = append(s.layers, layer.name)
 		if err := layer.apply(s); err != nil {
 			return nil, err
@@ -55,12 +52,9 @@ func New(options Options, layers ...*Layer) (*Set, error) {
 	for _, runtime := range s.runtimes {
 		runtime.NoMetrics = runtime.NoMetrics && !runtime.readsAPage()
 	}
-	for _, set := range []*Set{s, s.gpus} {
-		if err := firstError(set.nameFamilies(), set.checkRules()); err != nil {
-			return nil, err
-		}
+	if err := firstError(s.nameFamilies(), s.checkRules(), s.gpus.checkRules()); err != nil {
+		return nil, err
 	}
-	s.gpus.yieldTo(s.families)
 	return s, nil
 }
 
@@ -114,20 +108,20 @@ func (s *Set) declaredFamily(name yamlfile.Node) (*family, error) {
 
 func (s *Set) editFamily(edit familyEdit) (*family, error) {
 	kind := page.Type(edit.Type)
-	if kind != "" {
-		s.dropReplacedFamilies(&family{key: strings.TrimSuffix(edit.name, suffixOf(kind)), kind: kind})
-	}
-	f := cmp.Or(s.family(edit.name), s.familyByKey[strings.TrimSuffix(edit.name, suffixOf(kind))])
-	if f == nil && kind == "" {
-		return nil, edit.at.Errorf("the new family %q needs a type", edit.name)
+	key := strings.TrimSuffix(edit.name, suffixOf(kind))
+	f := s.familyByKey[key]
+	if kind == "" {
+		if f = s.family(edit.name); f == nil {
+			return nil, edit.at.Errorf("the new family %q needs a type", edit.name)
+		}
 	}
 	if f == nil {
-		f = &family{key: strings.TrimSuffix(edit.name, suffixOf(kind))}
+		f = &family{key: key}
 		s.families, s.familyByKey[f.key] = append(s.families, f), f
 	}
 	if kind != "" && kind != f.kind {
 		// Nothing said about another type still holds.
-		*f = family{at: edit.at, key: f.key, kind: kind}
+		*f = family{at: edit.at, key: f.key, kind: kind, layer: len(s.layers)}
 		s.dropRules(f)
 	}
 	f.help = cmp.Or(strings.TrimSpace(edit.Help), f.help)
@@ -139,6 +133,12 @@ func (s *Set) editFamily(edit familyEdit) (*family, error) {
 		return nil, edit.at.Errorf("%s is no histogram, so it has no buckets", f.key)
 	}
 	f.grid = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.grid, edit.Buckets))))
+	// An earlier layer's rule may fill a label that this one has taken away.
+	for _, runtime := range s.runtimes {
+		if doesNotFit := func(r *rule) bool { return r.checkFits(f) != nil }; slices.ContainsFunc(runtime.rules[f.key], doesNotFit) {
+			delete(runtime.rules, f.key)
+		}
+	}
 	return f, nil
 }
 
@@ -151,30 +151,58 @@ func (s *Set) dropRules(f *family) {
 // ownPrefixes start the names of the exporter's own metrics.
 var ownPrefixes = []string{"inference_exporter_", "promhttp_", "process_", "go_"}
 
-// nameFamilies refuses names that would collide on the page, where the registry would drop one of them.
+// nameFamilies gives each name on the page to one family. Of two that need the same name, that of the later layer keeps it,
+// so a user's file still loads when a release adds one of its names.
 func (s *Set) nameFamilies() error {
+	families := slices.Concat(s.families, s.gpus.families)
+	slices.SortStableFunc(families, func(a, b *family) int { return b.layer - a.layer })
 	taken := map[string]*family{}
-	for _, f := range s.families {
-		name := f.key + suffixOf(f.kind)
-		if !f.unprefixed {
-			name = s.options.Prefix + name
+	for _, f := range families {
+		if err := f.name(s.options.Prefix); err != nil {
+			return err
 		}
-		if slices.ContainsFunc(ownPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-			return f.at.Errorf("the name %s starts like the exporter's own metrics; change it or the metrics prefix", name)
-		}
-		if !model.LegacyValidation.IsValidMetricName(name) {
-			return f.at.Errorf("%q is not a valid metric name: use letters, digits, _ and :", name)
-		}
-		for _, sampleName := range f.kind.SampleNames(name) {
-			if other := taken[sampleName]; other != nil {
-				return f.at.Errorf("the name %s is already used by the family %s", sampleName, other.key)
+		names := f.kind.SampleNames(f.served.Name)
+		clash := slices.IndexFunc(names, func(name string) bool { return taken[name] != nil })
+		if clash < 0 {
+			for _, name := range names {
+				taken[name] = f
 			}
-			taken[sampleName] = f
+			continue
 		}
-		f.served = &sample.Family{Name: name, Help: cmp.Or(f.help, f.key), Key: f.key, Type: f.kind}
-		if f.kind == info {
-			f.served.Type = page.Gauge
+		switch other := taken[names[clash]]; {
+		case other.layer == f.layer:
+			return f.at.Errorf("the name %s is already used by the family %s", names[clash], other.key)
+		case f.layer > 0:
+			s.drop(f)
+		case other.served.Type == f.served.Type:
+			f.served = other.served // The label gpu keeps a GPU's series apart from an engine's.
+		default:
+			s.gpus.drop(f)
 		}
 	}
 	return nil
+}
+
+func (f *family) name(prefix string) error {
+	name := f.key + suffixOf(f.kind)
+	if !f.unprefixed {
+		name = prefix + name
+	}
+	if slices.ContainsFunc(ownPrefixes, func(own string) bool { return strings.HasPrefix(name, own) }) {
+		return f.at.Errorf("the name %s starts like the exporter's own metrics; change it or the metrics prefix", name)
+	}
+	if !model.LegacyValidation.IsValidMetricName(name) {
+		return f.at.Errorf("%q is not a valid metric name: use letters, digits, _ and :", name)
+	}
+	f.served = &sample.Family{Name: name, Help: cmp.Or(f.help, f.key), Key: f.key, Type: f.kind}
+	if f.kind == info {
+		f.served.Type = page.Gauge
+	}
+	return nil
+}
+
+func (s *Set) drop(f *family) {
+	s.dropRules(f)
+	delete(s.familyByKey, f.key)
+	s.families = slices.DeleteFunc(s.families, func(other *family) bool { return other == f })
 }

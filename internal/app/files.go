@@ -14,12 +14,10 @@ import (
 // Inputs are the files and flags that configure the exporter.
 type Inputs struct {
 	// ConfigFile is empty if there is none.
-	ConfigFile  string
-	ConfigFlags config.Flags
-	// BuiltInMappings is the content of mappings.yaml.
-	BuiltInMappings []byte
-	MappingsFiles   []string
-	MappingOptions  mapping.Options
+	ConfigFile     string
+	ConfigFlags    config.Flags
+	MappingsFiles  []string
+	MappingOptions mapping.Options
 }
 
 // Files is what the config and mappings files say, checked.
@@ -28,7 +26,6 @@ type Files struct {
 	Mappings *mapping.Set
 
 	options mapping.Options
-	builtIn *mapping.Layer
 	// server is nil until the GPUStack server's mappings have been fetched.
 	server    *mapping.Layer
 	userFiles []*mapping.Layer
@@ -50,9 +47,6 @@ func (in Inputs) read() (Files, error) {
 	files := Files{options: in.MappingOptions}
 	var err error
 	if files.Config, err = files.readConfig(in.ConfigFile, in.ConfigFlags); err != nil {
-		return Files{}, err
-	}
-	if files.builtIn, err = mapping.Parse(mapping.BuiltinName, in.BuiltInMappings); err != nil {
 		return Files{}, err
 	}
 	for _, path := range in.MappingsFiles {
@@ -105,7 +99,7 @@ func (f Files) checkNoneEmptied(inForce Files) error {
 
 // withServerLayer combines the mappings, with the GPUStack server's between the built-in ones and the user's.
 func (f Files) withServerLayer(server *mapping.Layer) (Files, error) {
-	layers := []*mapping.Layer{f.builtIn}
+	layers := []*mapping.Layer{mapping.Builtin()}
 	if server != nil {
 		layers = append(layers, server)
 	}

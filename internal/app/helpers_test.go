@@ -43,10 +43,9 @@ func (e *exporter) load() {
 	var err error
 	e.App, err = app.New(app.Options{
 		Inputs: app.Inputs{
-			ConfigFile:      e.dir + "/config.yml",
-			BuiltInMappings: []byte(testbed.ReadFile(e.t, testbed.Root(), "mappings.yaml")),
-			MappingsFiles:   []string{e.dir + "/mappings.yml"},
-			MappingOptions:  mapping.Options{Prefix: mapping.DefaultPrefix},
+			ConfigFile:     e.dir + "/config.yml",
+			MappingsFiles:  []string{e.dir + "/mappings.yml"},
+			MappingOptions: mapping.Options{Prefix: mapping.DefaultPrefix},
 		},
 		Logger: slog.New(slog.NewTextHandler(&e.log, nil)),
 	})

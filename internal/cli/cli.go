@@ -30,8 +30,6 @@ const standardInput = "(standard input)"
 
 // Program is the exporter's command line.
 type Program struct {
-	// Mappings is the built-in mappings file.
-	Mappings       []byte
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
@@ -62,7 +60,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	if build, known := debug.ReadBuildInfo(); version.Version == "" && known {
 		version.Version = strings.TrimPrefix(cmp.Or(build.Main.Version, "(devel)"), "v")
 	}
-	in := &invocation{Program: p, inputs: app.Inputs{BuiltInMappings: p.Mappings}}
+	in := &invocation{Program: p}
 	logging := &promslog.Config{Writer: p.Stderr}
 	parser := kingpin.New(programName, "Serves the metrics of LLM inference servers to Prometheus, in one schema.")
 	answered := false // By --help or --version.

@@ -103,7 +103,7 @@ func (s *Shape) estimateMemory() int64 {
 
 // BoundText is the le or quantile of a point as the page spells it. It is empty for a +Inf bucket that the page left out.
 func (s *Shape) BoundText(family *Family, point Point) string {
-	if s == nil || family == nil || int(point.Slot) >= len(s.values) {
+	if int(point.Slot) >= len(s.values) {
 		return ""
 	}
 	before := s.text[:s.values[point.Slot].start]
@@ -165,7 +165,7 @@ func (s *Series) LabelsInto(buffer Labels) Labels {
 }
 
 // SpeltLike reports whether both have the same name and labels, written the same way. It is quicker than comparing Labels.
-func (s *Series) SpeltLike(other *Series) bool { return other != nil && s.text == other.text }
+func (s *Series) SpeltLike(other *Series) bool { return s.text == other.text }
 
 // LabelCount is the number of its labels.
 func (s *Series) LabelCount() int { return int(s.labelCount) }

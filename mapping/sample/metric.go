@@ -1,8 +1,6 @@
 package sample
 
 import (
-	"errors"
-
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
@@ -10,13 +8,7 @@ import (
 )
 
 // Metric returns the sample as client_golang takes it.
-func (s Sample) Metric() prometheus.Metric {
-	if s.Series == nil || s.Series.Family == nil {
-		err := errors.New("the sample has no series")
-		return prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
-	}
-	return metric(s)
-}
+func (s Sample) Metric() prometheus.Metric { return metric(s) }
 
 // metric is not one of client_golang's constant metrics, because those need all series of a family to have the same label names.
 type metric Sample

@@ -69,7 +69,7 @@ type Sample struct {
 func Select(samples []Sample, key string) []Sample {
 	var selected []Sample
 	for _, s := range samples {
-		if s.Series != nil && s.Series.Family != nil && s.Series.Family.Key == key {
+		if s.Series.Family.Key == key {
 			selected = append(selected, s)
 		}
 	}

@@ -2,28 +2,25 @@ package mapping
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"testing"
-
-	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-// Each of these files worked before the built-in layer had its name.
-func TestAUsersNameReplacesOneThatWasBuiltInLater(t *testing.T) {
+// A release may add a name that a stored file already uses in another way.
+func TestALaterLayerKeepsItsNames(t *testing.T) {
 	const own = "{metrics: {%s: %s}, runtimes: [{name: vLLM, metrics: {%[1]s: own}}]}"
 	const page = "vllm:num_requests_swapped 0\nown{why=\"a\",tier=\"x\"} 1\nown{why=\"b\",tier=\"x\"} 2"
 	const swapped = "num_requests_swapped 0"
 	for _, test := range []struct{ file, page, want string }{
 		{fmt.Sprintf(own, "http_responses", "{type: counter, labels: [tier]}"), page, `http_responses_total{tier="x"} 3; ` + swapped},
-		{fmt.Sprintf(own, "model_memory_bytes", "{type: gauge}"), page, "model_memory_bytes 3; " + swapped},
-		{fmt.Sprintf(own, "max_context_tokens", "{type: gauge}"), page, "max_context_tokens 3; " + swapped},
+		{fmt.Sprintf(own, "model_memory_bytes", "{type: gauge, labels: []}"), page, "model_memory_bytes 3; " + swapped},
+		{fmt.Sprintf(own, "max_context_tokens", "{type: gauge, combine: sum}"), page, "max_context_tokens 3; " + swapped},
 		{fmt.Sprintf(own, "requests_rejected_total", "{type: gauge}"), page, swapped + "; requests_rejected_total 3"},
+		{fmt.Sprintf(own, "request_params_n_count", "{type: gauge}"), page, swapped + "; request_params_n_count 3"},
 		{fmt.Sprintf(own, "kv_transfer_seconds_sum", "{type: gauge}"), page, "kv_transfer_seconds_sum 3; " + swapped},
 		{"{gpustack_metrics: {'gpustack:http_responses': {type: Gauge}}, runtime_mapping: {vLLM: {'*': {own: 'gpustack:http_responses'}}}}",
 			page, "http_responses 3; " + swapped},
 		{"runtimes: [{name: xinference, detect: ['xinference:*'], metrics: {num_requests_running: 'xinference:model_serve_count'}}]",
-			`xinference:model_serve_count{model_name="m",model_uid="u"} 2`, "num_requests_running 2"},
+			`xinference:model_serve_count 2`, "num_requests_running 2"},
 	} {
 		mappingCase{name: test.file, page: test.page, want: test.want}.check(t, withBuiltIn(t, layer(t, test.file)))
 	}
@@ -34,18 +31,10 @@ func TestAUsersNameReplacesOneThatWasBuiltInLater(t *testing.T) {
 	}
 }
 
-// testdata/released-names.txt has the families and runtimes of the first release.
-func TestEveryLaterNameIsReplaceable(t *testing.T) {
-	released := strings.Split(testbed.ReadFile(t, "testdata/released-names.txt"), "\n")
-	set := withBuiltIn(t)
-	for _, f := range set.families {
-		if f.replaceable == slices.Contains(released, f.key) {
-			t.Errorf("family %s: replaceable is %v", f.key, f.replaceable)
-		}
-	}
-	for _, runtime := range set.runtimes {
-		if runtime.replaceable == slices.Contains(released, runtime.Name) {
-			t.Errorf("runtime %s: replaceable is %v", runtime.Name, runtime.replaceable)
-		}
-	}
+func TestAStoredFileWithReplaceableLoads(t *testing.T) {
+	set := withBuiltIn(t, layer(t, `
+replaceable: {metrics: [mine], runtimes: [Mine]}
+metrics: {mine: {type: gauge}}
+runtimes: [{name: Mine, detect: my_*, metrics: {mine: my_value}}]`))
+	mappingCase{page: "my_value 4", want: "mine 4"}.check(t, set)
 }
