@@ -8,6 +8,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
@@ -60,13 +61,13 @@ func (j gpuJob) fetchPage(ctx context.Context) (page.Page, *fetch.Failure) {
 
 func (j gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Failure) {
 	smi, mappings := &j.scraper.collector.smi, j.settings.mappings
-	gpus, runErr := smi.Query(ctx, mappings.GPUQueries())
+	gpus, runErr := smi.Query(ctx, mappings.SMI().Queries)
 	var processes []byte
 	if len(gpus) > 0 && j.wantsProcesses {
 		processes, r.processesError = smi.Processes(ctx)
 	}
 	// Rows count even if the run failed: the GPUs that are left must stay on the page, so that the lost one is missed.
-	read, err := mappings.ReadGPUTable(j.previous.mapped.Page().Shape, gpus, processes)
+	read, err := mappings.SMI().ReadTables(j.previous.mapped.Page().Shape, gpus, processes)
 	switch {
 	case err == nil:
 		return read, nil
@@ -100,9 +101,9 @@ func (j gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Failu
 	return nil
 }
 
-var noGPUs = &mapping.Inventory{}
+var noGPUs = &gpupage.Inventory{}
 
-func (r *gpuResult) inventory() *mapping.Inventory {
+func (r *gpuResult) inventory() *gpupage.Inventory {
 	if inventory := r.mapped.Inventory(); inventory != nil {
 		return inventory
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
@@ -96,7 +96,7 @@ func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {
 
 // attribution is who holds what, with all that it was worked out from. It is immutable.
 type attribution struct {
-	inventory   *mapping.Inventory
+	inventory   *gpupage.Inventory
 	holders     []gpu.Holder
 	hadAncestry bool
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
@@ -44,8 +44,8 @@ type Target struct {
 
 	// MaxRunningRequests, and after it Flags, give each shard's limit where the engine does not say.
 	MaxRunningRequests int
-	// Flags are what mapping.Set.ReadFlags makes of the engine's command line.
-	Flags []mapping.Flag
+	// Flags are what launch.Reader.Flags makes of the engine's command line.
+	Flags []launch.Flag
 	// Node is the machine that the engine runs on, if its source knows. It is a label of the target's info alone.
 	Node string
 

@@ -20,7 +20,7 @@ func limitInFlags(t *testing.T, args []string) float64 {
 	t.Helper()
 	mappings, err := mapping.New(mapping.Options{}, mapping.Builtin())
 	testbed.Must(t, err)
-	flags := mappings.ReadFlags(args)
+	flags := mappings.Launches().Flags(args)
 	if len(flags) == 0 {
 		t.Fatalf("no limit is read from %v", args)
 	}

@@ -148,7 +148,7 @@ func TestBuiltInFlags(t *testing.T) {
 		{"mistral.rs", "--max-seqs 8 --max-seq-len 2048", 8},
 	} {
 		var got float64
-		for _, flag := range set.ReadFlags(strings.Fields(c.args)) {
+		for _, flag := range set.Launches().Flags(strings.Fields(c.args)) {
 			if flag.Runtime == c.runtime {
 				got = flag.Value
 			}

@@ -106,8 +106,8 @@ func namesOnPage(runtime *Runtime, f *family) string {
 	for _, r := range runtime.rules[f.key] {
 		for _, o := range r.operands {
 			for _, s := range o.selectors {
-				name := "`" + s.name + "`"
-				if o.operator != opTimes && runtime.routeGiving(s.name) == nil && !slices.Contains(names, name) {
+				name := "`" + s.Name + "`"
+				if o.operator != opTimes && runtime.routeGiving(s.Name) == nil && !slices.Contains(names, name) {
 					names = append(names, name)
 				}
 			}

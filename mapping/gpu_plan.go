@@ -2,12 +2,13 @@ package mapping
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
+	"github.com/inference-exporter/inference_exporter/mapping/selector"
 )
 
 // GPUInput is one page of a GPU source. Only Page is required.
@@ -30,7 +31,7 @@ type Price struct {
 func (s *Set) MapGPUs(in GPUInput, previous *Mapped) *Mapped {
 	source := s.gpus.Redetect(in.Page.Shape, previous)
 	if source != nil {
-		in.Page.Values = source.gpu.withoutUnsupported(in.Page.Values)
+		in.Page.Values = source.gpu.WithoutUnsupported(in.Page.Values)
 	}
 	// No GPU counter is a sum, so there is nothing to carry over from the previous page.
 	return s.gpus.Map(Input{Engine: Engine{Runtime: source, Labels: in.Labels, prices: in.Prices}, Page: in.Page, Restarted: true}, previous)
@@ -54,11 +55,11 @@ func (s *Set) GPUSources() []string {
 }
 
 // Inventory lists the GPUs of a page that MapGPUs has mapped. It is nil for any other.
-func (m *Mapped) Inventory() *Inventory {
+func (m *Mapped) Inventory() *gpupage.Inventory {
 	if m == nil || m.plan.gpus == nil {
 		return nil
 	}
-	return m.plan.gpus.inventory
+	return m.plan.gpus.Inventory
 }
 
 // GPUError says why the readings of a page that MapGPUs has mapped must not be served.
@@ -71,7 +72,8 @@ func (m *Mapped) GPUError() error {
 
 // gpuPlan is the part of a plan that only a GPU source's page has.
 type gpuPlan struct {
-	*gpuRows
+	*gpupage.Rows
+	traits *gpupage.Traits
 	// up has the series by which the source says that it can read its GPUs.
 	up []matchedSeries
 }
@@ -79,9 +81,9 @@ type gpuPlan struct {
 // planGPUs fills the families of a GPU source's page.
 func (p *planner) planGPUs(shape *page.Shape, families []*family) {
 	traits := p.Runtime.gpu
-	p.gpus = &gpuPlan{gpuRows: newGPURows(shape, traits)}
+	p.gpus = &gpuPlan{Rows: gpupage.NewRows(shape, traits), traits: traits}
 	if traits.Up != nil {
-		p.gpus.up = p.match(operand{selectors: []selector{*traits.Up}}, page.Gauge).series
+		p.gpus.up = p.match(operand{selectors: []selector.Selector{*traits.Up}}, page.Gauge).series
 	}
 	for _, f := range families {
 		switch f.key {
@@ -96,18 +98,18 @@ func (p *planner) planGPUs(shape *page.Shape, families []*family) {
 }
 
 func (p *planner) fillGPUInfo(f *family) {
-	for _, whole := range p.gpus.inventory.GPUs {
-		for _, g := range append([]*GPU{whole}, whole.Slices...) {
+	for _, whole := range p.gpus.Inventory.GPUs {
+		for _, g := range append([]*gpupage.GPU{whole}, whole.Slices...) {
 			described := page.Labels{}.With(naming.VendorLabel, p.gpus.traits.Vendor).With(naming.SourceLabel, p.Runtime.Name).
-				With(naming.GPUModelLabel, g.Model).With(naming.HostLabel, g.host).With(naming.SliceProfileLabel, g.profile)
+				With(naming.GPUModelLabel, g.Model).With(naming.HostLabel, g.Host).With(naming.SliceProfileLabel, g.Profile)
 			p.addSetting(f, p.gpuLabels(g, described), fromSetting{origin: "the page's labels", constant: 1})
 		}
 	}
 }
 
 func (p *planner) fillPrices(f *family) {
-	for _, g := range p.gpus.inventory.GPUs {
-		if i := slices.IndexFunc(p.prices, func(price Price) bool { return matchesModel(price.Model, g.Model) }); i >= 0 {
+	for _, g := range p.gpus.Inventory.GPUs {
+		if i := slices.IndexFunc(p.prices, func(price Price) bool { return gpupage.MatchesModel(price.Model, g.Model) }); i >= 0 {
 			p.addSetting(f, p.gpuLabels(g, nil), fromSetting{origin: "the price for " + p.prices[i].Model, constant: p.prices[i].PerHour})
 		}
 	}
@@ -134,7 +136,7 @@ func (p *planner) fillReading(f *family) {
 }
 
 // gpuLabels lets a GPU's own labels win over those that go on every series.
-func (p *planner) gpuLabels(g *GPU, more page.Labels) sample.Labels {
+func (p *planner) gpuLabels(g *gpupage.GPU, more page.Labels) sample.Labels {
 	return p.share(GPUSeriesLabels(g.Labels.Including(more), p.Labels))
 }
 
@@ -159,7 +161,7 @@ const (
 )
 
 // fold sorts an operand's rows by GPU. Rows are never added: all that stand for one GPU are copies, of which the greatest counts.
-func (r *gpuRows) fold(f *family, a *attempt, m match) []*group {
+func (p *gpuPlan) fold(f *family, a *attempt, m match) []*group {
 	type source struct {
 		group    *group
 		selector int
@@ -171,7 +173,7 @@ func (r *gpuRows) fold(f *family, a *attempt, m match) []*group {
 	var groups []*group
 	byID, parts := map[seriesID]*group{}, map[source]part{}
 	for _, series := range m.series {
-		gpu, rank := r.subjectOf(series.labels, f.scope)
+		gpu, rank := p.subjectOf(series.labels, f.scope)
 		if gpu == nil {
 			continue
 		}
@@ -206,39 +208,26 @@ func (r *gpuRows) fold(f *family, a *attempt, m match) []*group {
 }
 
 // subjectOf returns the GPU or slice whose reading a row has, or nil.
-func (r *gpuRows) subjectOf(row page.Labels, scope gpuScope) (*GPU, rowRank) {
-	place := r.placeOf(row)
-	g, rank := r.byPlace[place], ownRow
-	if firstValue(row, r.traits.Labels.Pod) != "" {
+func (p *gpuPlan) subjectOf(row page.Labels, scope gpuScope) (*gpupage.GPU, rowRank) {
+	g, isPartition := p.Subject(row)
+	rank := ownRow
+	if row.First(p.traits.Labels.Pod) != "" {
 		rank = podRow
 	}
-	if g == nil || g.parent == nil {
+	if g == nil || g.Parent == nil {
 		return g, rank
 	}
-	isPartition := place.slice == ""
 	switch {
 	case !isPartition && scope == wholeGPU:
-		return g.parent, sliceRow
+		return g.Parent, sliceRow
 	case !isPartition, scope == gpuElseSlices:
 		return g, rank
 	// Apart from memory, the first partition has the whole card's readings, and the others have zeros.
-	case g == g.parent.Slices[0]:
-		return g.parent, rank
+	case g == g.Parent.Slices[0]:
+		return g.Parent, rank
 	default:
 		return nil, rank
 	}
-}
-
-// withoutUnsupported returns a copy in which each value that stands for no reading is NaN, which no family serves.
-func (t *gpuTraits) withoutUnsupported(values []float64) []float64 {
-	const largestInteger = 9.2e18 // Drivers mark errors with numbers at the top of 64 bits.
-	values = slices.Clone(values)
-	for i, value := range values {
-		if value >= largestInteger || slices.Contains(t.Unsupported, value) {
-			values[i] = math.NaN()
-		}
-	}
-	return values
 }
 
 func (p *gpuPlan) check(values []float64) error {
@@ -247,5 +236,5 @@ func (p *gpuPlan) check(values []float64) error {
 			return fmt.Errorf("the source cannot read its GPUs: %s is 0", series.family.Name)
 		}
 	}
-	return p.conflict
+	return p.Conflict
 }

@@ -8,88 +8,14 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
+	"github.com/inference-exporter/inference_exporter/mapping/selector"
 )
-
-// gpuTraits is what the mappings know about a GPU source, besides its fingerprints and rules.
-type gpuTraits struct {
-	Vendor string    `yaml:"vendor"`
-	Labels gpuLabels `yaml:"labels"`
-	// Up is a series that is 0 while the source cannot read its GPUs.
-	Up *selector `yaml:"up"`
-	// Unsupported are the values that stand for no reading.
-	Unsupported []float64 `yaml:"unsupported"`
-	// ManyPods is the pod's name on the rows of a GPU that several share.
-	ManyPods string `yaml:"many_pods"`
-	// GPUStackOrder says that an index is a position in the GPUStack worker's list of devices.
-	GPUStackOrder *bool `yaml:"gpustack_order"`
-	// SliceUnits is how many compute units a GPU has for its slices. The first whose pattern fits the GPU's model counts.
-	SliceUnits []sliceUnits `yaml:"slice_units"`
-	// Queries are lists of nvidia-smi's fields, for newer drivers first.
-	Queries [][]string `yaml:"queries"`
-	// Words are the numbers that words in nvidia-smi's table stand for.
-	Words map[string]float64 `yaml:"words"`
-}
-
-// gpuLabels says what a source's labels mean. Of several names, the first that a row has counts.
-type gpuLabels struct {
-	Index        []string `yaml:"index"`
-	UUID         []string `yaml:"uuid"`
-	Model        []string `yaml:"model"`
-	Host         []string `yaml:"host"`
-	Slice        []string `yaml:"slice"`
-	SliceUUID    []string `yaml:"slice_uuid"`
-	SliceProfile []string `yaml:"slice_profile"`
-	// Card and Partition are for a source that gives each partition of a GPU an index of its own.
-	Card      []string `yaml:"card"`
-	Partition []string `yaml:"partition"`
-	Namespace []string `yaml:"namespace"`
-	Pod       []string `yaml:"pod"`
-	PID       []string `yaml:"pid"`
-}
-
-func (l *gpuLabels) lists() []*[]string {
-	return []*[]string{
-		&l.Index, &l.UUID, &l.Model, &l.Host, &l.Slice, &l.SliceUUID, &l.SliceProfile, &l.Card, &l.Partition, &l.Namespace, &l.Pod, &l.PID,
-	}
-}
-
-func (l *gpuLabels) all() []string {
-	var names []string
-	for _, list := range l.lists() {
-		names = append(names, *list...)
-	}
-	return names
-}
-
-type sliceUnits struct {
-	Model string `yaml:"model"`
-	Units int    `yaml:"units"`
-}
-
-// over takes from base, which may be nil, the keys that t does not give.
-func (t gpuTraits) over(base *gpuTraits) *gpuTraits {
-	if base == nil {
-		return &t
-	}
-	t.Vendor, t.ManyPods = cmp.Or(t.Vendor, base.Vendor), cmp.Or(t.ManyPods, base.ManyPods)
-	t.Up, t.GPUStackOrder = cmp.Or(t.Up, base.Up), cmp.Or(t.GPUStackOrder, base.GPUStackOrder)
-	t.Unsupported = listOr(t.Unsupported, base.Unsupported)
-	t.SliceUnits = listOr(t.SliceUnits, base.SliceUnits)
-	t.Queries = listOr(t.Queries, base.Queries)
-	if t.Words == nil {
-		t.Words = base.Words
-	}
-	inherited := base.Labels.lists()
-	for i, names := range t.Labels.lists() {
-		*names = listOr(*names, *inherited[i])
-	}
-	return &t
-}
 
 // gpuSourceEdit declares a GPU source, or changes the keys that it gives.
 type gpuSourceEdit struct {
 	runtimeEdit
-	traits gpuTraits
+	traits gpupage.Traits
 }
 
 func parseGPUSources(list yamlfile.Node) ([]gpuSourceEdit, error) {
@@ -112,15 +38,15 @@ func parseGPUSources(list yamlfile.Node) ([]gpuSourceEdit, error) {
 
 func parseGPUSource(at yamlfile.Node) (gpuSourceEdit, error) {
 	var spec struct {
-		Name     string        `yaml:"name"`
-		Detect   []selector    `yaml:"detect"`
-		Prefixes []string      `yaml:"prefixes"`
-		Notes    []string      `yaml:"notes"`
-		Absent   yamlfile.Node `yaml:"absent"`
-		Metrics  yamlfile.Node `yaml:"metrics"`
-		Traits   gpuTraits     `yaml:",inline"`
+		Name     string              `yaml:"name"`
+		Detect   []selector.Selector `yaml:"detect"`
+		Prefixes []string            `yaml:"prefixes"`
+		Notes    []string            `yaml:"notes"`
+		Absent   yamlfile.Node       `yaml:"absent"`
+		Metrics  yamlfile.Node       `yaml:"metrics"`
+		Traits   gpupage.Traits      `yaml:",inline"`
 	}
-	if err := firstError(at.Decode(&spec), checkGPUSource(at)); err != nil {
+	if err := cmp.Or(at.Decode(&spec), checkGPUSource(at)); err != nil {
 		return gpuSourceEdit{}, err
 	}
 	edit := gpuSourceEdit{traits: spec.Traits}
@@ -136,12 +62,12 @@ func checkGPUSource(at yamlfile.Node) error {
 	}
 	meanings, _ := at.Key("labels").Entries() // Decode has reported a value that is no mapping.
 	for _, meaning := range meanings {
-		if err := checkEach(meaning.Value, checkLabelName); err != nil {
+		if err := meaning.Value.Each(checkLabelName); err != nil {
 			return err
 		}
 	}
-	return checkEach(at.Key("queries"), func(query yamlfile.Node) error {
-		return checkEach(query, func(field yamlfile.Node) error {
+	return at.Key("queries").Each(func(query yamlfile.Node) error {
+		return query.Each(func(field yamlfile.Node) error {
 			if !queryField.MatchString(field.Text()) {
 				return field.Errorf("expected one of nvidia-smi's fields, such as power.draw")
 			}
@@ -161,7 +87,7 @@ func (s *Set) applyGPUSources(edits []gpuSourceEdit) error {
 			return err
 		}
 		source := s.Runtime(edit.Name)
-		source.gpu = edit.traits.over(source.gpu)
+		source.gpu = edit.traits.Over(source.gpu)
 		switch {
 		case source.detect == nil:
 			return edit.at.Errorf("a new GPU source needs detect, with a metric name that only its page has")
@@ -187,4 +113,14 @@ func (s *Set) checkReadable(given []familyRules) error {
 		return one.name.Errorf("%q is not a GPU reading; they are %s", one.name.Text(), strings.Join(keys, ", "))
 	}
 	return nil
+}
+
+// SMI is the source that nvidia-smi's tables are read for. It has no queries if the mappings name none.
+func (s *Set) SMI() *gpupage.Traits {
+	for _, source := range s.gpus.runtimes {
+		if len(source.gpu.Queries) > 0 {
+			return source.gpu
+		}
+	}
+	return &gpupage.Traits{}
 }

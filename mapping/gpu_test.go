@@ -134,7 +134,7 @@ func TestGPUTables(t *testing.T) {
 			"0, N/A, 5, 0x0, None\nWARNING: a, b, c, d, e", "gpu_power", "gpu_power_watts{gpu=0} 5"},
 		{"no header", "2, N/A, L4, 7, 1, 2, 70.5, 40", "gpu_power", "gpu_power_watts{gpu=2} 70.5"},
 	} {
-		table, err := set.ReadGPUTable(nil, []byte(c.page))
+		table, err := set.SMI().ReadTables(nil, []byte(c.page))
 		if err != nil {
 			t.Fatalf("%s: %v", c.name, err)
 		}
@@ -144,7 +144,7 @@ func TestGPUTables(t *testing.T) {
 
 func TestCapturedProcessesJoinTheirGPU(t *testing.T) {
 	set, dir := withBuiltIn(t), testbed.Shared(t, "gpus")
-	table, err := set.ReadGPUTable(nil,
+	table, err := set.SMI().ReadTables(nil,
 		[]byte(testbed.ReadFile(t, dir, "nvidia-smi-h200.csv")), []byte(testbed.ReadFile(t, dir, "nvidia-smi-h200-apps.csv")))
 	testbed.Must(t, err)
 	for name, read := range map[string]page.Page{"CSV": table, "page": read(t, testbed.ReadFile(t, dir, "nvidia_gpu_exporter-h200.prom"))} {
@@ -160,7 +160,7 @@ func FuzzGPUTable(f *testing.F) {
 	f.Add("0, GPU-a, \"L4\\, 7, 1, 2, 70.5, 40\n1, GPU-a, L4, [N/A], 1, 2, 70.5, 40", "gpu_uuid, pid\nGPU-b, x")
 	set := withBuiltIn(f)
 	f.Fuzz(func(t *testing.T, gpus, processes string) {
-		if table, err := set.ReadGPUTable(nil, []byte(gpus), []byte(processes)); err == nil {
+		if table, err := set.SMI().ReadTables(nil, []byte(gpus), []byte(processes)); err == nil {
 			testbed.ParsePage(t, render(t, set.MapGPUs(GPUInput{Page: table}, nil)))
 		}
 	})

@@ -1,11 +1,13 @@
 package mapping
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
 const serverLayer = "GPUStack server"
@@ -72,7 +74,7 @@ func parseGPUStack(root yamlfile.Node) (*gpustackConfig, error) {
 	}
 	metrics, metricsErr := spec.Metrics.Entries()
 	runtimes, runtimesErr := spec.Runtimes.Entries()
-	if err := firstError(metricsErr, runtimesErr); err != nil {
+	if err := cmp.Or(metricsErr, runtimesErr); err != nil {
 		return nil, err
 	}
 	config := &gpustackConfig{}
@@ -83,7 +85,7 @@ func parseGPUStack(root yamlfile.Node) (*gpustackConfig, error) {
 		}
 		err := entry.Value.Decode(&declared)
 		edit := familyEdit{at: entry.Key, name: entry.Key.Text(), Type: declared.Type, Help: declared.Description}
-		if err := firstError(err, edit.check(entry.Value)); err != nil {
+		if err := cmp.Or(err, edit.check(entry.Value)); err != nil {
 			return nil, err
 		}
 		config.families = append(config.families, edit)
@@ -107,7 +109,7 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 	if i := slices.IndexFunc(blocks, func(block yamlfile.Entry) bool { return block.Key.Text() == "*" }); i >= 0 {
 		blocks = slices.Concat(blocks[:i], blocks[i+1:], blocks[i:i+1])
 	}
-	claims := map[string][]*versionRange{}
+	claims := map[string][]*version.Range{}
 	for _, block := range blocks {
 		versions := parseGPUStackRange(block.Key.Text())
 		entries, err := block.Value.Entries()
@@ -120,7 +122,7 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 			}
 			source, err := parseOperand(opFrom, entry.Key)
 			var family string
-			if err := firstError(err, entry.Value.Decode(&family)); err != nil {
+			if err := cmp.Or(err, entry.Value.Decode(&family)); err != nil {
 				return err
 			}
 			r := &rule{at: entry.Value, operands: []operand{source}, versions: versions, scale: 1}
@@ -135,14 +137,14 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 }
 
 // parseGPUStackRange returns nil for "*", which holds even where no version is known.
-func parseGPUStackRange(key string) *versionRange {
+func parseGPUStackRange(key string) *version.Range {
 	if key == "*" {
 		return nil
 	}
-	if versions, err := parseRange(key); err == nil {
+	if versions, err := version.ParseRange(key); err == nil {
 		return versions
 	}
-	return &versionRange{text: key}
+	return &version.Range{Text: key}
 }
 
 func (c *gpustackConfig) declaration(name string) *familyEdit {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
@@ -16,7 +17,7 @@ type seriesID struct {
 	// familyLabels is the key of the labels that the family declares.
 	familyLabels string
 	// gpu takes the place of model, shard and role on a GPU source's page.
-	gpu *GPU
+	gpu *gpupage.GPU
 }
 
 // group is the series of one operand that fold into one unified series.
@@ -29,17 +30,8 @@ type group struct {
 	incomplete bool
 }
 
-func firstValue(labels page.Labels, names []string) string {
-	for _, name := range names {
-		if value := labels.Get(name); value != "" {
-			return value
-		}
-	}
-	return ""
-}
-
 func (p *planner) modelOf(labels page.Labels, meanings labelMeanings) string {
-	if model := firstValue(labels, meanings.Model); model != p.Runtime.unnamedModel {
+	if model := labels.First(meanings.Model); model != p.Runtime.unnamedModel {
 		return model
 	}
 	return ""
@@ -54,7 +46,7 @@ func without(labels page.Labels, names ...[]string) page.Labels {
 // idOf says which unified series an engine's series belongs to.
 func (p *planner) idOf(f *family, a *attempt, labels page.Labels) (id seriesID, familyLabels page.Labels) {
 	id.model = cmp.Or(p.modelOf(labels, a.meanings), p.defaultModel)
-	id.role = cmp.Or(naming.Role(a.meanings.FixedRole), naming.Role(firstValue(labels, a.meanings.Role)), p.defaultRole)
+	id.role = cmp.Or(naming.Role(a.meanings.FixedRole), naming.Role(labels.First(a.meanings.Role)), p.defaultRole)
 	if f.passesThrough() {
 		familyLabels = without(labels, a.meanings.Model)
 	} else {

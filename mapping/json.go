@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -127,7 +128,7 @@ func parseJSONRoute(at yamlfile.Node) (JSONRoute, error) {
 		Labels yamlfile.Node `yaml:"labels"`
 		Values yamlfile.Node `yaml:"values"`
 	}{When: string(EachStart)}
-	if err := firstError(at.Decode(&spec), checkPath(at.Key("path"))); err != nil {
+	if err := cmp.Or(at.Decode(&spec), checkPath(at.Key("path"))); err != nil {
 		return JSONRoute{}, err
 	}
 	route := JSONRoute{Path: spec.Path, When: Occasion(strings.ToLower(spec.When)), each: spec.Each}
@@ -163,7 +164,7 @@ func parseJSONFields(at yamlfile.Node, checkName func(yamlfile.Node) error) ([]j
 		} else {
 			err = entry.Value.Decode(&field.Path)
 		}
-		if err := firstError(err, checkName(entry.Key)); err != nil {
+		if err := cmp.Or(err, checkName(entry.Key)); err != nil {
 			return nil, err
 		}
 		if field.Path == "" {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/selector"
+	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
 // attempt is a rule tried on a page.
@@ -55,15 +57,15 @@ func (p *planner) try(f *family, r *rule, meanings labelMeanings) *attempt {
 		}
 		a.matches = append(a.matches, m)
 	}
-	holds := func(versions *versionRange) bool { return versions.holds(p.version) }
+	holds := func(versions *version.Range) bool { return versions.Holds(p.version) }
 	outOfRange := r.versions != nil && !holds(r.versions)
 	switch {
-	case outOfRange && p.version.semantic == nil:
+	case outOfRange && !p.version.IsComparable():
 		return a.fail(NeedsVersion, r.String())
 	case outOfRange, slices.ContainsFunc(r.shadowedBy, holds):
 		return a.fail(OtherVersion, r.String())
-	case r.unless != nil && p.match(operand{selectors: []selector{*r.unless}}, page.Gauge).series != nil:
-		return a.fail(Damaged, "it is not true while there is "+r.unless.text)
+	case r.unless != nil && p.match(operand{selectors: []selector.Selector{*r.unless}}, page.Gauge).series != nil:
+		return a.fail(Damaged, "it is not true while there is "+r.unless.Text)
 	}
 	return a
 }
@@ -76,7 +78,7 @@ func (a *attempt) fail(why Absence, detail string) *attempt {
 func (p *planner) match(o operand, wanted page.Type) match {
 	var m match
 	for position, s := range o.selectors {
-		source := p.sources.find(s.name, wanted)
+		source := p.sources.find(s.Name, wanted)
 		if source.Family == nil {
 			continue
 		}
@@ -85,7 +87,7 @@ func (p *planner) match(o operand, wanted page.Type) match {
 		}
 		for i, labels := range p.labelsOfSeries(source.Family) {
 			series := &source.Series[i]
-			if number, readable := o.numberIn(labels); readable && s.matches(labels) {
+			if number, readable := o.numberIn(labels); readable && s.Matches(labels) {
 				m.series = append(m.series, matchedSeries{input{series, source.Family, int32(i), source.slot(series), number}, labels, position})
 			}
 		}
@@ -119,9 +121,9 @@ func (o operand) numberIn(labels page.Labels) (number float64, readable bool) {
 
 func (p *planner) whyUnmatched(o operand, wanted page.Type, m match) (Absence, string) {
 	if m.damaged != nil {
-		return Damaged, "a line of " + o.selectors[m.damaged[0]].name + " was unreadable"
+		return Damaged, "a line of " + o.selectors[m.damaged[0]].Name + " was unreadable"
 	}
-	name := o.selectors[0].name
+	name := o.selectors[0].Name
 	if len(o.selectors) > 1 || p.sources.find(name, wanted).Family != nil {
 		return NotOnPage, o.String()
 	}

@@ -17,7 +17,7 @@ func (c *gpustackConfig) conditions() map[feed][]string {
 	for _, r := range c.rules {
 		conditions := append(byFeed[r.feed()], r.String())
 		for _, earlier := range r.shadowedBy {
-			conditions = append(conditions, "unless "+earlier.text)
+			conditions = append(conditions, "unless "+earlier.Text)
 		}
 		byFeed[r.feed()] = conditions
 	}

@@ -75,7 +75,7 @@ func parseFile(root yamlfile.Node) (*file, error) {
 		return nil, root.Key("version").Errorf("this release reads version 1")
 	}
 	metrics, err := spec.Metrics.Entries()
-	if err := firstError(err, checkEach(root.Key("search_paths"), checkPath)); err != nil {
+	if err := cmp.Or(err, root.Key("search_paths").Each(checkPath)); err != nil {
 		return nil, err
 	}
 	if len(spec.Runtimes.Items()) > maxRuntimes {
@@ -84,7 +84,7 @@ func parseFile(root yamlfile.Node) (*file, error) {
 	parsed := &file{searchPaths: spec.SearchPaths}
 	for _, entry := range metrics {
 		edit := familyEdit{at: entry.Key, name: entry.Key.Text()}
-		if err := firstError(entry.Value.Decode(&edit), edit.check(entry.Value)); err != nil {
+		if err := cmp.Or(entry.Value.Decode(&edit), edit.check(entry.Value)); err != nil {
 			return nil, err
 		}
 		parsed.families = append(parsed.families, edit)
@@ -118,7 +118,7 @@ func (e *familyEdit) check(at yamlfile.Node) error {
 	case slices.ContainsFunc(e.Buckets, func(bound float64) bool { return !isFinite(bound) }):
 		return at.Key("buckets").Errorf("bounds must be finite; +Inf is added")
 	}
-	return checkEach(at.Key("labels"), func(label yamlfile.Node) error {
+	return at.Key("labels").Each(func(label yamlfile.Node) error {
 		if naming.IsReservedFromFamilies(label.Text()) {
 			return label.Errorf("label %q is set by the exporter", label.Text())
 		}
@@ -127,18 +127,6 @@ func (e *familyEdit) check(at yamlfile.Node) error {
 }
 
 func isFinite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
-
-// firstError is for checks that do not depend on each other.
-func firstError(errs ...error) error { return cmp.Or(errs...) }
-
-func checkEach(list yamlfile.Node, check func(yamlfile.Node) error) error {
-	for _, item := range list.Items() {
-		if err := check(item); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 func checkLabelName(at yamlfile.Node) error {
 	if err := naming.CheckLabelName(at.Text()); err != nil {
@@ -154,14 +142,8 @@ func checkPath(at yamlfile.Node) error {
 	return nil
 }
 
-// UnmarshalText lets a list of fingerprints be decoded with the place of each.
-func (s *selector) UnmarshalText(text []byte) (err error) {
-	*s, err = parseSelector(string(text))
-	return err
-}
-
 func (f *file) apply(s *Set) error {
-	s.searchPaths = listOr(f.searchPaths, s.searchPaths)
+	s.searchPaths = yamlfile.ListOr(f.searchPaths, s.searchPaths)
 	for _, edit := range f.families {
 		if _, err := s.editFamily(edit); err != nil {
 			return err

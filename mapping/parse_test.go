@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
-	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 func TestMistakesNameTheirPlace(t *testing.T) {
@@ -73,39 +72,6 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 	}
 }
 
-var selectorCases = map[string]bool{
-	`m`: true, ` m { } `: true, `m{a="x y"}`: true, `m{a='x\x20y',}`: true, "m{a=~`x\\sy`}": true, `m{b=""}`: true, `m{b!="1",a!~"x"}`: true, `m{b=~"|None"}`: true,
-	`m{a=~"x"}`: false, `m{a=~"y|z"}`: false, `m{b!=""}`: false, `m{a="x y",a="z"}`: false,
-}
-
-func TestSelectorsMeanWhatTheyDoInPromQL(t *testing.T) {
-	for text, want := range selectorCases {
-		if s, err := parseSelector(text); err != nil || s.matches(page.Labels{{Name: "a", Value: "x y"}}) != want {
-			t.Errorf("%s: want %v; %v", text, want, err)
-		}
-	}
-	for _, text := range []string{"", `{a="b"}`, "m{", `m{a="b" c="d"}`, `m{a="b}`, `m{a=~"a)|(b"}`, `m{a="\."}`, "m[5m]", "m{,}"} {
-		if _, err := parseSelector(text); err == nil {
-			t.Errorf("%q was taken for a selector", text)
-		}
-	}
-}
-
-func FuzzSelector(f *testing.F) {
-	for text := range selectorCases {
-		f.Add(text, "x y")
-	}
-	f.Fuzz(func(t *testing.T, text, value string) {
-		labels := page.Labels{}.With("a", value)
-		if s, err := parseSelector(text); err == nil {
-			s.matches(labels)
-		}
-		if s, err := parseSelector(fmt.Sprintf("m{a=%q}", value)); err != nil || !s.matches(labels) {
-			t.Fatalf("the quoted value %q does not select itself: %v", value, err)
-		}
-	})
-}
-
 // fuzzLayer requires that whatever is accepted gives a page that the registry and Prometheus's parser take.
 func fuzzLayer(f *testing.F, parse func([]byte) (*Layer, error), seeds ...string) {
 	base := Builtin()
@@ -132,7 +98,8 @@ func fuzzLayer(f *testing.F, parse func([]byte) (*Layer, error), seeds ...string
 }
 
 func FuzzParse(f *testing.F) {
-	fuzzLayer(f, func(data []byte) (*Layer, error) { return Parse("m.yml", data) }, testbed.ReadFile(f, "testdata/version1.yaml"), gridMappings, gpustackFile, jsonMappings, flagMappings)
+	fuzzLayer(f, func(data []byte) (*Layer, error) { return Parse("m.yml", data) }, testbed.ReadFile(f, "testdata/version1.yaml"), gridMappings, gpustackFile, jsonMappings,
+		"runtimes: [{name: x, flags: {max_running_requests: {names: ['--max-num-s[eqs]', -np], unless: [--shared]}}}]")
 }
 
 func FuzzOverlay(f *testing.F) {

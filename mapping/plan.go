@@ -5,8 +5,11 @@ import (
 	"slices"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
+	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
 // Engine is what is known about an engine apart from its page.
@@ -21,7 +24,7 @@ type Engine struct {
 	Labels page.Labels
 	// MaxRunningRequests, and after it Flags, give each shard's limit where the engine does not say.
 	MaxRunningRequests int
-	Flags              []Flag
+	Flags              []launch.Flag
 	// Objectives are tried in order for each model.
 	Objectives []Objective
 
@@ -83,7 +86,7 @@ func (p *plan) fits(set *Set, shape *page.Shape, engine Engine) bool {
 type planner struct {
 	Engine
 	options Options
-	version version
+	version version.Version
 	sources sources
 	addons  []*Runtime
 	// gpus is nil for an engine's page.
@@ -106,7 +109,7 @@ type planner struct {
 }
 
 func (s *Set) runPlanner(shape *page.Shape, engine Engine) *planner {
-	p := &planner{Engine: engine, options: s.options, version: parseVersion(engine.Version)}
+	p := &planner{Engine: engine, options: s.options, version: version.Parse(engine.Version)}
 	if engine.Runtime == nil || shape == nil {
 		return p
 	}
@@ -149,7 +152,7 @@ func (p *planner) chooseDefaults() {
 				if model := p.modelOf(series.labels, a.meanings); model != "" {
 					models[model] = true
 				}
-				if role := firstValue(series.labels, a.meanings.Role); role != "" {
+				if role := series.labels.First(a.meanings.Role); role != "" {
 					roles[naming.Role(role)] = true
 				}
 			}
@@ -175,7 +178,7 @@ func onlyKey(set map[string]bool) string {
 func (p *planner) fill(f *family) {
 	type claim struct {
 		model, setLabels string
-		gpu              *GPU
+		gpu              *gpupage.GPU
 	}
 	claimedBy, filled := map[claim]*attempt{}, map[string]bool{}
 	for _, a := range p.attempts[f] {

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/selector"
+	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
 func parseRules(at yamlfile.Node) ([]*rule, error) {
@@ -25,23 +28,23 @@ func parseRules(at yamlfile.Node) ([]*rule, error) {
 
 // ruleSpec is a rule that is more than a selector.
 type ruleSpec struct {
-	From         yamlfile.Node  `yaml:"from"`
-	Versions     yamlfile.Node  `yaml:"versions"`
-	Unless       *selector      `yaml:"unless"`
-	Scale        float64        `yaml:"scale"`
-	Plus         yamlfile.Node  `yaml:"plus"`
-	Minus        yamlfile.Node  `yaml:"minus"`
-	Times        yamlfile.Node  `yaml:"times"`
-	DividedBy    yamlfile.Node  `yaml:"divided_by"`
-	SubtractFrom *float64       `yaml:"subtract_from"`
-	Requires     yamlfile.Node  `yaml:"requires"`
-	AnyBit       int64          `yaml:"any_bit"`
-	Below        *float64       `yaml:"below"`
-	Shards       string         `yaml:"shards"`
-	SetLabels    model.LabelSet `yaml:"set_labels"`
-	MapLabels    yamlfile.Node  `yaml:"map_labels"`
-	Labels       labelMeanings  `yaml:"labels"`
-	Note         string         `yaml:"note"`
+	From         yamlfile.Node      `yaml:"from"`
+	Versions     yamlfile.Node      `yaml:"versions"`
+	Unless       *selector.Selector `yaml:"unless"`
+	Scale        float64            `yaml:"scale"`
+	Plus         yamlfile.Node      `yaml:"plus"`
+	Minus        yamlfile.Node      `yaml:"minus"`
+	Times        yamlfile.Node      `yaml:"times"`
+	DividedBy    yamlfile.Node      `yaml:"divided_by"`
+	SubtractFrom *float64           `yaml:"subtract_from"`
+	Requires     yamlfile.Node      `yaml:"requires"`
+	AnyBit       int64              `yaml:"any_bit"`
+	Below        *float64           `yaml:"below"`
+	Shards       string             `yaml:"shards"`
+	SetLabels    model.LabelSet     `yaml:"set_labels"`
+	MapLabels    yamlfile.Node      `yaml:"map_labels"`
+	Labels       labelMeanings      `yaml:"labels"`
+	Note         string             `yaml:"note"`
 }
 
 func parseRule(at yamlfile.Node) (*rule, error) {
@@ -50,7 +53,7 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 		return &rule{at: at.Position(), operands: []operand{source}, scale: 1}, err
 	}
 	spec := ruleSpec{Scale: 1}
-	if err := firstError(at.Decode(&spec), checkLabelMeanings(at.Key("labels"))); err != nil {
+	if err := cmp.Or(at.Decode(&spec), checkLabelMeanings(at.Key("labels"))); err != nil {
 		return nil, err
 	}
 	r := &rule{
@@ -90,7 +93,7 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 	return r, err
 }
 
-func parseVersions(at yamlfile.Node) (*versionRange, error) {
+func parseVersions(at yamlfile.Node) (*version.Range, error) {
 	if !at.Present() {
 		return nil, nil
 	}
@@ -98,7 +101,7 @@ func parseVersions(at yamlfile.Node) (*versionRange, error) {
 	if err := at.Decode(&text); err != nil {
 		return nil, err
 	}
-	versions, err := parseRange(text)
+	versions, err := version.ParseRange(text)
 	if err != nil {
 		return nil, at.Errorf("%w", err)
 	}
@@ -107,13 +110,13 @@ func parseVersions(at yamlfile.Node) (*versionRange, error) {
 
 func parseOperand(op operator, at yamlfile.Node) (operand, error) {
 	var sum struct {
-		Sum []selector `yaml:"sum"`
+		Sum []selector.Selector `yaml:"sum"`
 	}
 	var one struct {
-		Label  string   `yaml:"label"`
-		Of     selector `yaml:"of"`
-		Count  bool     `yaml:"count"`
-		Latest bool     `yaml:"latest"`
+		Label  string            `yaml:"label"`
+		Of     selector.Selector `yaml:"of"`
+		Count  bool              `yaml:"count"`
+		Latest bool              `yaml:"latest"`
 	}
 	var err error
 	switch {
@@ -122,21 +125,21 @@ func parseOperand(op operator, at yamlfile.Node) (operand, error) {
 	case at.Key("sum").Present():
 		err = at.Decode(&sum)
 	default:
-		err = firstError(at.Decode(&one), checkLabelName(at.Key("label")))
+		err = cmp.Or(at.Decode(&one), checkLabelName(at.Key("label")))
 	}
 	if err != nil {
 		return operand{}, err
 	}
 	parsed := operand{operator: op, selectors: sum.Sum, label: one.Label, countsItems: one.Count, latest: one.Latest}
 	if len(parsed.selectors) == 0 {
-		parsed.selectors = []selector{one.Of}
+		parsed.selectors = []selector.Selector{one.Of}
 	}
 	for _, s := range parsed.selectors {
-		if s.name == "" {
+		if s.Name == "" {
 			return operand{}, at.Errorf("expected a selector, label and of, or sum")
 		}
-		if strings.Contains(s.name, "*") {
-			return operand{}, at.Errorf("bad selector %q: * is for detect only", s.text)
+		if strings.Contains(s.Name, "*") {
+			return operand{}, at.Errorf("bad selector %q: * is for detect only", s.Text)
 		}
 	}
 	return parsed, nil
@@ -148,10 +151,10 @@ func parseLabelMaps(at yamlfile.Node) (map[string]labelMap, error) {
 	for _, entry := range entries {
 		m := labelMap{from: entry.Key.Text()}
 		if entry.Value.IsMapping() {
-			err = firstError(err, entry.Value.Decode(&m.values))
+			err = cmp.Or(err, entry.Value.Decode(&m.values))
 		} else {
 			m.from = entry.Value.Text()
-			err = firstError(err, checkLabelName(entry.Value))
+			err = cmp.Or(err, checkLabelName(entry.Value))
 		}
 		labelMaps[entry.Key.Text()] = m
 	}

@@ -47,7 +47,7 @@ vllm:num_requests_waiting{engine="0",model_name="m"} 0
 vllm:num_requests_waiting_by_reason{engine="0",model_name="m",reason="capacity"} 0`
 	load := []Reading{{Name: "api_server_load", Value: 3}}
 	set := withBuiltIn(t)
-	flags := set.ReadFlags([]string{"--max-num-seqs", "8", "--max-running-requests", "9"})
+	flags := set.Launches().Flags([]string{"--max-num-seqs", "8", "--max-running-requests", "9"})
 	for _, c := range []mappingCase{
 		{name: "a total is the only shard's, and has no reason", page: oneIdleShard, readings: load, only: "num_requests_waiting",
 			want: `num_requests_waiting{engine="0",model_name="m"} 3`},

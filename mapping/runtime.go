@@ -8,6 +8,9 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
+	"github.com/inference-exporter/inference_exporter/mapping/selector"
 )
 
 // Runtime is what the mappings know about one kind of engine. It must not be changed.
@@ -29,22 +32,21 @@ type Runtime struct {
 	// StartTime says where the engine tells when it started.
 	StartTime StartTime
 	// Notes say what no rule can correct.
-	Notes []string
-	Live  Live
+	Notes  []string
+	Live   Live
+	Launch launch.Runtime
 
-	detect, detectFallback []selector
+	detect, detectFallback []selector.Selector
 	prefixes               []string
 	unnamedModel           string
 	addon                  bool
 	labels                 labelMeanings
-	flags                  runtimeFlags
-	launch                 launchRules
 	// rules are by family key, in order of preference.
 	rules map[string][]*rule
 	// whyAbsent says, by family key, why the engine may not have a family and what to do.
 	whyAbsent map[string]string
 	// gpu is set for a GPU source, which is no target's runtime.
-	gpu *gpuTraits
+	gpu *gpupage.Traits
 }
 
 // StateRoute is a JSON route that tells whether the engine sleeps, without waking it.
@@ -85,25 +87,18 @@ type labelMeanings struct {
 }
 
 func (l labelMeanings) over(base labelMeanings) labelMeanings {
-	l.Model = listOr(l.Model, base.Model)
-	l.Shard = listOr(l.Shard, base.Shard)
-	l.Copies = listOr(l.Copies, base.Copies)
+	l.Model = yamlfile.ListOr(l.Model, base.Model)
+	l.Shard = yamlfile.ListOr(l.Shard, base.Shard)
+	l.Copies = yamlfile.ListOr(l.Copies, base.Copies)
 	if l.Role == nil && l.FixedRole == "" {
 		l.Role, l.FixedRole = base.Role, base.FixedRole
 	}
 	return l
 }
 
-func listOr[Item any](given, inherited []Item) []Item {
-	if given == nil {
-		return inherited
-	}
-	return given
-}
-
 func newRuntime(name string) *Runtime {
 	return &Runtime{
-		Name: name, Path: "/metrics", StartTime: StartTime{Metric: DefaultStartTimeMetric},
+		Name: name, Launch: launch.Runtime{Name: name}, Path: "/metrics", StartTime: StartTime{Metric: DefaultStartTimeMetric},
 		rules: map[string][]*rule{}, whyAbsent: map[string]string{},
 	}
 }
@@ -114,18 +109,17 @@ func (r *Runtime) update(edit Runtime) {
 	r.NoMetrics = edit.NoMetrics || r.NoMetrics && edit.Path == "" && edit.detect == nil && edit.detectFallback == nil
 	r.Enable = cmp.Or(edit.Enable, r.Enable)
 	r.State = cmp.Or(edit.State, r.State)
-	r.VersionRoutes = listOr(edit.VersionRoutes, r.VersionRoutes)
-	r.JSONRoutes = listOr(edit.JSONRoutes, r.JSONRoutes)
+	r.VersionRoutes = yamlfile.ListOr(edit.VersionRoutes, r.VersionRoutes)
+	r.JSONRoutes = yamlfile.ListOr(edit.JSONRoutes, r.JSONRoutes)
 	r.StartTime = cmp.Or(edit.StartTime, r.StartTime)
-	r.Notes = listOr(edit.Notes, r.Notes)
-	r.detect = listOr(edit.detect, r.detect)
-	r.detectFallback = listOr(edit.detectFallback, r.detectFallback)
-	r.prefixes = listOr(edit.prefixes, r.prefixes)
+	r.Notes = yamlfile.ListOr(edit.Notes, r.Notes)
+	r.detect = yamlfile.ListOr(edit.detect, r.detect)
+	r.detectFallback = yamlfile.ListOr(edit.detectFallback, r.detectFallback)
+	r.prefixes = yamlfile.ListOr(edit.prefixes, r.prefixes)
 	r.unnamedModel = cmp.Or(edit.unnamedModel, r.unnamedModel)
 	r.addon = r.addon || edit.addon
 	r.labels = edit.labels.over(r.labels)
-	r.flags.MaxRunning = cmp.Or(edit.flags.MaxRunning, r.flags.MaxRunning)
-	r.launch = edit.launch.over(r.launch)
+	r.Launch.Update(edit.Launch)
 }
 
 // readsAPage reports whether a later layer has given rules for a metrics page to a runtime that was said to have none.
@@ -154,26 +148,26 @@ type familyRules struct {
 
 // runtimeSpec is an item of a file's runtimes.
 type runtimeSpec struct {
-	Name           string         `yaml:"name"`
-	Detect         []selector     `yaml:"detect"`
-	DetectFallback []selector     `yaml:"detect_fallback"`
-	Addon          bool           `yaml:"addon"`
-	Path           string         `yaml:"path"`
-	NoMetrics      bool           `yaml:"no_metrics"`
-	Enable         string         `yaml:"enable"`
-	State          *StateRoute    `yaml:"state"`
-	Version        []VersionRoute `yaml:"version"`
-	JSON           yamlfile.Node  `yaml:"json"`
-	StartTime      StartTime      `yaml:"start_time"`
-	Flags          runtimeFlags   `yaml:"flags"`
-	Discover       launchRules    `yaml:"discover"`
-	Prefixes       []string       `yaml:"prefixes"`
-	UnnamedModel   string         `yaml:"unnamed_model"`
-	Labels         labelMeanings  `yaml:"labels"`
-	Notes          []string       `yaml:"notes"`
-	Absent         yamlfile.Node  `yaml:"absent"`
-	Live           yamlfile.Node  `yaml:"live"`
-	Metrics        yamlfile.Node  `yaml:"metrics"`
+	Name           string              `yaml:"name"`
+	Detect         []selector.Selector `yaml:"detect"`
+	DetectFallback []selector.Selector `yaml:"detect_fallback"`
+	Addon          bool                `yaml:"addon"`
+	Path           string              `yaml:"path"`
+	NoMetrics      bool                `yaml:"no_metrics"`
+	Enable         string              `yaml:"enable"`
+	State          *StateRoute         `yaml:"state"`
+	Version        []VersionRoute      `yaml:"version"`
+	JSON           yamlfile.Node       `yaml:"json"`
+	StartTime      StartTime           `yaml:"start_time"`
+	Flags          launch.FlagRules    `yaml:"flags"`
+	Discover       launch.Rules        `yaml:"discover"`
+	Prefixes       []string            `yaml:"prefixes"`
+	UnnamedModel   string              `yaml:"unnamed_model"`
+	Labels         labelMeanings       `yaml:"labels"`
+	Notes          []string            `yaml:"notes"`
+	Absent         yamlfile.Node       `yaml:"absent"`
+	Live           yamlfile.Node       `yaml:"live"`
+	Metrics        yamlfile.Node       `yaml:"metrics"`
 }
 
 func parseRuntime(at yamlfile.Node) (runtimeEdit, error) {
@@ -188,7 +182,8 @@ func parseRuntime(at yamlfile.Node) (runtimeEdit, error) {
 		Name: spec.Name, Path: spec.Path, NoMetrics: spec.NoMetrics, Enable: spec.Enable,
 		State: spec.State, VersionRoutes: spec.Version, StartTime: spec.StartTime, Notes: spec.Notes,
 		detect: spec.Detect, detectFallback: spec.DetectFallback, addon: spec.Addon,
-		prefixes: spec.Prefixes, unnamedModel: spec.UnnamedModel, labels: spec.Labels, flags: spec.Flags, launch: spec.Discover,
+		prefixes: spec.Prefixes, unnamedModel: spec.UnnamedModel, labels: spec.Labels,
+		Launch: launch.Runtime{Discover: spec.Discover, Flags: spec.Flags},
 	}}
 	var err error
 	if edit.JSONRoutes, err = parseJSONRoutes(spec.JSON); err != nil {
@@ -231,12 +226,12 @@ func checkRuntime(at yamlfile.Node) error {
 	if err := naming.CheckName(at.Key("name").Text()); err != nil {
 		return at.Key("name").Errorf("%w", err)
 	}
-	return firstError(
-		checkEach(at.Key("path"), checkPath),
+	return cmp.Or(
+		at.Key("path").Each(checkPath),
 		checkLabelMeanings(at.Key("labels")),
-		checkLaunchRules(at.Key("discover")),
-		checkEach(at.Key("state"), func(route yamlfile.Node) error { return checkRoute(route, "sleeping") }),
-		checkEach(at.Key("version"), func(route yamlfile.Node) error { return checkRoute(route, "field") }),
+		launch.CheckRules(at.Key("discover")),
+		at.Key("state").Each(func(route yamlfile.Node) error { return checkRoute(route, "sleeping") }),
+		at.Key("version").Each(func(route yamlfile.Node) error { return checkRoute(route, "field") }),
 	)
 }
 
@@ -255,7 +250,7 @@ func checkLabelMeanings(at yamlfile.Node) error {
 		return fixed.Errorf("expected frontend, prefill or decode")
 	}
 	for _, key := range []string{"model", "shard", "role", "copies"} {
-		if err := checkEach(at.Key(key), checkLabelName); err != nil {
+		if err := at.Key(key).Each(checkLabelName); err != nil {
 			return err
 		}
 	}
@@ -293,6 +288,9 @@ func (e *runtimeEdit) apply(s *Set) error {
 func (s *Set) Runtimes() []*Runtime {
 	return slices.DeleteFunc(slices.Clone(s.runtimes), func(r *Runtime) bool { return r.addon && r.detectFallback == nil })
 }
+
+// Launches reads how the engines of all runtimes are started.
+func (s *Set) Launches() launch.Reader { return s.launches }
 
 // Runtime returns the runtime of this name, in any letter case, or nil.
 func (s *Set) Runtime(name string) *Runtime {

@@ -12,6 +12,8 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
+	"github.com/inference-exporter/inference_exporter/mapping/selector"
+	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
 // The keys of the unified families that have a meaning to the code, and not only to the mappings.
@@ -70,7 +72,7 @@ const (
 type operand struct {
 	operator operator
 	// selectors has several for a sum, of which any subset may be on the page.
-	selectors []selector
+	selectors []selector.Selector
 	label     string
 	// countsItems takes the label for a list joined by commas, and gives its length.
 	countsItems bool
@@ -81,7 +83,7 @@ type operand struct {
 func (o operand) String() string {
 	var texts []string
 	for _, s := range o.selectors {
-		texts = append(texts, s.text)
+		texts = append(texts, s.Text)
 	}
 	text := strings.Join(texts, ", ")
 	if o.latest {
@@ -114,11 +116,11 @@ type rule struct {
 	at yamlfile.Node
 	// operands start with the source, and the others follow in the order they apply.
 	operands []operand
-	versions *versionRange
+	versions *version.Range
 	// shadowedBy has the ranges of GPUStack's format that come earlier and claim the same source.
-	shadowedBy []*versionRange
+	shadowedBy []*version.Range
 	// unless turns the rule off while it matches a series.
-	unless       *selector
+	unless       *selector.Selector
 	scale        float64
 	subtractFrom *float64
 	// anyBit or below, if given, turns the result into 1 or 0.
@@ -137,7 +139,7 @@ type labelMap struct {
 	values map[string]string
 }
 
-func (r *rule) sourceName() string { return r.operands[0].selectors[0].name }
+func (r *rule) sourceName() string { return r.operands[0].selectors[0].Name }
 
 func (r *rule) source() string { return sourceKey(r.sourceName()) }
 
@@ -164,7 +166,7 @@ func (r *rule) String() string {
 		text += fmt.Sprintf(" as %s=%q", label.Name, label.Value)
 	}
 	if r.versions != nil {
-		text += fmt.Sprintf(" (versions %s)", r.versions.text)
+		text += fmt.Sprintf(" (versions %s)", r.versions.Text)
 	}
 	return text
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
@@ -33,6 +34,7 @@ type Set struct {
 	familyByKey map[string]*family
 	// runtimes are in the order they are detected.
 	runtimes []*Runtime
+	launches launch.Reader
 	// gpus has the GPU families, and the GPU sources as its runtimes.
 	gpus *Set
 }
@@ -51,8 +53,9 @@ func New(options Options, layers ...*Layer) (*Set, error) {
 	}
 	for _, runtime := range s.runtimes {
 		runtime.NoMetrics = runtime.NoMetrics && !runtime.readsAPage()
+		s.launches = append(s.launches, &runtime.Launch)
 	}
-	if err := firstError(s.nameFamilies(), s.checkRules(), s.gpus.checkRules()); err != nil {
+	if err := cmp.Or(s.nameFamilies(), s.checkRules(), s.gpus.checkRules()); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -125,7 +128,7 @@ func (s *Set) editFamily(edit familyEdit) (*family, error) {
 		s.dropRules(f)
 	}
 	f.help = cmp.Or(strings.TrimSpace(edit.Help), f.help)
-	f.labels, f.minimum = listOr(edit.Labels, f.labels), cmp.Or(edit.Minimum, f.minimum)
+	f.labels, f.minimum = yamlfile.ListOr(edit.Labels, f.labels), cmp.Or(edit.Minimum, f.minimum)
 	if edit.Combine != "" {
 		f.takesMax = edit.Combine == "max"
 	}

@@ -87,7 +87,7 @@ func (p *planner) addSetting(f *family, labels sample.Labels, setting fromSettin
 func (p *planner) fillMaxRunning(f *family) {
 	limit := fromSetting{origin: "the target's max_running_requests", constant: float64(p.MaxRunningRequests)}
 	for _, flag := range p.Flags {
-		if limit.constant <= 0 && flag.Runtime == p.Runtime.Name && flag.Family == f.key {
+		if limit.constant <= 0 && flag.Runtime == p.Runtime.Name && flag.Key == f.key {
 			limit = fromSetting{origin: "the engine's flag " + flag.Name, constant: flag.Value}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/mapping/page"
+	"github.com/inference-exporter/inference_exporter/mapping/selector"
 )
 
 // Detect returns the runtime whose fingerprint the page has, or nil.
@@ -37,12 +38,12 @@ func (s *Set) addonsOn(shape *page.Shape, runtime *Runtime) []*Runtime {
 	return addons
 }
 
-func (r *Runtime) recognises(shape *page.Shape, fingerprints []selector) bool {
+func (r *Runtime) recognises(shape *page.Shape, fingerprints []selector.Selector) bool {
 	for _, fingerprint := range fingerprints {
-		pattern := sourceKey(fingerprint.name)
+		pattern := sourceKey(fingerprint.Name)
 		for _, f := range shape.Families {
 			named, _ := path.Match(pattern, sourceKey(r.unwrap(f.Name))) // A selector's name is always a valid pattern.
-			if named && slices.ContainsFunc(f.Series, func(series page.Series) bool { return fingerprint.matches(series.Labels()) }) {
+			if named && slices.ContainsFunc(f.Series, func(series page.Series) bool { return fingerprint.Matches(series.Labels()) }) {
 				return true
 			}
 		}
@@ -117,3 +118,9 @@ func (s sources) best(name string, fits func(page.Type) bool) *page.Family {
 	}
 	return best
 }
+
+// underscored spells a name as Ray, SGLang's gateway and Python's OpenMetrics writer do.
+func underscored(name string) string { return strings.ReplaceAll(name, ":", "_") }
+
+// sourceKey is the same for all the spellings of an engine's family.
+func sourceKey(name string) string { return strings.TrimSuffix(underscored(name), "_total") }

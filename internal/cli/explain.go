@@ -153,7 +153,7 @@ func (e *explainer) explainSaved(name string, file io.Reader, version string) (e
 	}
 	saved, err := page.Read(body, nil, limits.MaxSamples)
 	if err != nil {
-		if table, tableErr := e.mappings.ReadGPUTable(nil, body); tableErr == nil {
+		if table, tableErr := e.mappings.SMI().ReadTables(nil, body); tableErr == nil {
 			saved, err = table, nil
 		}
 	}

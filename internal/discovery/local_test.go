@@ -13,7 +13,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // newLocalSources has containers first and processes second. Neither has answered.
@@ -45,9 +45,9 @@ func TestOneEngineUnderThreeAddressesIsOneTargetWithAllThatIsKnown(t *testing.T)
 	synctest.Test(t, func(t *testing.T) {
 		s := newLocalSources(t, "qwen=gpu-1:81/v1/metrics")
 		container := local("c", "127.0.0.1:81", "id", "gpu-1:81")
-		container.GPUs, container.Flags = collector.GPUClaim{PIDs: []int{50}, DeviceIDs: []string{"1"}}, []mapping.Flag{{Value: 1}}
+		container.GPUs, container.Flags = collector.GPUClaim{PIDs: []int{50}, DeviceIDs: []string{"1"}}, []launch.Flag{{Value: 1}}
 		process := discovery.Local{Container: "id", Port: 8000}
-		process.GPUs.PIDs, process.Flags = []int{51}, []mapping.Flag{{Value: 2}}
+		process.GPUs.PIDs, process.Flags = []int{51}, []launch.Flag{{Value: 2}}
 		s.first.see(container)
 		s.second.see(process)
 		s.want("static/qwen=gpu-1:81")

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 )
 
 // Ancestry lists, for each process on a GPU, its parent, that one's parent, and so on.
@@ -14,7 +14,7 @@ type Ancestry map[int][]int
 
 // ReadAncestry traces the processes that an inventory names, as far as they can be read. An empty procPath is /proc.
 // The process on a GPU is mostly not the engine's own, but a child that it started.
-func ReadAncestry(procPath string, inventory *mapping.Inventory) Ancestry {
+func ReadAncestry(procPath string, inventory *gpupage.Inventory) Ancestry {
 	ancestry := Ancestry{}
 	processes, err := proc.Open(cmp.Or(procPath, procfs.DefaultMountPoint))
 	if err != nil {

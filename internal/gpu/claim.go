@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
@@ -56,8 +56,8 @@ type Holder struct {
 // Name is the instance's.
 func (h Holder) Name() string { return h.Labels.Get(naming.InstanceLabel) }
 
-func (h Holder) pod() (pod mapping.Pod, known bool) {
-	pod = mapping.Pod{Namespace: h.Labels.Get(naming.NamespaceLabel), Name: h.Labels.Get(naming.PodLabel)}
+func (h Holder) pod() (pod gpupage.Pod, known bool) {
+	pod = gpupage.Pod{Namespace: h.Labels.Get(naming.NamespaceLabel), Name: h.Labels.Get(naming.PodLabel)}
 	return pod, pod.Namespace != "" && pod.Name != ""
 }
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 )
 
 // Method is how a holder was tied to its GPUs, and a value of the share's method label.
@@ -22,19 +22,19 @@ const (
 
 // directory finds a host's GPUs and slices by what holders know of them.
 type directory struct {
-	byIndex, byUUID map[string]*mapping.GPU
+	byIndex, byUUID map[string]*gpupage.GPU
 	inGPUStackOrder bool
-	byPod           map[mapping.Pod][]*mapping.GPU
+	byPod           map[gpupage.Pod][]*gpupage.GPU
 	// byProcess is by a holder's own process. It has the GPUs that this process and its descendants use.
-	byProcess map[int][]*mapping.GPU
+	byProcess map[int][]*gpupage.GPU
 	// ownerOf is by a process on a GPU. It has the nearest holder's process at or above it, if there is one.
 	ownerOf map[int]int
 }
 
-func newDirectory(inventory *mapping.Inventory, holders []Holder, ancestry Ancestry) *directory {
+func newDirectory(inventory *gpupage.Inventory, holders []Holder, ancestry Ancestry) *directory {
 	d := &directory{
-		byIndex: map[string]*mapping.GPU{}, byUUID: map[string]*mapping.GPU{}, inGPUStackOrder: inventory.InGPUStackOrder,
-		byPod: map[mapping.Pod][]*mapping.GPU{}, byProcess: map[int][]*mapping.GPU{}, ownerOf: map[int]int{},
+		byIndex: map[string]*gpupage.GPU{}, byUUID: map[string]*gpupage.GPU{}, inGPUStackOrder: inventory.InGPUStackOrder,
+		byPod: map[gpupage.Pod][]*gpupage.GPU{}, byProcess: map[int][]*gpupage.GPU{}, ownerOf: map[int]int{},
 	}
 	isHolders := map[int]bool{}
 	for _, holder := range holders {
@@ -60,8 +60,8 @@ func newDirectory(inventory *mapping.Inventory, holders []Holder, ancestry Ances
 	return d
 }
 
-func withSlices(inventory *mapping.Inventory) []*mapping.GPU {
-	var all []*mapping.GPU
+func withSlices(inventory *gpupage.Inventory) []*gpupage.GPU {
+	var all []*gpupage.GPU
 	for _, g := range inventory.GPUs {
 		all = append(append(all, g), g.Slices...)
 	}
@@ -69,7 +69,7 @@ func withSlices(inventory *mapping.Inventory) []*mapping.GPU {
 }
 
 // heldBy returns the GPUs of the first method that finds any. One may be listed twice.
-func (d *directory) heldBy(h Holder) ([]*mapping.GPU, Method) {
+func (d *directory) heldBy(h Holder) ([]*gpupage.GPU, Method) {
 	if held := findEach(h.Configured, d.named); held != nil {
 		return held, ByConfig
 	}
@@ -85,7 +85,7 @@ func (d *directory) heldBy(h Holder) ([]*mapping.GPU, Method) {
 	return findEach(h.DeviceIDs, d.dockerDevice), ByDocker
 }
 
-func findEach[Key any](keys []Key, find func(Key) *mapping.GPU) (found []*mapping.GPU) {
+func findEach[Key any](keys []Key, find func(Key) *gpupage.GPU) (found []*gpupage.GPU) {
 	for _, key := range keys {
 		if g := find(key); g != nil {
 			found = append(found, g)
@@ -94,21 +94,21 @@ func findEach[Key any](keys []Key, find func(Key) *mapping.GPU) (found []*mappin
 	return found
 }
 
-func (d *directory) named(indexOrUUID string) *mapping.GPU {
+func (d *directory) named(indexOrUUID string) *gpupage.GPU {
 	if g := d.byIndex[indexOrUUID]; g != nil {
 		return g
 	}
-	return d.byUUID[mapping.NormalUUID(indexOrUUID)]
+	return d.byUUID[gpupage.NormalUUID(indexOrUUID)]
 }
 
-func (d *directory) assigned(a Assigned) *mapping.GPU {
+func (d *directory) assigned(a Assigned) *gpupage.GPU {
 	if d.inGPUStackOrder {
 		return d.byIndex[strconv.Itoa(a.Position)]
 	}
-	return d.byUUID[mapping.NormalUUID(a.UUID)]
+	return d.byUUID[gpupage.NormalUUID(a.UUID)]
 }
 
-func (d *directory) usedBy(h Holder) (used []*mapping.GPU) {
+func (d *directory) usedBy(h Holder) (used []*gpupage.GPU) {
 	for _, pid := range h.PIDs {
 		used = append(used, d.byProcess[pid]...)
 	}
@@ -116,7 +116,7 @@ func (d *directory) usedBy(h Holder) (used []*mapping.GPU) {
 }
 
 // dockerDevice also takes a CDI name, such as nvidia.com/gpu=0.
-func (d *directory) dockerDevice(id string) *mapping.GPU {
+func (d *directory) dockerDevice(id string) *gpupage.GPU {
 	if kind, name, isCDI := strings.Cut(id, "="); isCDI {
 		if !strings.HasSuffix(kind, "gpu") && !strings.HasSuffix(kind, "npu") {
 			return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
@@ -13,7 +14,7 @@ import (
 type Share struct {
 	Holder Holder
 	// GPU is the slice, if it holds one.
-	GPU    *mapping.GPU
+	GPU    *gpupage.GPU
 	Method Method
 	Ratio  float64
 }
@@ -29,9 +30,9 @@ func (s Share) Labels() page.Labels {
 
 // Attribute splits a host's GPUs among their holders. The shares of one physical GPU add up to at most 1, and are in
 // the inventory's order. The warnings tell of configured GPUs that the host does not have.
-func Attribute(inventory *mapping.Inventory, holders []Holder, ancestry Ancestry) (shares []Share, warnings []string) {
+func Attribute(inventory *gpupage.Inventory, holders []Holder, ancestry Ancestry) (shares []Share, warnings []string) {
 	d := newDirectory(inventory, holders, ancestry)
-	sharesOf := map[*mapping.GPU][]Share{}
+	sharesOf := map[*gpupage.GPU][]Share{}
 	for _, holder := range holders {
 		held, method := d.heldBy(holder)
 		for i, g := range held {
@@ -61,7 +62,7 @@ func Attribute(inventory *mapping.Inventory, holders []Holder, ancestry Ancestry
 }
 
 // split gives equal parts to our holders of a GPU and to the others that are known, whose parts stay unattributed.
-func (d *directory) split(g *mapping.GPU, part float64, ours []Share) []Share {
+func (d *directory) split(g *gpupage.GPU, part float64, ours []Share) []Share {
 	// The same holder may show both as a pod and as a process.
 	holders := len(ours) + max(otherPods(g, ours), d.otherProcesses(g, ours))
 	if g.HasManyPods {
@@ -74,8 +75,8 @@ func (d *directory) split(g *mapping.GPU, part float64, ours []Share) []Share {
 }
 
 // otherPods counts the pods on a GPU that cannot be one of our holders. A holder whose pod is not known may be any of them.
-func otherPods(g *mapping.GPU, ours []Share) int {
-	isOurs, unknown := map[mapping.Pod]bool{}, 0
+func otherPods(g *gpupage.GPU, ours []Share) int {
+	isOurs, unknown := map[gpupage.Pod]bool{}, 0
 	for _, share := range ours {
 		if pod, known := share.Holder.pod(); known {
 			isOurs[pod] = true
@@ -94,7 +95,7 @@ func otherPods(g *mapping.GPU, ours []Share) int {
 
 // otherProcesses counts the processes on a GPU that are not our holders'.
 // It is 0 unless each holder's own were found there, since one that cannot be traced may own them all.
-func (d *directory) otherProcesses(g *mapping.GPU, ours []Share) int {
+func (d *directory) otherProcesses(g *gpupage.GPU, ours []Share) int {
 	isOurs := map[int]bool{}
 	for _, share := range ours {
 		if !slices.Contains(d.usedBy(share.Holder), g) {

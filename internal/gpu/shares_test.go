@@ -8,11 +8,12 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // inventoryOf takes the labels of each row of one family, written like `gpu=0,pod=a`.
-func inventoryOf(t *testing.T, family string, rows ...string) *mapping.Inventory {
+func inventoryOf(t *testing.T, family string, rows ...string) *gpupage.Inventory {
 	var builder page.Builder
 	for _, row := range rows {
 		var labels page.Labels
@@ -55,7 +56,7 @@ func TestShares(t *testing.T) {
 
 	for _, c := range []struct {
 		name      string
-		inventory *mapping.Inventory
+		inventory *gpupage.Inventory
 		holders   []Holder
 		want      string
 	}{

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 )
 
 // SMIProgram is looked for on the PATH.
@@ -29,7 +29,7 @@ type SMI struct {
 
 // Query returns the table of GPUs for the first of the queries that the driver knows. It returns by ctx's deadline.
 // It may return both a table and an error: with one GPU lost, nvidia-smi fails after it has printed the others.
-func (s *SMI) Query(ctx context.Context, queries []string) ([]byte, error) {
+func (s *SMI) Query(ctx context.Context, queries [][]string) ([]byte, error) {
 	first := int(s.rejected.Swap(0)) // After a failure all are tried again, since the driver may be another.
 	if first >= len(queries) {
 		first = 0
@@ -37,7 +37,7 @@ func (s *SMI) Query(ctx context.Context, queries []string) ([]byte, error) {
 	err := errors.New("no GPU source in the mappings has queries for nvidia-smi")
 	for i := first; i < len(queries); i++ {
 		var table []byte
-		if table, err = s.run(ctx, "--query-gpu="+queries[i]); err == nil {
+		if table, err = s.run(ctx, "--query-gpu="+strings.Join(queries[i], ",")); err == nil {
 			s.rejected.Store(int64(i))
 		}
 		if !isBadQuery(table, err) {
@@ -55,7 +55,7 @@ func isBadQuery(output []byte, err error) bool {
 
 // Processes returns the table of the processes that use each GPU.
 func (s *SMI) Processes(ctx context.Context) ([]byte, error) {
-	return s.run(ctx, "--query-compute-apps="+mapping.GPUProcessQuery)
+	return s.run(ctx, "--query-compute-apps="+gpupage.ProcessQuery)
 }
 
 // run does not wait for a process that outlives its deadline: one that is stuck in the driver ignores even SIGKILL.

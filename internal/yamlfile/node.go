@@ -229,3 +229,21 @@ func (n Node) Entries() ([]Entry, error) {
 	}
 	return entries, nil
 }
+
+// Each checks the Items, and returns the first error.
+func (n Node) Each(check func(Node) error) error {
+	for _, item := range n.Items() {
+		if err := check(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ListOr returns the inherited list if the file gave none. An empty list counts as given.
+func ListOr[Item any](given, inherited []Item) []Item {
+	if given == nil {
+		return inherited
+	}
+	return given
+}

@@ -19,6 +19,16 @@ func (l Labels) Get(name string) string {
 	return ""
 }
 
+// First returns the value of the first of these labels that is there, or "".
+func (l Labels) First(names []string) string {
+	for _, name := range names {
+		if value := l.Get(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
 func (l Labels) search(name string) (int, bool) {
 	return slices.BinarySearchFunc(l, name, func(label Label, name string) int { return strings.Compare(label.Name, name) })
 }

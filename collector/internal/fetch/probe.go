@@ -11,6 +11,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
 const (
@@ -106,17 +107,17 @@ func (p *probe) current() (version, source, model string, readings []mapping.Rea
 	return version, source, p.known.model, readings
 }
 
-func (p *probe) bestVersion() (version, source string) {
+func (p *probe) bestVersion() (text, source string) {
 	switch {
 	case p.options.Version != "":
 		return p.options.Version, "config"
 	case !p.ended:
 		return "", "" // A stored version may be from before an upgrade.
-	case !mapping.IsPlaceholder(p.known.version):
+	case !version.IsPlaceholder(p.known.version):
 		return p.known.version, "probe"
-	case !mapping.IsPlaceholder(p.hints.Stored):
+	case !version.IsPlaceholder(p.hints.Stored):
 		return p.hints.Stored, "stored"
-	case !mapping.IsPlaceholder(p.hints.Declared):
+	case !version.IsPlaceholder(p.hints.Declared):
 		return p.hints.Declared, "declared"
 	case p.known.version != "":
 		return p.known.version, "probe" // A placeholder is shown, and selects no rule.
@@ -312,7 +313,7 @@ func (r *probeRun) announceVersion(problem string) {
 		r.options.Logger.Info("Target did not tell its version", "err", problem,
 			"advice", "Only the rules that depend on a version are affected. Set the target's version or version_url.")
 	}
-	if problem == "" && onVersion != nil && !mapping.IsPlaceholder(r.learnt.version) {
+	if problem == "" && onVersion != nil && !version.IsPlaceholder(r.learnt.version) {
 		onVersion(r.learnt.version)
 	}
 }

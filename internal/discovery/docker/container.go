@@ -14,6 +14,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 type engine struct {
 	// local has no URL yet.
 	local        discovery.Local
-	launch       mapping.Launch
+	launch       launch.Launch
 	scheme, path string
 	// byImage says that only the image speaks for it. Such a container may as well be a client, a worker or a shell.
 	byImage bool
@@ -54,14 +55,14 @@ func optsIn(labels map[string]string) bool {
 // examine returns nil for a container that is no engine.
 func examine(c container.InspectResponse, mappings *mapping.Set) *engine {
 	labels, args := c.Config.Labels, append([]string{c.Path}, c.Args...)
-	runtime, command := mappings.RuntimeOfContainer(args, c.Config.Env)
+	runtime, command := mappings.Launches().OfContainer(args, c.Config.Env)
 	e := &engine{
 		scheme: label(labels, "scheme"), path: label(labels, "path"),
 		byImage:    runtime == nil && !optsIn(labels),
-		takesFlags: len(c.Args) > 0 && strings.HasPrefix(c.Args[0], "-") && !mapping.IsInterpreter(args),
+		takesFlags: len(c.Args) > 0 && strings.HasPrefix(c.Args[0], "-") && !launch.IsInterpreter(args),
 	}
 	if runtime == nil {
-		runtime = mappings.RuntimeOfImage(c.Config.Image)
+		runtime = mappings.Launches().OfImage(c.Config.Image)
 	}
 	if runtime == nil && e.byImage {
 		return nil
@@ -70,14 +71,14 @@ func examine(c container.InspectResponse, mappings *mapping.Set) *engine {
 		Name:        strings.TrimPrefix(c.Name, "/"),
 		Runtime:     label(labels, "runtime"),
 		Incarnation: c.ID + "/" + c.State.StartedAt,
-		Flags:       mappings.ReadFlags(command),
+		Flags:       mappings.Launches().Flags(command),
 	}}
 	e.local.Labels = seriesLabels(e.local.Name, labels)
-	if named := mappings.Runtime(e.local.Runtime); runtime == nil {
-		runtime = named
+	if named := mappings.Runtime(e.local.Runtime); runtime == nil && named != nil {
+		runtime = &named.Launch
 	}
 	if runtime != nil {
-		e.launch = runtime.ReadLaunch(command, c.Config.Env)
+		e.launch = runtime.Read(command, c.Config.Env)
 		if e.local.Runtime == "" {
 			e.local.Runtime = runtime.Name
 		}
@@ -97,7 +98,7 @@ func (e *engine) choosePort(c container.InspectResponse) {
 	const advice = "; put the engine's port number, as it is inside the container, in the label " + ourPrefix + "port"
 	switch labelled, exposed := label(c.Config.Labels, "port"), exposedPorts(c); {
 	case labelled != "":
-		e.launch.Port, e.launch.PortGiven = mapping.ParsePort(labelled), true
+		e.launch.Port, e.launch.PortGiven = launch.ParsePort(labelled), true
 		if e.launch.Port == 0 {
 			e.invalid = fmt.Sprintf("%.20q is no port%s", labelled, advice)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc/proctest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 func TestWhichContainersAreTargets(t *testing.T) {
@@ -105,7 +105,7 @@ func TestRoutesDependOnWhereTheExporterRuns(t *testing.T) {
 		place := locate(host, test.daemon, []container.Summary{engines[0].listed(), self.listed()})
 		var got []string
 		for _, engine := range engines {
-			got = append(got, fmt.Sprint(place.routesTo(engine.inspected(), mapping.Launch{Port: 8000}).candidates))
+			got = append(got, fmt.Sprint(place.routesTo(engine.inspected(), launch.Launch{Port: 8000}).candidates))
 		}
 		if strings.Join(got, " ") != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)

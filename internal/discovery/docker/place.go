@@ -16,7 +16,7 @@ import (
 	"github.com/moby/moby/api/types/network"
 
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // place is where the exporter runs, as the daemon sees it: on its host, in one of its containers, or on another machine.
@@ -77,28 +77,28 @@ func (r *routes) add(address string, aliases ...string) {
 }
 
 // routesTo takes the container that owns the engine's network, which is mostly its own.
-func (p place) routesTo(owner container.InspectResponse, launch mapping.Launch) routes {
+func (p place) routesTo(owner container.InspectResponse, started launch.Launch) routes {
 	var r routes
 	if owner.HostConfig.NetworkMode.IsHost() {
-		p.addHostPort(&r, launch.Host, launch.Port)
+		p.addHostPort(&r, started.Host, started.Port)
 		return r
 	}
 	// From the host, a published port always works, whereas a container's address does not under Docker Desktop or rootless.
 	if p.inContainer {
-		p.addOwnAddresses(&r, owner, launch.Port)
+		p.addOwnAddresses(&r, owner, started.Port)
 	}
-	port, _ := network.PortFrom(launch.Port, network.TCP)
+	port, _ := network.PortFrom(started.Port, network.TCP)
 	bindings := owner.NetworkSettings.Ports[port]
 	if !isRunning(owner.State) {
 		bindings = owner.HostConfig.PortBindings[port]
 	}
 	for _, binding := range bindings {
-		if published := mapping.ParsePort(binding.HostPort); published != 0 {
+		if published := launch.ParsePort(binding.HostPort); published != 0 {
 			p.addHostPort(&r, binding.HostIP, published)
 		}
 	}
 	if !p.inContainer && !p.isRemote {
-		p.addOwnAddresses(&r, owner, launch.Port)
+		p.addOwnAddresses(&r, owner, started.Port)
 	}
 	return r
 }

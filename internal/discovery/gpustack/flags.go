@@ -2,12 +2,12 @@ package gpustack
 
 import (
 	api "github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // modelFlags is what the mappings make of a model's backend parameters.
 type modelFlags struct {
-	flags []mapping.Flag
+	flags []launch.Flag
 	// digest tells whether the parameters were edited, without keeping them.
 	digest uint64
 }

@@ -28,7 +28,7 @@ func traitsOf(model api.Model, mappings *mapping.Set) modelTraits {
 	flags := parseFlags(model.Parameters)
 	traits := modelTraits{
 		backend:          model.Backend,
-		flags:            modelFlags{mappings.ReadFlags(model.Parameters), maphash.String(digestSeed, strings.Join(model.Parameters, " "))},
+		flags:            modelFlags{mappings.Launches().Flags(model.Parameters), maphash.String(digestSeed, strings.Join(model.Parameters, " "))},
 		disablesLogStats: slices.ContainsFunc(flags, flag.disablesLogStats),
 		followersServe:   slices.ContainsFunc(flags, flag.makesFollowersServe),
 	}

@@ -7,21 +7,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // flagsOf reads the command line of the container that has the port. Another container's flags may be another engine's.
-func flagsOf(pod *corev1.Pod, port string, mappings *mapping.Set) []mapping.Flag {
+func flagsOf(pod *corev1.Pod, port string, mappings *mapping.Set) []launch.Flag {
 	containers := slices.Concat(pod.Spec.Containers, nativeSidecars(pod))
 	owner := slices.IndexFunc(containers, func(c corev1.Container) bool {
 		return slices.Contains(tcpPorts([]corev1.Container{c}, ""), port)
 	})
 	for i, container := range containers {
 		args, environment := commandLine(container)
-		runtime, command := mappings.RuntimeOfContainer(args, environment)
-		namesPort := runtime != nil && runtime.ReadLaunch(command, environment).Port == mapping.ParsePort(port)
+		runtime, command := mappings.Launches().OfContainer(args, environment)
+		namesPort := runtime != nil && runtime.Read(command, environment).Port == launch.ParsePort(port)
 		// A port need not be declared.
 		if i == owner || owner < 0 && (namesPort || len(containers) == 1) {
-			return mappings.ReadFlags(command)
+			return mappings.Launches().Flags(command)
 		}
 	}
 	return nil

@@ -21,6 +21,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc/proctest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 const secret = "sk-CANARY"
@@ -148,7 +149,7 @@ func TestRecordedVLLMTreesAreOneTargetEach(t *testing.T) {
 			}
 		}
 		r.want(file, "vllm:"+port+"=127.0.0.1:"+port)
-		if flags := r.refresh()[0].Flags; !slices.ContainsFunc(flags, func(f mapping.Flag) bool { return f.Runtime == "vLLM" && f.Value == 2 }) {
+		if flags := r.refresh()[0].Flags; !slices.ContainsFunc(flags, func(f launch.Flag) bool { return f.Runtime == "vLLM" && f.Value == 2 }) {
 			t.Errorf("%s: got the flags %v, want --max-num-seqs 2", file, flags)
 		}
 	}

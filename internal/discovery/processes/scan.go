@@ -10,6 +10,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // Nothing announces that a process has replaced its program, as a script does that ends in exec. An engine is of no use
@@ -58,9 +59,9 @@ type process struct {
 
 	// mappings are those that its command line was read with.
 	mappings  *mapping.Set
-	runtime   *mapping.Runtime
-	launch    mapping.Launch
-	flags     []mapping.Flag
+	runtime   *launch.Runtime
+	launch    launch.Launch
+	flags     []launch.Flag
 	container string
 	// environmentDenied says that the port may be wrong.
 	environmentDenied bool
@@ -117,7 +118,7 @@ func (s *scanner) scan(system *proc.FS, mappings *mapping.Set) (census, error) {
 			}
 			engine = before
 		case engine == nil:
-			next.others[pid] = other{isInterpreter: mapping.IsInterpreter(args), isSettled: isOther}
+			next.others[pid] = other{isInterpreter: launch.IsInterpreter(args), isSettled: isOther}
 			continue
 		case before != nil && before.startTime == engine.startTime:
 			engine.parent = before.parent
@@ -167,7 +168,7 @@ func (s *scanner) turns() func(pid int, known other) bool {
 
 // examine returns nil for a process that is no engine, or has just ended. The error may be proc.ErrStuck.
 func examine(system *proc.FS, pid int, args []string, mappings *mapping.Set) (*process, error) {
-	runtime := mappings.RuntimeOfProcess(args)
+	runtime := mappings.Launches().OfProcess(args)
 	if runtime == nil {
 		return nil, nil
 	}
@@ -182,7 +183,7 @@ func examine(system *proc.FS, pid int, args []string, mappings *mapping.Set) (*p
 	}
 	engine := &process{
 		pid: pid, startTime: stat.Starttime, name: stat.Comm,
-		mappings: mappings, runtime: runtime, launch: runtime.ReadLaunch(args, environment), flags: mappings.ReadFlags(args),
+		mappings: mappings, runtime: runtime, launch: runtime.Read(args, environment), flags: mappings.Launches().Flags(args),
 		environmentDenied: errors.Is(err, fs.ErrPermission),
 	}
 	if !system.IsInContainer(proc.Self, container) {

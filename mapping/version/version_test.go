@@ -1,4 +1,4 @@
-package mapping
+package version
 
 import (
 	"math/rand/v2"
@@ -30,18 +30,18 @@ var rangeCases = []struct {
 
 func TestVersionRanges(t *testing.T) {
 	for _, test := range rangeCases {
-		versions, err := parseRange(test.versions)
+		versions, err := ParseRange(test.versions)
 		testbed.Must(t, err)
 		for want, texts := range map[bool][]string{true: test.holds, false: test.omit} {
 			for _, text := range texts {
-				if versions.holds(parseVersion(text)) != want {
+				if versions.Holds(Parse(text)) != want {
 					t.Errorf("%s holds for %q: %v", test.versions, text, !want)
 				}
 			}
 		}
 	}
 	for _, text := range []string{"", "^", "~=0.9.2", "0.x.1", ">=", ">=1 ||", "1 - 2", "=>1"} {
-		if _, err := parseRange(text); err == nil {
+		if _, err := ParseRange(text); err == nil {
 			t.Errorf("%q was taken for a range", text)
 		}
 	}
@@ -66,9 +66,9 @@ func TestComparisonsOrderVersionsByTheirNumbers(t *testing.T) {
 		for operator, want := range map[string]bool{
 			"": order == 0, "=": order == 0, "==": order == 0, "!=": order != 0, "<": order < 0, "<=": order <= 0, ">": order > 0, ">=": order >= 0,
 		} {
-			versions, err := parseRange(operator + boundText)
+			versions, err := ParseRange(operator + boundText)
 			testbed.Must(t, err)
-			if versions.holds(parseVersion(versionText)) != want {
+			if versions.Holds(Parse(versionText)) != want {
 				t.Fatalf("%s %s %s: want %v", versionText, operator, boundText, want)
 			}
 		}
@@ -80,15 +80,15 @@ func FuzzVersions(f *testing.F) {
 		f.Add(test.versions, test.holds[0])
 	}
 	f.Fuzz(func(t *testing.T, rangeText, versionText string) {
-		v := parseVersion(versionText)
-		if versions, err := parseRange(rangeText); err == nil && versions.holds(v) && v.semantic == nil {
+		v := Parse(versionText)
+		if versions, err := ParseRange(rangeText); err == nil && versions.Holds(v) && v.semantic == nil {
 			t.Fatalf("%q holds for %q, which is no version", rangeText, versionText)
 		}
-		atLeast, err := parseRange(">=" + rangeText)
+		atLeast, err := ParseRange(">=" + rangeText)
 		if err != nil || v.semantic == nil || strings.ContainsAny(rangeText, "|, \t\r\n\f") {
 			return
 		}
-		if below, err := parseRange("<" + rangeText); err != nil || below.holds(v) == atLeast.holds(v) {
+		if below, err := ParseRange("<" + rangeText); err != nil || below.Holds(v) == atLeast.Holds(v) {
 			t.Fatalf("%q is both or neither below and at least %q: %v", versionText, rangeText, err)
 		}
 	})

@@ -1,4 +1,4 @@
-package mapping
+package launch
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// runtimeFlags says which of an engine's command-line flags give a family.
-type runtimeFlags struct {
+// FlagRules says which of an engine's command-line flags give a family.
+type FlagRules struct {
 	MaxRunning *flagRule `yaml:"max_running_requests"`
 }
 
@@ -78,27 +78,27 @@ func lastFlag(words []string, names []flagName) (name, value string, found bool)
 type Flag struct {
 	// Runtime is the one that has such a flag.
 	Runtime string
-	// Family is the family's key.
-	Family string
+	// Key is its key among the FlagRules, which is also that of the family it gives.
+	Key string
 	// Name is the flag as the mappings spell it.
 	Name  string
 	Value float64
 }
 
-// ReadFlags returns the values of the flags that any runtime declares, since the engine's own is not known before it is
+// Flags returns the values of the flags that any runtime declares, since the engine's own is not known before it is
 // scraped. It keeps nothing else of the command line, which may hold secrets.
-func (s *Set) ReadFlags(args []string) []Flag {
+func (r Reader) Flags(args []string) []Flag {
 	var flags []Flag
 	words := commandWords(args)
-	for _, runtime := range s.runtimes {
-		rule := runtime.flags.MaxRunning
+	for _, runtime := range r {
+		rule := runtime.Flags.MaxRunning
 		if rule == nil {
 			continue
 		}
 		name, text, _ := lastFlag(words, rule.Names)
 		_, _, meansSomethingElse := lastFlag(words, rule.Unless)
 		if value, err := strconv.Atoi(text); err == nil && value > 0 && !meansSomethingElse {
-			flags = append(flags, Flag{runtime.Name, MaxRunning, name, float64(value)})
+			flags = append(flags, Flag{runtime.Name, "max_running_requests", name, float64(value)})
 		}
 	}
 	return flags

@@ -1,4 +1,4 @@
-package mapping
+package gpupage
 
 import (
 	"errors"
@@ -10,56 +10,30 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
-// GPUProcessQuery is the fields of nvidia-smi's --query-compute-apps that say which process uses which GPU.
-const GPUProcessQuery = "gpu_uuid,pid,used_gpu_memory"
+// ProcessQuery is the fields of nvidia-smi's --query-compute-apps that say which process uses which GPU.
+const ProcessQuery = "gpu_uuid,pid,used_gpu_memory"
 
-// ErrNoGPUTable is ReadGPUTable's error for text in which no line is a row about a GPU.
-var ErrNoGPUTable = errors.New("no line is a row of nvidia-smi's CSV with an index or a UUID")
+var errNoTable = errors.New("no line is a row of nvidia-smi's CSV with an index or a UUID")
 
 // tablePrefix starts the metric name of each column, so that the source's rules read the table as if it were a page.
 const tablePrefix = "smi_"
 
-// tableSource returns the traits of the source that nvidia-smi's tables are read for, or nil.
-func (s *Set) tableSource() *gpuTraits {
-	for _, source := range s.gpus.runtimes {
-		if len(source.gpu.Queries) > 0 {
-			return source.gpu
-		}
-	}
-	return nil
-}
-
-// GPUQueries are the values of nvidia-smi's --query-gpu to try in order, since one field that a driver lacks fails a whole query.
-func (s *Set) GPUQueries() []string {
-	var queries []string
-	if traits := s.tableSource(); traits != nil {
-		for _, fields := range traits.Queries {
-			queries = append(queries, strings.Join(fields, ","))
-		}
-	}
-	return queries
-}
-
-// ReadGPUTable makes one page of what nvidia-smi printed as CSV for some queries, with or without units. A table with no
-// header must be that of one of GPUQueries, or of GPUProcessQuery. Lines that are no rows, such as errors, are left out.
+// ReadTables makes one page of what nvidia-smi printed as CSV for some queries, with or without units. A table with no
+// header must be that of one of the Queries, or of ProcessQuery. Lines that are no rows, such as errors, are left out.
 // As with page.Read, the previous shape is used again if only values differ.
-func (s *Set) ReadGPUTable(previous *page.Shape, tables ...[]byte) (page.Page, error) {
-	traits := s.tableSource()
-	if traits == nil {
-		return page.Page{}, ErrNoGPUTable
-	}
-	reader := tableReader{traits: traits, labelNames: traits.Labels.all()}
+func (t *Traits) ReadTables(previous *page.Shape, tables ...[]byte) (page.Page, error) {
+	reader := tableReader{traits: t, labelNames: t.Labels.all()}
 	for _, table := range tables {
 		reader.read(string(setting.TrimBOM(table)))
 	}
 	if reader.rows == 0 {
-		return page.Page{}, ErrNoGPUTable
+		return page.Page{}, errNoTable
 	}
 	return reader.builder.Page(previous)
 }
 
 type tableReader struct {
-	traits     *gpuTraits
+	traits     *Traits
 	labelNames []string
 	builder    page.Builder
 	rows       int
@@ -91,7 +65,7 @@ func (r *tableReader) namesGPUs(cell string) bool {
 }
 
 func (r *tableReader) assumedHeader(columns int) []string {
-	for _, fields := range append(slices.Clip(r.traits.Queries), strings.Split(GPUProcessQuery, ",")) {
+	for _, fields := range append(slices.Clip(r.traits.Queries), strings.Split(ProcessQuery, ",")) {
 		if len(fields) == columns {
 			return columnNames(fields)
 		}
@@ -119,8 +93,8 @@ func (r *tableReader) addRow(header, cells []string) {
 			labels = labels.With(name, strings.ToValidUTF8(cells[i], "?"))
 		}
 	}
-	_, notNumber := strconv.Atoi(firstValue(labels, r.traits.Labels.Index))
-	if notNumber != nil && !strings.HasPrefix(strings.ToUpper(firstValue(labels, r.traits.Labels.UUID)), "GPU-") {
+	_, notNumber := strconv.Atoi(labels.First(r.traits.Labels.Index))
+	if notNumber != nil && !strings.HasPrefix(strings.ToUpper(labels.First(r.traits.Labels.UUID)), "GPU-") {
 		return
 	}
 	r.rows++

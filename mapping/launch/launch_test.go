@@ -1,4 +1,4 @@
-package mapping_test
+package launch_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 func builtinWith(t testing.TB, file string) *mapping.Set {
@@ -19,11 +20,11 @@ func builtinWith(t testing.TB, file string) *mapping.Set {
 }
 
 // describeLaunch is such as "vLLM 8000", with the host if one is given, and empty for no engine.
-func describeLaunch(runtime *mapping.Runtime, args, environment []string) string {
+func describeLaunch(runtime *launch.Runtime, args, environment []string) string {
 	if runtime == nil {
 		return ""
 	}
-	launch := runtime.ReadLaunch(args, environment)
+	launch := runtime.Read(args, environment)
 	if launch.Host.IsValid() {
 		return fmt.Sprint(runtime.Name, " ", launch.Port, " ", launch.Host)
 	}
@@ -76,7 +77,7 @@ func TestCommandLinesOfProcesses(t *testing.T) {
 		for len(args) > 0 && strings.Contains(args[0], "=") {
 			environment, args = append(environment, args[0]), args[1:]
 		}
-		if got := describeLaunch(set.RuntimeOfProcess(args), args, environment); got != want {
+		if got := describeLaunch(set.Launches().OfProcess(args), args, environment); got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
@@ -100,7 +101,7 @@ func TestCommandLinesOfContainers(t *testing.T) {
 		"a mention":            {[]string{"sh", "-c", "echo vllm serve; ssh host vllm serve"}, ""},
 		"a benchmark":          {[]string{"/entrypoint.sh", "vllm", "bench", "serve"}, ""},
 	} {
-		runtime, command := set.RuntimeOfContainer(test.args, environment)
+		runtime, command := set.Launches().OfContainer(test.args, environment)
 		if got := describeLaunch(runtime, command, environment); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
@@ -118,7 +119,7 @@ func TestImages(t *testing.T) {
 		"notollama/ollama":                                "",
 		"ollama/ollama-webui":                             "",
 	} {
-		if got := describeLaunch(set.RuntimeOfImage(image), nil, nil); got != want {
+		if got := describeLaunch(set.Launches().OfImage(image), nil, nil); got != want {
 			t.Errorf("%s: got %q, want %q", image, got, want)
 		}
 	}
@@ -127,11 +128,11 @@ func TestImages(t *testing.T) {
 func TestAUsersFileChangesOnlyTheDiscoverKeysThatItGives(t *testing.T) {
 	set := builtinWith(t, "runtimes: [{name: vllm, discover: {commands: [python serve.py], port: {default: 81}}}]")
 	for line, want := range map[string]string{"python3 /app/serve.py": "vLLM 81", "python3 serve.py --port 82": "vLLM 82", "vllm serve": ""} {
-		if args := strings.Fields(line); describeLaunch(set.RuntimeOfProcess(args), args, nil) != want {
+		if args := strings.Fields(line); describeLaunch(set.Launches().OfProcess(args), args, nil) != want {
 			t.Errorf("%s is not %q", line, want)
 		}
 	}
-	if set.RuntimeOfImage("vllm/vllm-openai") == nil {
+	if set.Launches().OfImage("vllm/vllm-openai") == nil {
 		t.Error("the built-in images are lost")
 	}
 }
@@ -158,8 +159,8 @@ func FuzzCommandLine(f *testing.F) {
 	f.Add("sh\x00-c\x00exec vllm serve --port ${P:-1} 'a;b' # c", "P=2")
 	f.Add("tini\x00--\x00python\x00-X\x00dev\x00ollama\x00serve", "OLLAMA_HOST=http://[::1]:80/")
 	f.Fuzz(func(t *testing.T, line, variable string) {
-		runtime, command := set.RuntimeOfContainer(strings.Split(line, "\x00"), []string{variable})
-		if runtime != nil && set.RuntimeOfProcess(command) != runtime {
+		runtime, command := set.Launches().OfContainer(strings.Split(line, "\x00"), []string{variable})
+		if runtime != nil && set.Launches().OfProcess(command) != runtime {
 			t.Errorf("%q is %s's, but its own command %q is not", line, runtime.Name, command)
 		}
 		describeLaunch(runtime, command, []string{variable})

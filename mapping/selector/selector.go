@@ -1,4 +1,5 @@
-package mapping
+// Package selector reads the PromQL selectors with which the mappings name an engine's series.
+package selector
 
 import (
 	"errors"
@@ -10,11 +11,10 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
-// selector is a PromQL instant selector with a metric name. In a fingerprint, * in the name matches any text.
-type selector struct {
-	text     string
-	name     string
-	matchers []matcher
+// Selector is a PromQL instant selector with a metric name. In a fingerprint, * in the name matches any text.
+type Selector struct {
+	Text, Name string
+	matchers   []matcher
 }
 
 type matcher struct {
@@ -29,17 +29,18 @@ var (
 	matcherStart = regexp.MustCompile(`^([a-zA-Z_]\w*)\s*(=~|!~|!=|=)\s*`)
 )
 
-func parseSelector(text string) (selector, error) {
-	s := selector{text: strings.TrimSpace(text)}
-	s.name = selectorName.FindString(s.text)
-	if err := s.parseMatchers(strings.TrimSpace(s.text[len(s.name):])); err != nil {
-		return selector{}, fmt.Errorf("bad selector %q: %w", text, err)
+// UnmarshalText lets a list of selectors be decoded with the place of each.
+func (s *Selector) UnmarshalText(text []byte) error {
+	*s = Selector{Text: strings.TrimSpace(string(text))}
+	s.Name = selectorName.FindString(s.Text)
+	if err := s.parseMatchers(strings.TrimSpace(s.Text[len(s.Name):])); err != nil {
+		return fmt.Errorf("bad selector %q: %w", text, err)
 	}
-	return s, nil
+	return nil
 }
 
-func (s *selector) parseMatchers(rest string) error {
-	if s.name == "" {
+func (s *Selector) parseMatchers(rest string) error {
+	if s.Name == "" {
 		return errors.New("it must start with a metric name")
 	}
 	if rest == "" {
@@ -105,7 +106,8 @@ func cutQuoted(text string) (value, rest string, err error) {
 	return unquoted.String(), rest[1:], nil
 }
 
-func (s selector) matches(labels page.Labels) bool {
+// Matches looks only at the labels, since engines spell one name in several ways.
+func (s Selector) Matches(labels page.Labels) bool {
 	for _, m := range s.matchers {
 		value := labels.Get(m.label)
 		matched := value == m.value
@@ -118,9 +120,3 @@ func (s selector) matches(labels page.Labels) bool {
 	}
 	return true
 }
-
-// underscored spells a name as Ray, SGLang's gateway and Python's OpenMetrics writer do.
-func underscored(name string) string { return strings.ReplaceAll(name, ":", "_") }
-
-// sourceKey is the same for all the spellings of an engine's family.
-func sourceKey(name string) string { return strings.TrimSuffix(underscored(name), "_total") }

@@ -1,4 +1,6 @@
-package mapping
+// Package launch reads how an engine was started, from its command line, environment and image. It does no I/O.
+// Those may hold secrets, so it returns only the values that a rule names.
+package launch
 
 import (
 	"cmp"
@@ -11,38 +13,54 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
-// launchRules are a runtime's discover section: how its processes and containers are known, and where they listen.
-type launchRules struct {
+// Reader has the runtimes in the order that they are tried.
+type Reader []*Runtime
+
+// Runtime is what the mappings know about how one kind of engine is started.
+type Runtime struct {
+	Name     string
+	Discover Rules
+	Flags    FlagRules
+}
+
+// Update takes over the keys that a later layer gives.
+func (r *Runtime) Update(edit Runtime) {
+	r.Discover, r.Flags.MaxRunning = edit.Discover.over(r.Discover), cmp.Or(edit.Flags.MaxRunning, r.Flags.MaxRunning)
+}
+
+// Rules are a runtime's discover section: how its processes and containers are known, and where they listen.
+type Rules struct {
 	Commands []commandPattern `yaml:"commands"`
 	Images   []imagePattern   `yaml:"images"`
 	Port     portRule         `yaml:"port"`
 	// Host may give a port too, as OLLAMA_HOST does.
-	Host launchSetting `yaml:"host"`
-	Skip []skipRule    `yaml:"skip"`
+	Host setting    `yaml:"host"`
+	Skip []skipRule `yaml:"skip"`
 }
 
-// launchSetting is given by a flag or, without one, by a variable of the environment.
-type launchSetting struct {
+// setting is given by a flag or, without one, by a variable of the environment.
+type setting struct {
 	Flags []flagName `yaml:"flags"`
 	Env   string     `yaml:"env"`
 }
 
 type portRule struct {
-	Setting launchSetting `yaml:",inline"`
-	Default int           `yaml:"default"`
+	Setting setting `yaml:",inline"`
+	Default int     `yaml:"default"`
 }
 
 // skipRule names a setting with which an engine serves no metrics at its port.
 type skipRule struct {
-	Setting launchSetting `yaml:",inline"`
-	Reason  string        `yaml:"reason"`
+	Setting setting `yaml:",inline"`
+	Reason  string  `yaml:"reason"`
 }
 
-func checkLaunchRules(at yamlfile.Node) error {
+// CheckRules finds the mistakes in a discover section that decoding it does not.
+func CheckRules(at yamlfile.Node) error {
 	if port := at.Key("port").Key("default"); !port.IsEmpty() && ParsePort(port.Text()) == 0 {
 		return port.Errorf("must be from 1 to 65535")
 	}
-	return checkEach(at.Key("skip"), func(rule yamlfile.Node) error {
+	return at.Key("skip").Each(func(rule yamlfile.Node) error {
 		if rule.Key("reason").Text() == "" {
 			return rule.Errorf("reason is missing")
 		}
@@ -50,21 +68,21 @@ func checkLaunchRules(at yamlfile.Node) error {
 	})
 }
 
-func (l launchRules) over(base launchRules) launchRules {
-	return launchRules{
-		Commands: listOr(l.Commands, base.Commands),
-		Images:   listOr(l.Images, base.Images),
+func (l Rules) over(base Rules) Rules {
+	return Rules{
+		Commands: yamlfile.ListOr(l.Commands, base.Commands),
+		Images:   yamlfile.ListOr(l.Images, base.Images),
 		Port:     portRule{l.Port.Setting.over(base.Port.Setting), cmp.Or(l.Port.Default, base.Port.Default)},
 		Host:     l.Host.over(base.Host),
-		Skip:     listOr(l.Skip, base.Skip),
+		Skip:     yamlfile.ListOr(l.Skip, base.Skip),
 	}
 }
 
-func (s launchSetting) over(base launchSetting) launchSetting {
-	return launchSetting{listOr(s.Flags, base.Flags), cmp.Or(s.Env, base.Env)}
+func (s setting) over(base setting) setting {
+	return setting{yamlfile.ListOr(s.Flags, base.Flags), cmp.Or(s.Env, base.Env)}
 }
 
-func (s launchSetting) read(args, environment []string) (value string, given bool) {
+func (s setting) read(args, environment []string) (value string, given bool) {
 	if _, value, given := lastFlag(args, s.Flags); given {
 		return value, true
 	}
@@ -72,32 +90,32 @@ func (s launchSetting) read(args, environment []string) (value string, given boo
 	return value, value != ""
 }
 
-// RuntimeOfProcess returns the runtime that a process with this command line is an engine of, or nil.
+// OfProcess returns the runtime that a process with this command line is an engine of, or nil.
 // Only the program counts, so that `grep vllm serve` and `sudo vllm serve` are none.
-func (s *Set) RuntimeOfProcess(args []string) *Runtime {
+func (r Reader) OfProcess(args []string) *Runtime {
 	program, rest := splitProgram(args)
-	for _, runtime := range s.runtimes {
-		if slices.ContainsFunc(runtime.launch.Commands, func(p commandPattern) bool { return p.matches(program, rest) }) {
+	for _, runtime := range r {
+		if slices.ContainsFunc(runtime.Discover.Commands, func(p commandPattern) bool { return p.matches(program, rest) }) {
 			return runtime
 		}
 	}
 	return nil
 }
 
-// RuntimeOfContainer looks behind a container's entrypoint scripts and shells. It also returns the engine's own command line.
-func (s *Set) RuntimeOfContainer(args, environment []string) (*Runtime, []string) {
+// OfContainer looks behind a container's entrypoint scripts and shells. It also returns the engine's own command line.
+func (r Reader) OfContainer(args, environment []string) (*Runtime, []string) {
 	for _, command := range commandsIn(args, environment) {
-		if runtime := s.RuntimeOfProcess(command); runtime != nil {
+		if runtime := r.OfProcess(command); runtime != nil {
 			return runtime, command
 		}
 	}
 	return nil, args
 }
 
-// RuntimeOfImage returns the runtime that a container image holds, or nil.
-func (s *Set) RuntimeOfImage(image string) *Runtime {
-	for _, runtime := range s.runtimes {
-		if slices.ContainsFunc(runtime.launch.Images, func(p imagePattern) bool { return p.matches(image) }) {
+// OfImage returns the runtime that a container image holds, or nil.
+func (r Reader) OfImage(image string) *Runtime {
+	for _, runtime := range r {
+		if slices.ContainsFunc(runtime.Discover.Images, func(p imagePattern) bool { return p.matches(image) }) {
 			return runtime
 		}
 	}
@@ -116,23 +134,23 @@ type Launch struct {
 	Skip string
 }
 
-// ReadLaunch takes an engine's command line, and its environment as NAME=value.
-func (r *Runtime) ReadLaunch(args, environment []string) Launch {
+// Read takes an engine's command line, and its environment as NAME=value.
+func (r *Runtime) Read(args, environment []string) Launch {
 	var launch Launch
-	address, _ := r.launch.Host.read(args, environment)
+	address, _ := r.Discover.Host.read(args, environment)
 	host, port := splitAddress(address)
 	launch.Host, _ = netip.ParseAddr(host)
-	if value, given := r.launch.Port.Setting.read(args, environment); given {
+	if value, given := r.Discover.Port.Setting.read(args, environment); given {
 		launch.Port, launch.PortGiven = ParsePort(value), true
 	} else if port != "" {
 		launch.Port, launch.PortGiven = ParsePort(port), true
 	} else {
-		launch.Port = uint16(r.launch.Port.Default)
+		launch.Port = uint16(r.Discover.Port.Default)
 	}
 	launch.Host = launch.Host.WithZone("").Unmap()
-	for _, rule := range r.launch.Skip {
+	for _, rule := range r.Discover.Skip {
 		if _, given := rule.Setting.read(args, environment); given {
-			launch.Skip = oneLine(rule.Reason)
+			launch.Skip = strings.Join(strings.Fields(rule.Reason), " ")
 			break
 		}
 	}

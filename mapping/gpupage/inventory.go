@@ -1,4 +1,4 @@
-package mapping
+package gpupage
 
 import (
 	"cmp"
@@ -40,10 +40,11 @@ type GPU struct {
 	// HasManyPods is set if the page says only that several pods share it.
 	HasManyPods bool
 
-	host, profile   string
+	Host, Profile string
+	// Parent is nil for a physical GPU.
+	Parent *GPU
+
 	card, partition string
-	// parent is nil for a physical GPU.
-	parent *GPU
 }
 
 // Pod names a pod.
@@ -54,41 +55,42 @@ func NormalUUID(uuid string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(uuid)), "gpu-"), "mig-")
 }
 
-// gpuRows knows which GPU each row of a page is about.
-type gpuRows struct {
-	traits *gpuTraits
+// Rows knows which GPU each row of a page is about.
+type Rows struct {
+	traits *Traits
 	// indexesOf has several for a UUID that the source repeats, which then tells nothing.
 	indexesOf map[string][]string
 	byPlace   map[gpuPlace]*GPU
-	inventory *Inventory
-	// conflict is why the page cannot be one host's.
-	conflict error
+	Inventory *Inventory
+	// Conflict is why the page cannot be one host's.
+	Conflict error
 }
 
 // gpuPlace is how a row names its GPU.
 type gpuPlace struct{ index, slice string }
 
-func newGPURows(shape *page.Shape, traits *gpuTraits) *gpuRows {
-	r := &gpuRows{traits: traits, indexesOf: map[string][]string{}, byPlace: map[gpuPlace]*GPU{}}
+// NewRows learns the GPUs of a page.
+func NewRows(shape *page.Shape, traits *Traits) *Rows {
+	r := &Rows{traits: traits, indexesOf: map[string][]string{}, byPlace: map[gpuPlace]*GPU{}}
 	eachRow(shape, r.learnIndex)
 	eachRow(shape, r.learnGPU)
-	r.inventory = &Inventory{InGPUStackOrder: traits.GPUStackOrder != nil && *traits.GPUStackOrder}
+	r.Inventory = &Inventory{InGPUStackOrder: traits.GPUStackOrder != nil && *traits.GPUStackOrder}
 	for _, place := range slices.SortedFunc(maps.Keys(r.byPlace), comparePlaces) {
 		g := r.byPlace[place]
 		slices.SortFunc(g.Pods, comparePods)
 		slices.Sort(g.PIDs)
 		g.Pods, g.PIDs = slices.Compact(g.Pods), slices.Compact(g.PIDs)
-		if g.parent == nil {
+		if g.Parent == nil {
 			g.Labels = page.Labels{}.With(naming.GPULabel, g.Index).With(naming.GPUUUIDLabel, g.UUID)
-			r.inventory.GPUs = append(r.inventory.GPUs, g)
+			r.Inventory.GPUs = append(r.Inventory.GPUs, g)
 		} else {
-			g.parent.addSlice(g, place.slice)
+			g.Parent.addSlice(g, place.slice)
 		}
 	}
-	for _, g := range r.inventory.GPUs {
+	for _, g := range r.Inventory.GPUs {
 		g.sizeSlices(traits.SliceUnits)
 	}
-	r.inventory.GPUs = joinPartitions(r.inventory.GPUs)
+	r.Inventory.GPUs = joinPartitions(r.Inventory.GPUs)
 	return r
 }
 
@@ -102,21 +104,21 @@ func eachRow(shape *page.Shape, visit func(page.Labels)) {
 	}
 }
 
-func (r *gpuRows) uuidOf(row page.Labels) string {
-	return NormalUUID(firstValue(row, r.traits.Labels.UUID))
+func (r *Rows) uuidOf(row page.Labels) string {
+	return NormalUUID(row.First(r.traits.Labels.UUID))
 }
 
 // learnIndex is for a source that gives the index on one row of each GPU, and only the UUID on the others.
-func (r *gpuRows) learnIndex(row page.Labels) {
-	index, uuid := firstValue(row, r.traits.Labels.Index), r.uuidOf(row)
+func (r *Rows) learnIndex(row page.Labels) {
+	index, uuid := row.First(r.traits.Labels.Index), r.uuidOf(row)
 	if known := r.indexesOf[uuid]; index != "" && uuid != "" && len(known) < 2 && !slices.Contains(known, index) {
 		r.indexesOf[uuid] = append(known, index)
 	}
 }
 
 // placeOf has no index for a row that is about no GPU, or about one of several with the same UUID.
-func (r *gpuRows) placeOf(row page.Labels) gpuPlace {
-	place := gpuPlace{firstValue(row, r.traits.Labels.Index), firstValue(row, r.traits.Labels.Slice)}
+func (r *Rows) placeOf(row page.Labels) gpuPlace {
+	place := gpuPlace{row.First(r.traits.Labels.Index), row.First(r.traits.Labels.Slice)}
 	if place.index != "" {
 		return place
 	}
@@ -129,7 +131,14 @@ func (r *gpuRows) placeOf(row page.Labels) gpuPlace {
 	return place
 }
 
-func (r *gpuRows) learnGPU(row page.Labels) {
+// Subject returns the GPU or slice that a row is about, or nil. A partition is a slice that the source lists as a GPU of its own.
+func (r *Rows) Subject(row page.Labels) (g *GPU, isPartition bool) {
+	place := r.placeOf(row)
+	g = r.byPlace[place]
+	return g, g != nil && g.Parent != nil && place.slice == ""
+}
+
+func (r *Rows) learnGPU(row page.Labels) {
 	place, names := r.placeOf(row), &r.traits.Labels
 	if place.index == "" {
 		return
@@ -138,43 +147,43 @@ func (r *gpuRows) learnGPU(row page.Labels) {
 	if uuid := r.uuidOf(row); len(r.indexesOf[uuid]) < 2 {
 		r.setOnce(&whole.UUID, uuid, whole, "UUIDs")
 	}
-	r.setOnce(&whole.host, firstValue(row, names.Host), whole, "hosts")
-	whole.Model = cmp.Or(whole.Model, firstValue(row, names.Model))
-	whole.card = cmp.Or(whole.card, firstValue(row, names.Card))
-	whole.partition = cmp.Or(whole.partition, firstValue(row, names.Partition))
+	r.setOnce(&whole.Host, row.First(names.Host), whole, "hosts")
+	whole.Model = cmp.Or(whole.Model, row.First(names.Model))
+	whole.card = cmp.Or(whole.card, row.First(names.Card))
+	whole.partition = cmp.Or(whole.partition, row.First(names.Partition))
 
 	g := r.gpuAt(place)
 	if g != whole {
-		g.parent, g.Index = whole, place.index+"/"+place.slice
-		g.UUID = cmp.Or(g.UUID, NormalUUID(firstValue(row, names.SliceUUID)))
-		g.profile = cmp.Or(g.profile, firstValue(row, names.SliceProfile))
+		g.Parent, g.Index = whole, place.index+"/"+place.slice
+		g.UUID = cmp.Or(g.UUID, NormalUUID(row.First(names.SliceUUID)))
+		g.Profile = cmp.Or(g.Profile, row.First(names.SliceProfile))
 	}
-	switch pod := firstValue(row, names.Pod); pod {
+	switch pod := row.First(names.Pod); pod {
 	case "":
 	case r.traits.ManyPods:
 		g.HasManyPods = true
 	default:
-		g.Pods = append(g.Pods, Pod{firstValue(row, names.Namespace), pod})
+		g.Pods = append(g.Pods, Pod{row.First(names.Namespace), pod})
 	}
-	for text := range strings.SplitSeq(firstValue(row, names.PID), ",") {
+	for text := range strings.SplitSeq(row.First(names.PID), ",") {
 		if pid, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && pid > 0 {
 			g.PIDs = append(g.PIDs, pid)
 		}
 	}
 }
 
-func (r *gpuRows) gpuAt(place gpuPlace) *GPU {
+func (r *Rows) gpuAt(place gpuPlace) *GPU {
 	if r.byPlace[place] == nil {
 		r.byPlace[place] = &GPU{Index: place.index, Part: 1}
 	}
 	return r.byPlace[place]
 }
 
-func (r *gpuRows) setOnce(field *string, value string, g *GPU, what string) {
+func (r *Rows) setOnce(field *string, value string, g *GPU, what string) {
 	if *field == "" {
 		*field = value
 	} else if value != "" && value != *field {
-		r.conflict = fmt.Errorf("the page gives GPU %.40q two %s, so it is not one host's", g.Index, what)
+		r.Conflict = fmt.Errorf("the page gives GPU %.40q two %s, so it is not one host's", g.Index, what)
 	}
 }
 
@@ -192,7 +201,7 @@ func comparePods(a, b Pod) int {
 }
 
 func (g *GPU) addSlice(slice *GPU, name string) {
-	slice.parent, slice.Model, slice.host = g, g.Model, g.host
+	slice.Parent, slice.Model, slice.Host = g, g.Model, g.Host
 	slice.Labels = g.Labels.With(naming.SliceLabel, name)
 	g.Slices = append(g.Slices, slice)
 }
@@ -202,11 +211,11 @@ var profileUnits = regexp.MustCompile(`(\d{1,3})g\.`)
 
 // sizeSlices gives each slice its compute units over the GPU's, or else an equal part. Together they are never more than the GPU.
 func (g *GPU) sizeSlices(units []sliceUnits) {
-	fitting := slices.IndexFunc(units, func(u sliceUnits) bool { return u.Units > 0 && matchesModel(u.Model, g.Model) })
+	fitting := slices.IndexFunc(units, func(u sliceUnits) bool { return u.Units > 0 && MatchesModel(u.Model, g.Model) })
 	total := 0.0
 	for _, slice := range g.Slices {
 		slice.Part = 1 / float64(len(g.Slices))
-		if found := profileUnits.FindStringSubmatch(slice.profile); found != nil && fitting >= 0 {
+		if found := profileUnits.FindStringSubmatch(slice.Profile); found != nil && fitting >= 0 {
 			own, _ := strconv.Atoi(found[1]) // It is all digits.
 			slice.Part = float64(own) / float64(units[fitting].Units)
 		}
@@ -217,7 +226,8 @@ func (g *GPU) sizeSlices(units []sliceUnits) {
 	}
 }
 
-func matchesModel(pattern, model string) bool {
+// MatchesModel takes a pattern in any letter case, in which * is any text.
+func MatchesModel(pattern, model string) bool {
 	return wildcard.Match(strings.ToLower(pattern), strings.ToLower(model))
 }
 
@@ -239,7 +249,7 @@ func joinPartitions(listed []*GPU) []*GPU {
 			continue
 		}
 		first := partitions[0]
-		whole := &GPU{Labels: first.Labels, Model: first.Model, Part: 1, host: first.host}
+		whole := &GPU{Labels: first.Labels, Model: first.Model, Part: 1, Host: first.Host}
 		for _, partition := range partitions {
 			whole.addSlice(partition, partition.partition)
 		}
@@ -248,7 +258,7 @@ func joinPartitions(listed []*GPU) []*GPU {
 	}
 	var physical []*GPU
 	for _, g := range listed {
-		if g.parent == nil {
+		if g.Parent == nil {
 			physical = append(physical, g)
 		} else if whole := joined[g]; whole != nil {
 			physical = append(physical, whole)

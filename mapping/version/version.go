@@ -1,4 +1,5 @@
-package mapping
+// Package version orders the versions that engines report, few of which are semantic ones, and reads ranges of them.
+package version
 
 import (
 	"fmt"
@@ -47,25 +48,28 @@ func normalise(text string) *semver.Version {
 	return semver.New(core[0], core[1], core[2], strings.Join(further, "."), "")
 }
 
-// version is what an engine says it runs.
-type version struct {
+// Version is what an engine says it runs.
+type Version struct {
 	text string
 	// semantic is nil for a placeholder, and for a build name such as b9222.
 	semantic *semver.Version
 }
 
-func parseVersion(text string) version {
-	v := version{text: strings.TrimSpace(text)}
+// Parse takes any text.
+func Parse(text string) Version {
+	v := Version{text: strings.TrimSpace(text)}
 	if !IsPlaceholder(v.text) {
 		v.semantic = normalise(v.text)
 	}
 	return v
 }
 
-// versionRange holds if any of its alternatives does. With no alternatives it is
-// one of GPUStack's keys that is no range, and holds for its own text.
-type versionRange struct {
-	text         string
+// IsComparable is false for a version that no range of numbers can hold.
+func (v Version) IsComparable() bool { return v.semantic != nil }
+
+// Range holds if any of its alternatives does. One with only a Text holds for exactly that text.
+type Range struct {
+	Text         string
 	alternatives []*semver.Constraints
 }
 
@@ -76,8 +80,9 @@ const (
 
 var comparisonPattern = regexp.MustCompile(`^(>=|<=|==|!=|>|<|=|\^|~|)\s*(?:(` + wildcardBound + `)|(` + versionBound + `))(?:\s*,\s*|\s+|$)`)
 
-func parseRange(text string) (*versionRange, error) {
-	parsed := &versionRange{text: strings.TrimSpace(text)}
+// ParseRange reads comparisons such as ">=0.9.0, <0.11.0", with || between alternatives.
+func ParseRange(text string) (*Range, error) {
+	parsed := &Range{Text: strings.TrimSpace(text)}
 	for alternative := range strings.SplitSeq(text, "||") {
 		constraints, err := semver.NewConstraint(normaliseComparisons(alternative))
 		if err != nil {
@@ -115,9 +120,10 @@ func normaliseComparisons(text string) string {
 	return strings.Join(comparisons, ", ")
 }
 
-func (r *versionRange) holds(v version) bool {
+// Holds reports whether the version is in the range.
+func (r *Range) Holds(v Version) bool {
 	if r.alternatives == nil {
-		return v.text != "" && r.text == v.text
+		return v.text != "" && r.Text == v.text
 	}
 	return v.semantic != nil && slices.ContainsFunc(r.alternatives, func(all *semver.Constraints) bool { return all.Check(v.semantic) })
 }

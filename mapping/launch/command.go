@@ -1,4 +1,4 @@
-package mapping
+package launch
 
 import (
 	"errors"

@@ -1,8 +1,11 @@
-package mapping
+package launch_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
 const flagMappings = `
@@ -28,11 +31,11 @@ var commandLines = []struct {
 	{[]string{"--max-num-seqs", "8", "--shared"}, 0},
 }
 
-func flagSet(t testing.TB) *Set {
-	set, err := New(Options{}, layer(t, flagMappings))
-	if err != nil {
-		t.Fatal(err)
-	}
+func flagSet(t testing.TB) *mapping.Set {
+	layer, err := mapping.Parse("mine.yaml", []byte(flagMappings))
+	testbed.Must(t, err)
+	set, err := mapping.New(mapping.Options{}, layer)
+	testbed.Must(t, err)
 	return set
 }
 
@@ -40,7 +43,7 @@ func TestFlagsAreReadAsTheEnginesParserWould(t *testing.T) {
 	set := flagSet(t)
 	for _, test := range commandLines {
 		var got float64
-		for _, flag := range set.ReadFlags(test.args) {
+		for _, flag := range set.Launches().Flags(test.args) {
 			got += flag.Value
 		}
 		if got != test.want {
@@ -55,7 +58,7 @@ func FuzzReadFlags(f *testing.F) {
 	}
 	set := flagSet(f)
 	f.Fuzz(func(t *testing.T, commandLine string) {
-		for _, flag := range set.ReadFlags(strings.Split(commandLine, "\x00")) {
+		for _, flag := range set.Launches().Flags(strings.Split(commandLine, "\x00")) {
 			if flag.Value < 1 || flag.Name != "--max-num-seqs" && flag.Name != "-np" {
 				t.Fatalf("got %+v", flag)
 			}
