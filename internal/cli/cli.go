@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/inference-exporter/inference_exporter/internal/app"
+	"github.com/inference-exporter/inference_exporter/internal/logqueue"
 	"github.com/inference-exporter/inference_exporter/internal/platform/kube"
 )
 
@@ -100,7 +101,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 		ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 		defer stop()
 		context.AfterFunc(ctx, stop) // A second signal ends the program at once.
-		in.logger = promslog.New(logging)
+		in.logger = logqueue.Wrap(promslog.New(logging))
 		kube.LogTo(in.logger)
 		err = chosen.run(ctx)
 	}

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -75,9 +76,20 @@ func FreeAddress(t testing.TB) string {
 type Log struct {
 	mu     sync.Mutex
 	buffer bytes.Buffer
+	gate   atomic.Pointer[chan struct{}]
+}
+
+// Block makes writes wait, as those to a full pipe do, until unblock is called.
+func (l *Log) Block() (unblock func()) {
+	gate := make(chan struct{})
+	l.gate.Store(&gate)
+	return sync.OnceFunc(func() { close(gate) })
 }
 
 func (l *Log) Write(p []byte) (int, error) {
+	if gate := l.gate.Load(); gate != nil {
+		<-*gate
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.buffer.Write(p)
