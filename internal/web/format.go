@@ -2,11 +2,11 @@ package web
 
 import (
 	"bytes"
+	"io"
 	"net/http"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 
@@ -23,7 +23,7 @@ func isText(format expfmt.Format) bool {
 	return format.FormatType() == expfmt.TypeTextPlain || format.FormatType() == expfmt.TypeOpenMetrics
 }
 
-// writePage writes the text formats straight from the samples, and leaves protobuf to promhttp.
+// writePage writes the text formats straight from the samples, and leaves protobuf to expfmt.
 func (s *Server) writePage(w http.ResponseWriter, r *http.Request, page output.Page) {
 	if names := r.URL.Query()["name[]"]; names != nil {
 		page = slices.DeleteFunc(page, func(family output.Family) bool { return !slices.Contains(names, family.Name) })
@@ -37,34 +37,26 @@ func (s *Server) writePage(w http.ResponseWriter, r *http.Request, page output.P
 	case expfmt.TypeOpenMetrics:
 		_ = page.Write(w, output.OpenMetrics)
 	default:
-		s.writeProtobuf(w, r, page)
+		s.writeProtobuf(w, format, page)
 	}
 }
 
 // writeProtobuf gathers one family at a time. Gathered, a page takes many times its size, which a slow client would hold.
-func (s *Server) writeProtobuf(w http.ResponseWriter, r *http.Request, page output.Page) {
+func (s *Server) writeProtobuf(w io.Writer, format expfmt.Format, page output.Page) {
 	for family := range slices.Chunk(page, 1) {
-		encoded := &bufferedResponse{header: http.Header{}}
+		var encoded bytes.Buffer
 		s.gathering.Lock()
 		registry := prometheus.NewRegistry()
 		registry.MustRegister(family)
-		gatherer := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return s.tolerate(registry.Gather()), nil })
-		promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(encoded, r)
+		for _, gathered := range s.tolerate(registry.Gather()) {
+			_ = expfmt.NewEncoder(&encoded, format).Encode(gathered) // The registry has checked it.
+		}
 		s.gathering.Unlock()
 		if _, err := encoded.WriteTo(w); err != nil {
 			return
 		}
 	}
 }
-
-type bufferedResponse struct {
-	bytes.Buffer
-	header http.Header
-}
-
-func (b *bufferedResponse) Header() http.Header { return b.header }
-
-func (b *bufferedResponse) WriteHeader(int) {}
 
 // tolerate serves what the registry accepted: one bad series must not cost the page.
 func (s *Server) tolerate(families []*dto.MetricFamily, err error) []*dto.MetricFamily {
