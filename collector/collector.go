@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -15,8 +16,10 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/internal/logqueue"
 	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
@@ -25,37 +28,34 @@ import (
 var ErrUnknownTarget = errors.New("unknown target")
 
 // Collector is a prometheus.Collector that scrapes its targets whenever it is collected.
-// Its zero value has the built-in mappings, the default limits and no targets.
 type Collector struct {
 	logger      *slog.Logger
-	memory      budget.Budget
-	connections fetch.Connections
-	// work counts the goroutines that make requests.
-	work sync.WaitGroup
+	memory      *budget.Budget
+	connections *fetch.Connections
+	endpoints   *slot.Endpoints
+	// lifetime ends all requests when the Collector is closed.
+	lifetime context.Context
+	end      context.CancelFunc
 	// smi is here so that a run which hangs is still known after a reload.
 	smi gpu.SMI
 
 	mu       sync.Mutex
-	settings settings
+	settings *Settings
 	// scrapers is sorted by name, and replaced, never changed.
 	scrapers []*scraper
-	// lifetime ends all requests when the Collector is closed. It is made by begin.
-	lifetime context.Context
-	end      context.CancelFunc
-	// locks are by endpoint.
-	locks map[string]endpointLock
 	// gpus is nil if there is no GPU source.
 	gpus *gpuScraper
 	// unscraped are the targets that are HolderOnly. The slice is replaced, never changed.
 	unscraped []gpu.Holder
 }
 
-// settings are the same for every target of a scrape.
-type settings struct {
-	mappings   *mapping.Set
-	limits     config.Scrape
-	objectives []mapping.Objective
-	gpus       gpuSettings
+// Settings are the same for every target of a scrape. Each field that is left out has its default.
+type Settings struct {
+	Mappings *mapping.Set
+	Limits   config.Scrape
+	// Objectives are tried in order for each model.
+	Objectives []mapping.Objective
+	GPUs       GPUOptions
 }
 
 var builtinMappings = sync.OnceValue(func() *mapping.Set {
@@ -63,32 +63,26 @@ var builtinMappings = sync.OnceValue(func() *mapping.Set {
 	return set
 })
 
-func (s settings) withDefaults() settings {
-	if s.mappings == nil {
-		s.mappings = builtinMappings()
-	}
-	s.limits = s.limits.WithDefaults()
-	return s
-}
-
 // New returns a Collector with no targets. Close it when done.
 // Nil mappings are the built-in ones, limits that are 0 are the defaults, and a nil logger is silent.
 func New(mappings *mapping.Set, limits config.Scrape, logger *slog.Logger) *Collector {
-	return &Collector{logger: logger, settings: settings{mappings: mappings, limits: limits}}
+	c := &Collector{logger: logqueue.Wrap(cmp.Or(logger, slog.New(slog.DiscardHandler))), memory: budget.New(), connections: fetch.NewConnections()}
+	c.lifetime, c.end = context.WithCancel(context.Background())
+	c.endpoints = slot.NewEndpoints(c.lifetime)
+	c.Configure(Settings{Mappings: mappings, Limits: limits})
+	return c
 }
 
-// Configure takes effect from the next scrape.
-func (c *Collector) Configure(mappings *mapping.Set, limits config.Scrape) {
+// Configure replaces all the settings at once, from the next scrape on. They must not be changed afterwards.
+func (c *Collector) Configure(settings Settings) {
+	if settings.Mappings == nil {
+		settings.Mappings = builtinMappings()
+	}
+	settings.Limits = settings.Limits.WithDefaults()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.settings.mappings, c.settings.limits = mappings, limits
-}
-
-// SetObjectives takes effect from the next scrape. A model has the first objective that matches it.
-func (c *Collector) SetObjectives(objectives []mapping.Objective) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.settings.objectives = slices.Clone(objectives)
+	c.settings = &settings
+	c.useGPUSource(settings.GPUs.GPUs)
 }
 
 // SetTargets replaces the targets. One that is unchanged keeps what was learnt about it; for the others all is released.
@@ -100,7 +94,6 @@ func (c *Collector) SetTargets(targets []Target) {
 	for _, s := range c.scrapers {
 		previous[s.target.Name] = s
 	}
-	c.begin()
 	c.unscraped = nil
 	scrapers, named := make([]*scraper, 0, len(targets)), make(map[string]bool, len(targets))
 	for _, t := range targets {
@@ -124,38 +117,18 @@ func (c *Collector) SetTargets(targets []Target) {
 	c.scrapers = scrapers
 	c.connections.SetTargetCount(len(scrapers))
 	for _, gone := range previous {
-		gone.retire()
-	}
-	c.dropUnusedLocks()
-}
-
-// begin readies a zero Collector. The caller holds mu.
-func (c *Collector) begin() {
-	if c.lifetime == nil {
-		c.lifetime, c.end = context.WithCancel(context.Background())
-		c.locks = map[string]endpointLock{}
-	}
-}
-
-// dropUnusedLocks keeps a lock that is held, because a target that has gone may come back before its last request has ended.
-func (c *Collector) dropUnusedLocks() {
-	inUse := make(map[string]bool, len(c.scrapers))
-	for _, s := range c.scrapers {
-		inUse[s.endpoint] = true
-	}
-	for endpoint, lock := range c.locks {
-		if !inUse[endpoint] && len(lock) == 0 {
-			delete(c.locks, endpoint)
-		}
+		gone.slot.Retire()
 	}
 }
 
 // Close ends all requests to engines and waits for them. No scrape may follow.
 func (c *Collector) Close() {
 	c.SetTargets(nil)
-	c.SetGPUs(GPUOptions{})
+	c.mu.Lock()
+	c.useGPUSource(config.GPUs{})
+	c.mu.Unlock()
 	c.end()
-	c.work.Wait()
+	c.endpoints.Wait()
 }
 
 // selectScrapers returns that of this name, or all if the name is empty. The caller holds mu.
@@ -174,7 +147,7 @@ func (c *Collector) selectScrapers(name string) ([]*scraper, error) {
 func (c *Collector) Timeout() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.settings.limits.WithDefaults().Timeout
+	return c.settings.Limits.Timeout
 }
 
 // MemoryBudget is the memory that the pages of all targets may take, in bytes: 60% of Go's memory limit.
@@ -190,7 +163,7 @@ func (c *Collector) memoryBudget() int64 {
 		return limit / 5 * 3 // The rest is for the garbage collector, and for parsing and writing pages.
 	}
 	const least = 256 << 20
-	return max(least, 8*int64(c.settings.limits.WithDefaults().MaxBodySize), int64(len(c.scrapers))<<20)
+	return max(least, 8*int64(c.settings.Limits.MaxBodySize), int64(len(c.scrapers))<<20)
 }
 
 // Scrape asks the target of this name, or all if the name is empty, and returns by
@@ -208,8 +181,8 @@ func (c *Collector) Ask(ctx context.Context, name string) (*Answers, error) {
 	started := time.Now()
 	// Under the lock, no request starts for a target that has gone.
 	c.mu.Lock()
-	current := c.settings.withDefaults()
-	deadline := started.Add(current.limits.Timeout)
+	current := c.settings
+	deadline := started.Add(current.Limits.Timeout)
 	if given, has := ctx.Deadline(); has && given.Before(deadline) {
 		deadline = given
 	}
@@ -219,27 +192,27 @@ func (c *Collector) Ask(ctx context.Context, name string) (*Answers, error) {
 		c.mu.Unlock()
 		return nil, err
 	}
-	pending := make([]<-chan struct{}, len(scrapers), len(scrapers)+1)
+	pending := make([]*slot.Request, len(scrapers), len(scrapers)+1)
 	for i, s := range scrapers {
 		pending[i] = s.startOrJoin(current, deadline)
 	}
 	gpus := c.startGPUs(current, name)
 	if gpus != nil {
-		pending = append(pending, gpus.done)
+		pending = append(pending, gpus.request)
 	}
 	c.mu.Unlock()
 
 	// Requests end at the scrape timeout by themselves. The margin lets their failures be counted on this page.
 	const margin = 200 * time.Millisecond
-	ctx, cancel := context.WithDeadline(ctx, started.Add(current.limits.Timeout+margin))
+	ctx, cancel := context.WithDeadline(ctx, started.Add(current.Limits.Timeout+margin))
 	defer cancel()
-	for _, done := range pending {
+	for _, request := range pending {
 		select {
-		case <-done:
+		case <-request.Done:
 		case <-ctx.Done():
 		}
 	}
-	return &Answers{mappings: current.mappings, scrapers: scrapers, pending: pending, gpus: gpus, started: started, gaveUp: ctx.Err()}, nil
+	return &Answers{mappings: current.Mappings, scrapers: scrapers, pending: pending, gpus: gpus, started: started, gaveUp: ctx.Err()}, nil
 }
 
 // Describe sends nothing, because the families depend on the mappings and the engines.

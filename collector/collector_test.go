@@ -78,7 +78,7 @@ func TestAFlightFromBeforeAReloadIsMappedByTheNewMappings(t *testing.T) {
 	slowTarget := at(t, "a", slow.URL, runtime("vLLM"), trusted)
 	f := start(t, slowTarget)
 	f.scrapeWithin(0)
-	f.Configure(mappings(t, "metrics: {num_requests_running: {help: Changed.}}"), generous)
+	f.use(mappings(t, "metrics: {num_requests_running: {help: Changed.}}"), generous)
 	f.SetTargets([]collector.Target{slowTarget, at(t, "b", fast.URL, runtime("vLLM"), trusted)})
 	check(t, f.scrape().Select(running).Count(2))
 }

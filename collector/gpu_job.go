@@ -1,36 +1,43 @@
 package collector
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"strings"
+	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
+// targetPace is the least time between two requests for scrapes of single targets. Through /sd each target asks for itself,
+// and Ascend's exporter allows 20 requests a second. Those that come meanwhile share the next one, so none gets an old reading.
+const targetPace = 100 * time.Millisecond
+
 // gpuJob fetches and maps one page of the GPU source.
 type gpuJob struct {
 	scraper  *gpuScraper
-	settings settings
-	previous *gpuResult
+	settings *Settings
 	// paced is set for a scrape of one target.
 	paced bool
 	// wantsProcesses is set if any holder is known by its processes.
 	wantsProcesses bool
+
+	previous *gpuResult
+	result   gpuResult
 }
 
-func (j gpuJob) run(ctx context.Context) (r *gpuResult) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			r = &gpuResult{failure: &fetch.Failure{Reason: fetch.Parse, Cause: fmt.Sprint("internal error: ", cause),
-				Advice: "This is a fault in the exporter. Please report it, with the GPU source's page."}}
-		}
-	}()
-	r = &gpuResult{mappings: j.settings.mappings, input: mapping.GPUInput{Labels: j.settings.gpus.labels, Prices: j.settings.gpus.prices}}
+func (j *gpuJob) run(ctx context.Context) *fetch.Failure {
+	if j.paced {
+		backoff.Sleep(ctx, targetPace-time.Since(j.scraper.lastRequest))
+	}
+	j.scraper.lastRequest, j.previous = time.Now(), cmp.Or(j.scraper.lastResult(), &gpuResult{})
+	r := &j.result
+	r.mappings, r.input = j.settings.Mappings, j.settings.GPUs.Input()
 	var failure *fetch.Failure
 	if j.scraper.client != nil {
 		r.input.Page, failure = j.fetchPage(ctx)
@@ -40,27 +47,24 @@ func (j gpuJob) run(ctx context.Context) (r *gpuResult) {
 	if failure == nil {
 		failure = j.mapPage(ctx, r)
 	}
-	if failure != nil {
-		return &gpuResult{failure: failure, source: r.source}
-	}
-	if j.wantsProcesses {
+	if failure == nil && j.wantsProcesses {
 		// The same inventory lists the same processes.
 		if r.ancestry = j.previous.ancestry; r.ancestry == nil || r.inventory() != j.previous.inventory() {
-			r.ancestry = gpu.ReadAncestry(j.settings.gpus.procPath, r.inventory())
+			r.ancestry = gpu.ReadAncestry(j.settings.GPUs.ProcPath, r.inventory())
 		}
 	}
-	return r
+	return failure
 }
 
-func (j gpuJob) fetchPage(ctx context.Context) (page.Page, *fetch.Failure) {
+func (j *gpuJob) fetchPage(ctx context.Context) (page.Page, *fetch.Failure) {
 	s, previous := j.scraper, j.previous.mapped
-	reader := fetch.PageReader{Limits: j.settings.limits, Account: s.account, Previous: previous.Page().Shape, Kept: previous.Memory()}
+	reader := fetch.PageReader{Limits: j.settings.Limits, Account: s.account, Previous: previous.Page().Shape, Kept: previous.Memory()}
 	fetched, _, failure := s.client.Page(ctx, s.url, reader)
 	return fetched, fetch.OfGPUExporter(failure)
 }
 
-func (j gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Failure) {
-	smi, mappings := &j.scraper.collector.smi, j.settings.mappings
+func (j *gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Failure) {
+	smi, mappings := &j.scraper.collector.smi, j.settings.Mappings
 	gpus, runErr := smi.Query(ctx, mappings.SMI().Queries)
 	var processes []byte
 	if len(gpus) > 0 && j.wantsProcesses {
@@ -78,7 +82,7 @@ func (j gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Fai
 	}
 }
 
-func (j gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Failure) {
+func (j *gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Failure) {
 	previous := j.previous.mapped
 	mapGPUs := func() *mapping.Mapped { return r.mappings.MapGPUs(r.input, previous) }
 	r.mapped, failure = mapInTurn(ctx, j.scraper.account, r.input.Page, previous, mapGPUs)

@@ -3,38 +3,32 @@ package collector
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"net/url"
 	"sync"
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
-// targetPace is the least time between two requests for scrapes of single targets. Through /sd each target asks for itself,
-// and Ascend's exporter allows 20 requests a second. Those that come meanwhile share the next one, so none gets an old reading.
-const targetPace = 100 * time.Millisecond
-
-// gpuScraper is the GPU source and all that is kept for it. It has one request under way at most, which concurrent scrapes share.
+// gpuScraper is the GPU source and all that is kept for it.
 type gpuScraper struct {
 	collector *Collector
 	source    config.GPUs
 	// url and client are nil for nvidia-smi.
 	url     *url.URL
 	client  *fetch.Client
+	slot    *slot.Slot
 	account *budget.Account
-	logger  *slog.Logger
-
-	mu sync.Mutex
-	// inFlight is closed when the request under way has ended. It is nil if there is none.
-	inFlight    chan struct{}
+	// lastRequest belongs to the job that is running.
 	lastRequest time.Time
-	retired     bool
+
+	mu          sync.Mutex
 	last        *gpuResult
 	attribution *attribution
 }
@@ -68,83 +62,60 @@ func (r *gpuResult) mappedBy(mappings *mapping.Set) *gpuResult {
 }
 
 func (c *Collector) newGPUScraper(source config.GPUs) *gpuScraper {
-	s := &gpuScraper{collector: c, source: source, logger: cmp.Or(c.logger, slog.New(slog.DiscardHandler))}
-	s.account = c.memory.Open(s.evict)
+	s, endpoint := &gpuScraper{collector: c, source: source}, gpu.SMIProgram
 	if source.URL.URL != nil {
 		s.url = new(*source.URL.URL)
 		s.url.Path = cmp.Or(s.url.Path, "/metrics")
-		s.client = fetch.NewClient(fetch.Server{URL: s.url, HTTPClient: source.HTTPClient}, &c.connections)
+		s.client = fetch.NewClient(fetch.Server{URL: s.url, HTTPClient: source.HTTPClient}, c.connections)
+		endpoint = targeturl.Endpoint(s.url)
 	}
+	s.slot, s.account = c.endpoints.Open(endpoint, s.release), c.memory.Open(s.evict)
 	return s
 }
 
-// startOrJoin returns a channel that is closed when the request under way, or a new one, has ended.
-func (s *gpuScraper) startOrJoin(job gpuJob) <-chan struct{} {
+func (s *gpuScraper) startOrJoin(job *gpuJob) *slot.Request {
+	finish := func(request *slot.Request) {
+		s.record(func() *gpuResult {
+			r := &job.result
+			if failure := request.Failure(); failure != nil {
+				r = &gpuResult{failure: failure, source: r.source}
+			}
+			r.at, r.duration = request.Started, time.Since(request.Started)
+			return r
+		})
+	}
+	return s.slot.StartOrJoin(slot.Job{Timeout: job.settings.Limits.Timeout, TimedOut: s.timedOut, Run: job.run, Finish: finish})
+}
+
+// record is as for an engine's scraper.
+func (s *gpuScraper) record(next func() *gpuResult) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.inFlight != nil {
-		return s.inFlight
-	}
-	started := time.Now()
-	var pause time.Duration
-	if job.paced {
-		pause = max(targetPace-started.Sub(s.lastRequest), 0)
-	}
-	s.inFlight, s.lastRequest = make(chan struct{}), started.Add(pause)
-	job.scraper, job.previous = s, cmp.Or(s.last, &gpuResult{})
-	s.collector.work.Go(func() {
-		ctx, cancel := context.WithDeadline(s.collector.lifetime, started.Add(job.settings.limits.Timeout))
-		defer cancel()
-		if pause > 0 {
-			backoff.Sleep(ctx, pause)
+	earlier, r := s.last, next()
+	if r != nil {
+		if s.last = r; r.source == "" && earlier != nil {
+			r.source = earlier.source
 		}
-		r := job.run(ctx)
-		r.at, r.duration, r.source = started, time.Since(started), cmp.Or(r.source, job.previous.source)
-		s.finish(r)
-	})
-	return s.inFlight
-}
-
-func (s *gpuScraper) finish(r *gpuResult) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.record(r)
-	close(s.inFlight)
-	if s.inFlight = nil; s.retired {
-		s.release()
+		if r.failure != nil {
+			s.attribution = nil
+			s.account.Shrink(0)
+		}
 	}
-}
-
-// record makes a result the last one, and logs it if the state changed.
-func (s *gpuScraper) record(r *gpuResult) {
-	earlier := s.last
-	s.last = r
-	if r.failure != nil {
-		s.attribution = nil
-		s.account.Shrink(0)
-	}
-	if s.collector.lifetime.Err() != nil {
-		return
-	}
+	s.mu.Unlock()
 	wasUp, wasDown := earlier != nil && earlier.failure == nil, earlier != nil && earlier.failure != nil
-	switch {
+	switch logger := s.collector.logger; {
+	case r == nil || s.collector.lifetime.Err() != nil:
 	case r.failure == nil && !wasUp:
-		s.logger.Info("GPU source is up", "gpu_source", r.source, "gpus", len(r.inventory().GPUs))
+		logger.Info("GPU source is up", "gpu_source", r.source, "gpus", len(r.inventory().GPUs))
 	case r.failure != nil && (!wasDown || earlier.failure.Reason != r.failure.Reason):
-		s.logger.Warn("GPU source is down", "reason", r.failure.Reason.String(), "err", r.failure.Cause, "advice", r.failure.Advice)
+		logger.Warn("GPU source is down", "reason", r.failure.Reason.String(), "err", r.failure.Cause, "advice", r.failure.Advice)
 	}
 }
 
-// resultAfter returns the latest result if the request has ended. If not, the source is down on this scrape's page alone.
-func (s *gpuScraper) resultAfter(done <-chan struct{}) *gpuResult {
+// lastResult is nil before the first one.
+func (s *gpuScraper) lastResult() *gpuResult {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	select {
-	case <-done:
-		return s.last
-	default:
-		return &gpuResult{failure: s.timedOut(), at: s.lastRequest, duration: time.Since(s.lastRequest)}
-	}
+	return s.last
 }
 
 func (s *gpuScraper) timedOut() *fetch.Failure {
@@ -156,20 +127,13 @@ func (s *gpuScraper) timedOut() *fetch.Failure {
 
 // evict gives up the source's memory for a smaller page.
 func (s *gpuScraper) evict(cause budget.Exceeded) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.last != nil && s.last.mapped != nil {
-		s.record(&gpuResult{failure: fetch.OfGPUExporter(fetch.OverBudget(cause)), at: s.last.at, source: s.last.source})
-	}
-}
-
-// retire lets a request end by itself, as for an engine.
-func (s *gpuScraper) retire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.retired = true; s.inFlight == nil {
-		s.release()
-	}
+	s.record(func() *gpuResult {
+		s.slot.Abort(fetch.OfGPUExporter(fetch.OverBudget(cause)))
+		if s.last == nil || s.last.mapped == nil {
+			return nil
+		}
+		return &gpuResult{failure: fetch.OfGPUExporter(fetch.OverBudget(cause)), at: s.last.at}
+	})
 }
 
 func (s *gpuScraper) release() {

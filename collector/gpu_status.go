@@ -59,15 +59,8 @@ func (c *Collector) GPUStatus() *GPUStatus {
 	if source == nil {
 		return nil
 	}
-	source.mu.Lock()
-	last := source.last
-	source.mu.Unlock()
-	return source.statusAfter(last, holders)
+	return source.statusAfter(source.lastResult(), holders)
 }
-
-// GPUs reports how the GPU source did in this scrape, or nil if it was not asked.
-// After a scrape of one target, it has only the GPUs and shares of that target.
-func (s *Snapshot) GPUs() *GPUStatus { return s.gpus }
 
 // statusAfter takes nil for a source that has not been asked.
 func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {

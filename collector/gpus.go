@@ -3,14 +3,15 @@ package collector
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/prometheus/common/model"
 
+	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
-	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 type (
@@ -30,36 +31,27 @@ type GPUOptions struct {
 	ProcPath string
 }
 
-// gpuSettings are the options that may change without making it another source.
-type gpuSettings struct {
-	labels   page.Labels
-	prices   []mapping.Price
-	procPath string
-}
-
-// SetGPUs takes effect from the next scrape.
-func (c *Collector) SetGPUs(options GPUOptions) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.begin()
-	current := gpuSettings{procPath: options.ProcPath}
-	for name, value := range options.Labels {
+// Input has the labels and prices with which a page of the GPU source is mapped.
+func (o GPUOptions) Input() (input mapping.GPUInput) {
+	for name, value := range o.Labels {
 		if name != naming.ModelLabel && name != naming.RoleLabel {
-			current.labels = current.labels.With(string(name), string(value))
+			input.Labels = input.Labels.With(string(name), string(value))
 		}
 	}
-	for _, price := range options.Prices {
-		current.prices = append(current.prices, mapping.Price(price))
+	for _, price := range o.Prices {
+		input.Prices = append(input.Prices, mapping.Price(price))
 	}
-	c.settings.gpus = current
+	return input
+}
 
-	source := options.GPUs
+// useGPUSource keeps the scraper of a source that is unchanged. The caller holds mu.
+func (c *Collector) useGPUSource(source config.GPUs) {
 	source.Prices = nil
 	if c.gpus != nil {
 		if reflect.DeepEqual(c.gpus.source, source) {
 			return
 		}
-		c.gpus.retire()
+		c.gpus.slot.Retire()
 	}
 	if c.gpus = nil; source.HasSource() {
 		c.gpus = c.newGPUScraper(source)
@@ -98,12 +90,12 @@ type gpuScrape struct {
 	source  *gpuScraper
 	holders holderList
 	// target is empty for a scrape of all.
-	target string
-	done   <-chan struct{}
+	target  string
+	request *slot.Request
 }
 
 // startGPUs returns nil if there is no source, or if the scrape is of one target that cannot hold a GPU. The caller holds mu.
-func (c *Collector) startGPUs(current settings, target string) *gpuScrape {
+func (c *Collector) startGPUs(current *Settings, target string) *gpuScrape {
 	if c.gpus == nil {
 		return nil
 	}
@@ -111,11 +103,11 @@ func (c *Collector) startGPUs(current settings, target string) *gpuScrape {
 	if target != "" && !slices.ContainsFunc(holders, func(h gpu.Holder) bool { return h.Name() == target }) {
 		return nil
 	}
-	job := gpuJob{
-		settings: current, paced: target != "",
+	job := &gpuJob{
+		scraper: c.gpus, settings: current, paced: target != "",
 		wantsProcesses: slices.ContainsFunc(holders, func(h gpu.Holder) bool { return len(h.PIDs) > 0 }),
 	}
-	return &gpuScrape{source: c.gpus, holders: c.holders(), target: target, done: c.gpus.startOrJoin(job)}
+	return &gpuScrape{source: c.gpus, holders: c.holders(), target: target, request: c.gpus.startOrJoin(job)}
 }
 
 // status is taken after the engines' results, so that a share has its model from the first scrape on.
@@ -123,7 +115,13 @@ func (g *gpuScrape) status(mappings *mapping.Set) *GPUStatus {
 	if g == nil {
 		return nil
 	}
-	status := g.source.statusAfter(g.source.resultAfter(g.done).mappedBy(mappings), g.holders)
+	var r *gpuResult
+	if g.request.HasEnded() {
+		r = g.source.lastResult().mappedBy(mappings)
+	} else { // The source is down on this scrape's page alone.
+		r = &gpuResult{failure: g.source.timedOut(), at: g.request.Started, duration: time.Since(g.request.Started)}
+	}
+	status := g.source.statusAfter(r, g.holders)
 	if g.target != "" {
 		status.keepOnly(g.target)
 	}

@@ -43,13 +43,13 @@ func inPod(t *collector.Target) { t.Labels = model.LabelSet{"namespace": "ns", "
 
 func (f fixture) gpusAt(address string) collector.GPUOptions {
 	options := collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: at(f.t, "", address).URL}}}
-	f.SetGPUs(options)
+	f.useGPUs(options)
 	return options
 }
 
 func (f fixture) gpusFrom(smi *testbed.NvidiaSMI, procPath string) {
 	f.t.Setenv("PATH", smi.Path())
-	f.SetGPUs(collector.GPUOptions{GPUs: config.GPUs{NvidiaSMI: true}, ProcPath: procPath})
+	f.useGPUs(collector.GPUOptions{GPUs: config.GPUs{NvidiaSMI: true}, ProcPath: procPath})
 }
 
 func (f fixture) scrapeOne(name string) testbed.Page {
@@ -105,7 +105,7 @@ func TestAShareHasItsEnginesOnlyModel(t *testing.T) {
 	f := start(t, target)
 	options := f.gpusAt(testbed.StartEngine(t, dcgmPage, "").URL)
 	options.Labels = model.LabelSet{"cluster": "eu", "model_name": "sidecar"}
-	f.SetGPUs(options)
+	f.useGPUs(options)
 	page := f.scrape()
 	check(t, page.Select(share, "model_name=qwen").Is(1), page.Select(watts, "cluster=eu", "model_name=").Count(3))
 
@@ -136,9 +136,7 @@ func TestAScrapeOfOneTargetHasItsGPUs(t *testing.T) {
 	for range 4 {
 		scrapes.Go(func() {
 			for range 5 {
-				if snapshot, err := f.Scrape(t.Context(), "b"); err != nil || snapshot.GPUs().State != collector.Up {
-					t.Errorf("a paced scrape failed: %v", err)
-				}
+				check(t, f.scrapeOne("b").Select(sourceUp).Is(1))
 			}
 		})
 	}
@@ -233,7 +231,7 @@ func TestProcessesOnAGPUAreTracedToTheirEngine(t *testing.T) {
 		options := f.gpusAt(testbed.StartEngine(t, `nvidia_smi_gpu_info{uuid="c",index="2"} 1`+"\n"+
 			`nvidia_smi_compute_app_info{uuid="c",pid="7001"} 1`+"\n", "").URL)
 		options.ProcPath = proc
-		f.SetGPUs(options)
+		f.useGPUs(options)
 		check(t, f.scrape().Select(share, "model_instance_name=second", "gpu=2").Is(1))
 	})
 }
@@ -293,11 +291,11 @@ func TestNvidiaSMI(t *testing.T) {
 
 	recovers := func(t *testing.T) {
 		smi.Before("")
-		f.Configure(mappings(t), generous)
+		f.use(mappings(t), generous)
 		f.await(watts, "gpu=0")
 	}
 	t.Run("a run that hangs is killed with its children", func(t *testing.T) {
-		f.Configure(mappings(t), config.Scrape{Timeout: 500 * time.Millisecond})
+		f.use(mappings(t), config.Scrape{Timeout: 500 * time.Millisecond})
 		smi.Before("sleep 300")
 		check(t, f.scrape().Select(sourceUp).Is(0))
 		recovers(t)
@@ -308,10 +306,10 @@ func TestNvidiaSMI(t *testing.T) {
 		}
 		// A child outside the process group survives the kill and keeps the output open, as a process stuck in the driver does.
 		smi.Before("setsid sh -c 'touch stuck; while [ -e stuck ]; do sleep 0.1; done'")
-		f.Configure(mappings(t), config.Scrape{Timeout: 2 * time.Second})
+		f.use(mappings(t), config.Scrape{Timeout: 2 * time.Second})
 		check(t, f.scrape().Select(sourceUp).Is(0))
 		runs := len(smi.Runs())
-		f.SetGPUs(collector.GPUOptions{})
+		f.useGPUs(collector.GPUOptions{})
 		f.gpusFrom(smi, "")
 		wantDown(t, "cannot be killed")
 		if len(smi.Runs()) != runs {

@@ -37,8 +37,9 @@ var generous = config.Scrape{Timeout: patience, MaxBodySize: 8 << 20, MaxSamples
 
 type fixture struct {
 	*collector.Collector
-	t   testing.TB
-	log *testbed.Log
+	t        testing.TB
+	log      *testbed.Log
+	settings *collector.Settings
 }
 
 func mappings(t testing.TB, files ...string) *mapping.Set {
@@ -54,11 +55,21 @@ func mappings(t testing.TB, files ...string) *mapping.Set {
 }
 
 func start(t testing.TB, targets ...collector.Target) fixture {
-	f := fixture{t: t, log: &testbed.Log{}}
-	f.Collector = collector.New(mappings(t), generous, slog.New(slog.NewTextHandler(f.log, nil)))
+	f := fixture{t: t, log: &testbed.Log{}, settings: &collector.Settings{Mappings: mappings(t), Limits: generous}}
+	f.Collector = collector.New(f.settings.Mappings, generous, slog.New(slog.NewTextHandler(f.log, nil)))
 	t.Cleanup(f.Close)
 	f.SetTargets(targets)
 	return f
+}
+
+func (f fixture) use(mappings *mapping.Set, limits config.Scrape) {
+	f.settings.Mappings, f.settings.Limits = mappings, limits
+	f.Configure(*f.settings)
+}
+
+func (f fixture) useGPUs(options collector.GPUOptions) {
+	f.settings.GPUs = options
+	f.Configure(*f.settings)
 }
 
 func at(t testing.TB, name, address string, edits ...func(*collector.Target)) collector.Target {

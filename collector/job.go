@@ -2,8 +2,6 @@ package collector
 
 import (
 	"context"
-	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
@@ -13,78 +11,46 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
-// coolDown gives an engine time to notice that a request was abandoned before the next one comes.
-const coolDown = 100 * time.Millisecond
-
-// scrapeJob fetches and maps one page. It has its own copy of all that may change meanwhile.
+// scrapeJob fetches and maps one page.
 type scrapeJob struct {
 	scraper  *scraper
-	settings settings
+	settings *Settings
 	target   Target
-	previous *mapping.Mapped
 	// deadline is when the scrape that started the job gives up.
 	deadline time.Time
+	result   result
 }
 
-func (j scrapeJob) run(ctx context.Context) (r *result) {
-	growStack()
-	s := j.scraper
-	select {
-	case s.lock <- struct{}{}:
-	case <-ctx.Done():
-		return s.failed(fetch.TimedOut(), nil)
-	}
-	defer func() {
-		// The page is a stranger's, and no fault it sets off here may cost the other targets theirs.
-		if cause := recover(); cause != nil {
-			r = s.failed(&fetch.Failure{Reason: fetch.Parse, Cause: fmt.Sprint("internal error: ", cause),
-				Advice: "This is a fault in the exporter. Please report it, with the engine's page."}, nil)
-			s.mu.Lock()
-			s.keep(nil)
-			s.mu.Unlock()
-		}
-		if r.failure != nil && r.failure.Abandoned {
-			time.AfterFunc(coolDown, func() { <-s.lock })
-		} else {
-			<-s.lock
-		}
-	}()
-	return j.fetchAndMap(ctx)
-}
-
-func (j scrapeJob) fetchAndMap(ctx context.Context) *result {
-	s, mappings := j.scraper, j.settings.mappings
-	request := fetch.Request{Mappings: mappings, Limits: j.settings.limits, Previous: j.previous, Deadline: j.deadline}
+func (j *scrapeJob) run(ctx context.Context) *fetch.Failure {
+	s, mappings, r := j.scraper, j.settings.Mappings, &j.result
+	request := fetch.Request{Mappings: mappings, Limits: j.settings.Limits, Previous: s.previous.Load(), Deadline: j.deadline}
 	fetched := s.engine.Fetch(ctx, request)
-	if fetched.Failure != nil {
-		return s.failed(fetched.Failure, fetched.Runtime)
-	}
-	r := &result{
+	*r = result{
 		scraper: s, state: Up, mappings: mappings, restarted: fetched.Restarted,
 		runtime: fetched.Runtime, version: fetched.Version, versionSource: fetched.VersionSource,
 		input: mapping.Input{Page: fetched.Page, Readings: fetched.Readings, Restarted: fetched.NewStartTime, Engine: mapping.Engine{
 			Runtime: fetched.Runtime, Version: fetched.Version, Model: fetched.Model, Labels: s.labels,
-			MaxRunningRequests: j.target.MaxRunningRequests, Flags: j.target.Flags, Objectives: j.settings.objectives,
+			MaxRunningRequests: j.target.MaxRunningRequests, Flags: j.target.Flags, Objectives: j.settings.Objectives,
 		}},
+	}
+	if fetched.Failure != nil {
+		return fetched.Failure
 	}
 	mapAfter := func(previous *mapping.Mapped) (failure *fetch.Failure) {
 		r.mapped, failure = mapInTurn(ctx, s.account, r.input.Page, previous, func() *mapping.Mapped { return mappings.Map(r.input, previous) })
 		return failure
 	}
-	failure := mapAfter(j.previous)
+	failure := mapAfter(request.Previous)
 	if failure == nil && r.runtime != nil && r.mapped.ShowsNoWork() {
 		if readings := s.engine.ReadIdleRoutes(ctx, request, r.mapped); len(readings) > 0 {
 			r.input.Readings = slices.Concat(r.input.Readings, readings)
 			failure = mapAfter(r.mapped)
 		}
 	}
-	if failure != nil {
-		return s.failed(failure, r.runtime)
-	}
-	if fetched.Asleep || r.mapped.AllAsleep() {
+	if failure == nil && (fetched.Asleep || r.mapped.AllAsleep()) {
 		r.state = Sleeping
 	}
-	return r
+	return failure
 }
 
 // mapInTurn charges the account before the next page's turn begins, so that no mapped page is outside the budget.
@@ -113,13 +79,4 @@ func mapInTurn(ctx context.Context, account *budget.Account, read page.Page, pre
 // memoryFor includes the buffer for the next page. If that were given back between scrapes, other pages would take its room.
 func memoryFor(mapped *mapping.Mapped) int64 {
 	return mapped.Memory() + fetch.BufferSize(mapped.Page().Size())
-}
-
-// growStack gives a new goroutine the stack that a request needs while there is little of it to copy.
-// Growing it step by step, deep inside net/http, took a twentieth of a scrape's CPU.
-//
-//go:noinline
-func growStack() {
-	var frame [10 << 10]byte
-	runtime.KeepAlive(&frame)
 }

@@ -47,12 +47,12 @@ func TestTheTextPageIsWhatARegistryAndExpfmtMakeOfCollect(t *testing.T) {
 		engines[i] = testbed.StartEngine(t, "", "0.8.5")
 	}
 	f := start(t)
-	f.SetObjectives([]mapping.Objective{{Model: "*", TimeToFirstToken: 200 * time.Millisecond}})
+	f.settings.Objectives = []mapping.Objective{{Model: "*", TimeToFirstToken: 200 * time.Millisecond}}
 
 	for round := range 40 {
 		set, err := mapping.New(mapping.Options{Prefix: []string{"", "llm:"}[round%2], AlignBuckets: round%3 == 0}, mapping.Builtin(), extra)
 		testbed.Must(t, err)
-		f.Configure(set, generous)
+		f.use(set, generous)
 		var targets []collector.Target
 		for i, engine := range engines {
 			page := testbed.ReadFile(t, paths[random.IntN(len(paths))]) + "# TYPE own summary\nown{quantile=\"0.5\"} 2\nown_sum 3\nown_count 4\n"

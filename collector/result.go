@@ -19,8 +19,8 @@ type result struct {
 	at       time.Time
 	duration time.Duration
 	// late is set if a scraper gave up before the engine had answered.
-	late      bool
-	restarted bool
+	late, isFirstLate bool
+	restarted         bool
 	// runtime is the last one known, for a target that is down.
 	runtime                *mapping.Runtime
 	version, versionSource string
@@ -41,6 +41,9 @@ func (r *result) mappedBy(mappings *mapping.Set) *result {
 	again := *r
 	again.mappings, again.input.Runtime = mappings, mappings.Runtime(r.runtimeName())
 	r.scraper.account.Map(context.Background(), r.mapped.Page().Size(), func() { again.mapped = mappings.Map(again.input, r.mapped) })
+	if err := again.mapped.Err(); err != nil {
+		return r.scraper.downOnThisPage(fetch.OverLimit(err), r.at)
+	}
 	return &again
 }
 

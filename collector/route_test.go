@@ -86,7 +86,7 @@ func TestASearchThatRanOutOfTimeGoesOnWhereItStopped(t *testing.T) {
 	f := start(t, at(t, "a", engine.URL, trusted))
 	hasty := generous
 	hasty.Timeout = time.Second
-	f.Configure(mappings(t), hasty)
+	f.use(mappings(t), hasty)
 	testbed.Eventually(t, patience, func() error {
 		f.scrape()
 		if asked := engine.Requests(); !slices.Contains(strings.Fields(asked), "/metrics") {
@@ -94,7 +94,7 @@ func TestASearchThatRanOutOfTimeGoesOnWhereItStopped(t *testing.T) {
 		}
 		return nil
 	})
-	f.Configure(mappings(t), generous)
+	f.use(mappings(t), generous)
 	engine.Serve("/metrics", busyPage)
 	f.await(running)
 	requireAsked(t, engine, "/metrics")

@@ -13,57 +13,42 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
-// endpointLock admits one request for metrics to an endpoint. It passes to a target that replaces another there.
-type endpointLock chan struct{}
-
-// scraper is a target and all that is kept for it. It has one request under way at most, which concurrent scrapes share.
+// scraper is a target and all that is kept for it.
 type scraper struct {
 	collector *Collector
-	// target has only the fields that cannot change.
+	// target tells it from any other. Its fields that may change are empty here, and are in latest.
 	target   Target
 	endpoint string
 	labels   page.Labels
 	logger   *slog.Logger
-	lock     endpointLock
+	slot     *slot.Slot
 	engine   *fetch.Engine
 	account  *budget.Account
 	health   *healthSeries
-	// kept is previous, for Snapshot.OutdatedMemory to read without the lock.
-	kept atomic.Pointer[mapping.Mapped]
-
-	mu sync.Mutex
-	// latest is the target with the fields that may change in place.
-	latest   Target
-	inFlight *request
-	retired  bool
-	last     *result
 	// previous is the last page that was mapped. It outlasts a failure, to tell afterwards whether the engine restarted.
-	previous *mapping.Mapped
+	previous atomic.Pointer[mapping.Mapped]
+
+	mu     sync.Mutex
+	latest Target
+	last   *result
 	// model is the engine's only one when it last said. Its share of GPUs keeps that name while it is down.
 	model string
 	// hasServed is set once the engine has answered well.
 	hasServed bool
-	// hasSeries is set if a scrape has shown a target that this one replaced.
-	hasSeries bool
-	counts    counts
+	// A replacement counts as a restart only if one of the targets that it replaced was ever on a page.
+	predecessorWasShown bool
+	counts              counts
 	// quietUntil is set while an optional target that has no metrics is left alone.
 	quietUntil time.Time
 	quietPause backoff.Backoff
 	warnedLate bool
-}
-
-// request is one scrape of the engine.
-type request struct {
-	done   chan struct{}
-	cancel context.CancelCauseFunc
-	// late is set if a scraper could not wait for it.
-	late bool
 }
 
 // counts are what a target's counters show.
@@ -76,20 +61,17 @@ type counts struct {
 func (c *Collector) newScraper(t Target, namesake *scraper) *scraper {
 	s := &scraper{
 		collector: c, target: t.fixedPart(), labels: t.seriesLabels(),
-		logger:     cmp.Or(c.logger, slog.New(slog.DiscardHandler)).With("target", t.Name),
+		logger:     c.logger.With("target", t.Name),
 		quietPause: backoff.Backoff{Min: 15 * time.Second, Max: 5 * time.Minute},
 	}
 	s.endpoint = targeturl.Endpoint(s.url())
-	if c.locks[s.endpoint] == nil {
-		c.locks[s.endpoint] = make(endpointLock, 1)
-	}
-	s.lock, s.account, s.health = c.locks[s.endpoint], c.memory.Open(s.evict), newHealthSeries(s.labels)
+	s.slot, s.account, s.health = c.endpoints.Open(s.endpoint, s.release), c.memory.Open(s.evict), newHealthSeries(s.labels)
 	s.engine = fetch.NewEngine(fetch.Options{
 		Server: fetch.Server{
 			URL: s.url(), HTTPClient: t.HTTPClient, AllowedNetworks: t.AllowedNetworks, OwnPortOnly: t.OwnPortOnly, BeforeDial: s.checkGuard,
 		},
 		Runtime: t.Runtime, Version: t.Version, VersionURL: t.VersionURL,
-		Account: s.account, Connections: &c.connections, Logger: s.logger, Go: c.work.Go,
+		Account: s.account, Connections: c.connections, Logger: s.logger, Go: c.endpoints.Go,
 	})
 	s.update(t)
 	if namesake != nil {
@@ -118,8 +100,8 @@ func (s *scraper) checkGuard(ctx context.Context) error {
 func (s *scraper) takeOverRestarts(namesake *scraper) {
 	namesake.mu.Lock()
 	defer namesake.mu.Unlock()
-	s.counts.restarts, s.hasSeries = namesake.counts.restarts, namesake.hasSeries || namesake.last != nil
-	if s.hasSeries && namesake.target.Discovery == s.target.Discovery && namesake.target.Incarnation != s.target.Incarnation {
+	s.counts.restarts, s.predecessorWasShown = namesake.counts.restarts, namesake.predecessorWasShown || namesake.last != nil
+	if s.predecessorWasShown && namesake.target.Discovery == s.target.Discovery && namesake.target.Incarnation != s.target.Incarnation {
 		s.counts.restarts++
 	}
 }
@@ -136,91 +118,56 @@ func (s *scraper) update(t Target) bool {
 	return true
 }
 
-// retire lets a request end by itself: a scrape that waits for it must not see a healthy engine fail.
-func (s *scraper) retire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.retired = true
-	if s.inFlight == nil {
-		s.releaseAll()
-	}
-}
-
-func (s *scraper) releaseAll() {
+func (s *scraper) release() {
 	s.engine.Close()
 	s.releasePage()
 }
 
 func (s *scraper) releasePage() {
-	s.keep(nil)
+	s.previous.Store(nil)
 	s.account.Shrink(0)
-}
-
-func (s *scraper) keep(mapped *mapping.Mapped) {
-	s.previous = mapped
-	s.kept.Store(mapped)
 }
 
 // evict gives up the target's memory for a smaller page.
 func (s *scraper) evict(cause budget.Exceeded) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.keep(nil)
-	if s.inFlight != nil {
-		s.inFlight.cancel(cause)
-	}
-	if s.last != nil && s.last.mapped != nil {
+	s.record(func() *result {
+		s.previous.Store(nil)
+		s.slot.Abort(fetch.OverBudget(cause))
+		if s.last == nil || s.last.mapped == nil {
+			return nil
+		}
 		refused := s.failed(fetch.OverBudget(cause), s.last.runtime)
 		refused.at, refused.duration = s.last.at, s.last.duration
-		s.record(refused)
-	}
-}
-
-var alreadyDone = func() chan struct{} {
-	done := make(chan struct{})
-	close(done)
-	return done
-}()
-
-// startOrJoin returns a channel that is closed when the request under way, or a new one, has ended.
-// The request may outlast the scrape that started it, so that a slow engine is not asked again and again.
-func (s *scraper) startOrJoin(current settings, deadline time.Time) <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.inFlight != nil {
-		return s.inFlight.done
-	}
-	started := time.Now()
-	if started.Before(s.quietUntil) {
-		return alreadyDone
-	}
-	ctx, cancel := context.WithCancelCause(s.collector.lifetime)
-	s.inFlight = &request{done: make(chan struct{}), cancel: cancel}
-	job := scrapeJob{s, current, s.latest, s.previous, deadline}
-	s.collector.work.Go(func() {
-		defer cancel(nil)
-		limited, stop := context.WithDeadline(ctx, started.Add(current.limits.Timeout))
-		defer stop()
-		r := job.run(limited)
-		s.finish(ctx, r, started)
+		return refused
 	})
-	return s.inFlight.done
 }
 
-func (s *scraper) finish(ctx context.Context, r *result, started time.Time) {
+// startOrJoin takes the time at which the scrape gives up.
+func (s *scraper) startOrJoin(settings *Settings, deadline time.Time) *slot.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if exceeded, evicted := errors.AsType[budget.Exceeded](context.Cause(ctx)); evicted {
-		r = s.failed(fetch.OverBudget(exceeded), r.runtime)
+	if time.Now().Before(s.quietUntil) {
+		return slot.Skipped
 	}
-	r.at, r.duration, r.late = started, time.Since(started), s.inFlight.late
-	switch {
+	job := &scrapeJob{scraper: s, settings: settings, target: s.latest, deadline: deadline}
+	finish := func(request *slot.Request) { s.record(func() *result { return s.conclude(job.result, request) }) }
+	return s.slot.StartOrJoin(slot.Job{Timeout: settings.Limits.Timeout, TimedOut: fetch.TimedOut, Run: job.run, Finish: finish})
+}
+
+// conclude takes what the job found, which is of no use if the request failed. The caller holds mu.
+func (s *scraper) conclude(found result, request *slot.Request) *result {
+	r := &found
+	if failure := request.Failure(); failure != nil {
+		r = s.failed(failure, found.runtime)
+	}
+	r.at, r.duration, r.late = request.Started, time.Since(request.Started), request.Late.Load()
+	switch previous := s.previous.Load(); {
 	case r.mapped != nil:
-		s.keep(r.mapped)
-	case r.failure.Reason == fetch.TooLarge || s.previous == nil:
+		s.previous.Store(r.mapped)
+	case r.failure.Reason == fetch.TooLarge || r.failure.Panicked || previous == nil:
 		s.releasePage()
 	default:
-		s.account.Shrink(memoryFor(s.previous))
+		s.account.Shrink(memoryFor(previous))
 	}
 	if r.state == Down && s.target.Optional && !s.hasServed && r.failure.MeansNoMetrics() {
 		r.state, s.quietUntil = NoMetrics, time.Now().Add(s.quietPause.Next())
@@ -229,47 +176,61 @@ func (s *scraper) finish(ctx context.Context, r *result, started time.Time) {
 		s.model = model
 	}
 	s.hasServed = s.hasServed || r.mapped != nil
-	s.record(r)
-	close(s.inFlight.done)
-	s.inFlight = nil
-	if s.retired {
-		s.releaseAll()
+	if r.late && r.state != Down && !s.warnedLate {
+		r.isFirstLate, s.warnedLate = true, true
+	}
+	return r
+}
+
+// record runs next under the lock. Its result, unless that is nil, is counted and becomes the last one.
+// The log is written only afterwards, since every scrape needs the lock.
+func (s *scraper) record(next func() *result) {
+	s.mu.Lock()
+	earlier, r := s.last, next()
+	if r != nil {
+		if r.state == Down {
+			s.counts.failures[r.failure.Reason]++
+		}
+		if r.restarted {
+			s.counts.restarts++
+		}
+		r.counts = s.counts
+		r.health = s.health.samples(r, s.latest)
+		s.last = r
+	}
+	s.mu.Unlock()
+	if r != nil && s.collector.lifetime.Err() == nil {
+		s.logChanges(earlier, r)
 	}
 }
 
-// record makes a result the last one, counts it, and logs it if the state changed.
-func (s *scraper) record(r *result) {
-	if r.state == Down {
-		s.counts.failures[r.failure.Reason]++
+// resultAfter returns the latest result if the request has ended.
+func (s *scraper) resultAfter(request *slot.Request, started time.Time, whyNot error) *result {
+	if request.HasEnded() {
+		return s.lastResult()
 	}
-	if r.restarted {
-		s.counts.restarts++
+	if errors.Is(whyNot, context.DeadlineExceeded) {
+		request.Late.Store(true)
 	}
-	r.counts = s.counts
-	r.health = s.health.samples(r, s.latest)
-	if s.collector.lifetime.Err() == nil {
-		s.logChanges(r)
-	}
-	s.last = r
+	return s.downOnThisPage(fetch.TimedOut(), started)
 }
 
-// resultAfter returns the latest result if the request has ended. If not, the target is down on this scrape's page
-// alone: its state, its counters and the log follow what the engine does, and not who gave up on it.
-func (s *scraper) resultAfter(done <-chan struct{}, started time.Time, whyNot error) *result {
+// lastResult is nil before the first one.
+func (s *scraper) lastResult() *result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	select {
-	case <-done:
-		return s.last
-	default:
-	}
-	s.inFlight.late = s.inFlight.late || errors.Is(whyNot, context.DeadlineExceeded)
-	r := s.failed(fetch.TimedOut(), nil)
+	return s.last
+}
+
+// downOnThisPage records nothing: a target's state, its counters and the log follow what the engine does, and not who gave up on it.
+func (s *scraper) downOnThisPage(failure *fetch.Failure, started time.Time) *result {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.failed(failure, nil)
 	if s.last != nil {
 		r.runtime, r.version, r.versionSource = s.last.runtime, s.last.version, s.last.versionSource
 	}
-	r.at, r.duration = started, time.Since(started)
-	r.counts = s.counts
+	r.at, r.duration, r.counts = started, time.Since(started), s.counts
 	r.health = s.health.samples(r, s.latest)
 	return r
 }
@@ -278,15 +239,14 @@ func (s *scraper) failed(failure *fetch.Failure, runtime *mapping.Runtime) *resu
 	return &result{scraper: s, state: Down, failure: failure, runtime: runtime}
 }
 
-func (s *scraper) logChanges(r *result) {
-	if r.late && r.state != Down && !s.warnedLate {
-		s.warnedLate = true
+func (s *scraper) logChanges(earlier, r *result) {
+	if r.isFirstLate {
 		s.logger.Warn("Target answered after a scraper had given up, and was down on that scraper's page", "took", r.duration, "advice", lateAdvice)
 	}
 	if r.restarted {
 		s.logger.Info("Target has restarted")
 	}
-	if s.last != nil && s.last.summary() == r.summary() {
+	if earlier != nil && earlier.summary() == r.summary() {
 		return
 	}
 	logger := s.logger.With("url", targeturl.Display(s.url()))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
@@ -15,8 +16,8 @@ import (
 type Answers struct {
 	mappings *mapping.Set
 	scrapers []*scraper
-	// pending has a channel for each scraper, which is closed once its request has ended.
-	pending []<-chan struct{}
+	// pending has the request of each scraper.
+	pending []*slot.Request
 	gpus    *gpuScrape
 	started time.Time
 	// gaveUp is why the scrape did not wait for all requests, or nil.
@@ -83,7 +84,7 @@ func (s *Snapshot) Pages() []page.Labelled {
 // They are outside its memory budget for as long as the snapshot is held.
 func (s *Snapshot) OutdatedMemory() (bytes int64) {
 	for _, r := range s.results {
-		bytes += r.mapped.MemoryBeside(r.scraper.kept.Load())
+		bytes += r.mapped.MemoryBeside(r.scraper.previous.Load())
 	}
 	return bytes
 }

@@ -48,7 +48,7 @@ func TestAnEngineThatNeverAnswersIsCountedOnThePageThatWaited(t *testing.T) {
 	f := start(t, at(t, "a", engine.URL, runtime("vLLM"), trusted))
 	hasty := generous
 	hasty.Timeout = 100 * time.Millisecond
-	f.Configure(nil, hasty)
+	f.use(nil, hasty)
 	testbed.Eventually(t, patience, func() error {
 		if f.scrape().Select(failures, "reason=timeout").Sum() == 0 {
 			return fmt.Errorf("no timeout is counted: %+v", f.status("a"))

@@ -60,10 +60,7 @@ func (c *Collector) Status(name string) ([]Status, error) {
 	c.mu.Unlock()
 	statuses := make([]Status, len(scrapers))
 	for i, s := range scrapers {
-		s.mu.Lock()
-		last := s.last
-		s.mu.Unlock()
-		statuses[i] = s.statusAfter(last)
+		statuses[i] = s.statusAfter(s.lastResult())
 	}
 	return statuses, err
 }

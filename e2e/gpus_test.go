@@ -78,7 +78,7 @@ func serveSidecar(t *testing.T, source string, holders []collector.Target) *test
 	testbed.Must(t, err)
 	gpus := collector.New(nil, config.Scrape{}, nil)
 	t.Cleanup(gpus.Close)
-	gpus.SetGPUs(collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: address}}})
+	gpus.Configure(collector.Settings{GPUs: collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: address}}}})
 	gpus.SetTargets(holders)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(gpus)

@@ -54,13 +54,12 @@ type setup struct {
 // New reads and checks the files. It starts nothing, and uses no network. Call Stop when done.
 func New(options Options) (*App, error) {
 	a := &App{options: options, logger: options.Logger, modules: module.NewSupervisor(options.Logger)}
-	a.collector = collector.New(nil, config.Scrape{}, a.logger)
-	a.targets = discovery.NewSet(a.collector.SetTargets)
+	a.targets = discovery.NewSet(func(targets []collector.Target) { a.collector.SetTargets(targets) })
 	first, err := a.load()
 	if err != nil {
-		a.collector.Close()
 		return nil, err
 	}
+	a.collector = collector.New(first.Mappings, first.Config.Scrape, a.logger)
 	a.inForce = first
 	return a, nil
 }

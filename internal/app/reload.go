@@ -87,9 +87,9 @@ func (a *App) apply(next setup) {
 // putInForce is called with mu held.
 func (a *App) putInForce(next setup) {
 	a.inForce = next
-	a.collector.Configure(next.Mappings, next.Config.Scrape)
-	a.collector.SetObjectives(next.Objectives())
-	a.collector.SetGPUs(a.options.Simulated.gpuOptions(next.GPUOptions()))
+	a.collector.Configure(collector.Settings{
+		Mappings: next.Mappings, Limits: next.Config.Scrape, Objectives: next.Objectives(), GPUs: a.options.Simulated.gpuOptions(next.GPUOptions()),
+	})
 	// What a source finds may depend on the mappings.
 	for _, source := range next.sources() {
 		source.Hint()

@@ -188,7 +188,7 @@ func (e *explainer) explainLive(ctx context.Context, t collector.Target, version
 	t.Runtime, t.Version, t.Labels = cmp.Or(e.runtime, t.Runtime), cmp.Or(version, t.Version), e.config.Labels.Merge(t.Labels)
 	scraper := collector.New(e.mappings, e.config.Scrape, nil)
 	defer scraper.Close()
-	scraper.SetObjectives(e.files.Objectives())
+	scraper.Configure(collector.Settings{Mappings: e.mappings, Limits: e.config.Scrape, Objectives: e.files.Objectives()})
 	scraper.SetTargets([]collector.Target{t})
 	scraped, err := scraper.Scrape(ctx, t.Name)
 	if err != nil {

@@ -169,7 +169,7 @@ func TestQueues(t *testing.T) {
 	t.Run("an objective says what is late", func(t *testing.T) {
 		for objective, want := range map[time.Duration][]live.Code{200 * time.Millisecond: codes(live.PrefillBound), time.Minute: nil} {
 			r := newRig(t, slow(1, 1, 0.1))
-			r.collector.SetObjectives([]mapping.Objective{{Model: "*", TimeToFirstToken: objective}})
+			r.collector.Configure(collector.Settings{Objectives: []mapping.Objective{{Model: "*", TimeToFirstToken: objective}}})
 			requireFindings(t, r.until(5), want)
 		}
 	})

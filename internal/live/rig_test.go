@@ -62,7 +62,7 @@ func (r *rig) serve(page func(float64) string) (*testbed.Engine, *url.URL) {
 
 func (r *rig) withGPUs(page func(float64) string) *rig {
 	_, address := r.serve(page)
-	r.collector.SetGPUs(collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: address}}})
+	r.collector.Configure(collector.Settings{GPUs: collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: address}}}})
 	return r
 }
 
@@ -77,7 +77,7 @@ func (r *rig) next() live.Report {
 	}
 	snapshot, err := r.collector.Scrape(r.t.Context(), "")
 	testbed.Must(r.t, err)
-	scrape := live.Scrape{At: time.Unix(1e9+int64(r.second), 0), Targets: snapshot.Targets(), GPUs: snapshot.GPUs()}
+	scrape := live.Scrape{At: time.Unix(1e9+int64(r.second), 0), Targets: snapshot.Targets(), GPUs: r.collector.GPUStatus()}
 	for i := range scrape.Targets {
 		scrape.Targets[i].LastScrape, scrape.Targets[i].Seconds = scrape.At, 0
 	}

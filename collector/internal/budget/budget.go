@@ -16,20 +16,18 @@ func (e Exceeded) Error() string {
 	return fmt.Sprintf("the pages of all targets are over the memory budget, which is %d MiB, and this one is the largest", e.Limit>>20)
 }
 
-// Budget is safe for concurrent use. Its zero value has no room until SetLimit is called.
+// Budget is safe for concurrent use.
 type Budget struct {
 	mu          sync.Mutex
 	limit, used int64
 	// holders are the accounts that hold any memory.
 	holders map[*Account]struct{}
-	// lanes is made for the first account.
-	lanes *lanes
+	lanes   *lanes
 }
 
 // Account is one target's part of the budget.
 type Account struct {
 	budget *Budget
-	lanes  *lanes
 	evict  func(Exceeded)
 	used   int64
 	// pageSize ranks the account. It outlasts a refusal, so that a page which was too large does not push out smaller ones as it is read again.
@@ -38,6 +36,9 @@ type Account struct {
 	served bool
 }
 
+// New returns a budget that has no room until SetLimit is called.
+func New() *Budget { return &Budget{holders: map[*Account]struct{}{}, lanes: newLanes()} }
+
 // SetLimit takes effect when an account next grows.
 func (b *Budget) SetLimit(bytes int64) {
 	b.mu.Lock()
@@ -45,22 +46,8 @@ func (b *Budget) SetLimit(bytes int64) {
 	b.limit = bytes
 }
 
-// Limit is the memory that all accounts may hold.
-func (b *Budget) Limit() int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.limit
-}
-
 // Open returns an empty account. evict is called, with no lock held, when its memory has been given to a smaller page.
-func (b *Budget) Open(evict func(Exceeded)) *Account {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.lanes == nil {
-		b.lanes = newLanes()
-	}
-	return &Account{budget: b, lanes: b.lanes, evict: evict}
-}
+func (b *Budget) Open(evict func(Exceeded)) *Account { return &Account{budget: b, evict: evict} }
 
 // Another opens one more account in the same budget.
 func (a *Account) Another(evict func(Exceeded)) *Account { return a.budget.Open(evict) }
@@ -122,9 +109,6 @@ func (a *Account) hold(bytes int64) {
 	b := a.budget
 	b.used += bytes - a.used
 	a.used = bytes
-	if b.holders == nil {
-		b.holders = map[*Account]struct{}{}
-	}
 	if bytes > 0 {
 		b.holders[a] = struct{}{}
 	} else {

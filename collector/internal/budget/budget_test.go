@@ -9,13 +9,13 @@ import (
 
 // fleet has an account for each page size, which costs as many bytes.
 type fleet struct {
-	budget   Budget
+	budget   *Budget
 	accounts []*Account
 	served   []bool
 }
 
 func newFleet(limit int64, targets int) *fleet {
-	f := &fleet{served: make([]bool, targets)}
+	f := &fleet{budget: New(), served: make([]bool, targets)}
 	f.budget.SetLimit(limit)
 	for i := range targets {
 		f.accounts = append(f.accounts, f.budget.Open(func(Exceeded) { f.served[i] = false }))

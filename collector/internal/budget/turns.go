@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Parsing or mapping a page takes up to a hundred times its size for a moment, of which an account holds at most an estimate.
@@ -18,26 +20,14 @@ const (
 	longestJSONTurn = 250 * time.Millisecond
 )
 
-// turns has a value for each turn that is taken.
-type turns chan struct{}
+type turns struct{ *semaphore.Weighted }
 
-// take reports false if ctx ends before a turn is free.
-func (t turns) take(ctx context.Context) bool {
-	// A free turn is taken even if the time is up, which one select of both would leave to chance.
-	select {
-	case t <- struct{}{}:
-		return true
-	default:
-	}
-	select {
-	case t <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+func newTurns(atOnce int64) turns { return turns{semaphore.NewWeighted(atOnce)} }
 
-func (t turns) end() { <-t }
+// take reports false if ctx ends before a turn is free. A free turn is taken even if the time is up.
+func (t turns) take(ctx context.Context) bool { return t.TryAcquire(1) || t.Acquire(ctx, 1) == nil }
+
+func (t turns) end() { t.Release(1) }
 
 // during runs work in a turn, and reports false if it got none.
 func (t turns) during(ctx context.Context, work func()) bool {
@@ -58,8 +48,8 @@ type lanes struct {
 }
 
 func newLanes() *lanes {
-	of := func(atOnce int) lane { return lane{make(turns, atOnce), make(turns, atOnce)} }
-	return &lanes{small: of(smallPagesAtOnce), medium: of(1), large: of(1), largeJSON: make(turns, largeJSONAtOnce)}
+	of := func(atOnce int64) lane { return lane{newTurns(atOnce), newTurns(atOnce)} }
+	return &lanes{small: of(smallPagesAtOnce), medium: of(1), large: of(1), largeJSON: newTurns(largeJSONAtOnce)}
 }
 
 func (l *lanes) forPage(size int) lane {
@@ -75,22 +65,22 @@ func (l *lanes) forPage(size int) lane {
 
 // Map runs the mapping of a page in its turn, and reports false if ctx ends first. work should charge the account for what it keeps.
 func (a *Account) Map(ctx context.Context, pageSize int, work func()) bool {
-	return a.lanes.forPage(pageSize).work.during(ctx, work)
+	return a.budget.lanes.forPage(pageSize).work.during(ctx, work)
 }
 
 // Parse is like Map, but lets pages that are already parsed go first: only once mapped do they replace their predecessors.
 func (a *Account) Parse(ctx context.Context, pageSize int, work func()) (ran bool) {
-	a.lanes.forPage(pageSize).parse.during(ctx, func() { ran = a.Map(ctx, pageSize, work) })
+	a.budget.lanes.forPage(pageSize).parse.during(ctx, func() { ran = a.Map(ctx, pageSize, work) })
 	return ran
 }
 
 // LargeJSON is like Map, for reading a large JSON reply. Read all at once, such replies would come faster than the budget
 // can take memory back. Work that outlasts its turn goes on without one, so it must charge the account as it reads.
 func (a *Account) LargeJSON(ctx context.Context, work func()) bool {
-	if !a.lanes.largeJSON.take(ctx) {
+	if !a.budget.lanes.largeJSON.take(ctx) {
 		return false
 	}
-	end := sync.OnceFunc(a.lanes.largeJSON.end)
+	end := sync.OnceFunc(a.budget.lanes.largeJSON.end)
 	defer end()
 	defer time.AfterFunc(longestJSONTurn, end).Stop()
 	work()

@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -11,9 +10,8 @@ import (
 )
 
 // Connections keeps the connections to all engines within the process's limit on open files.
-// If they took every file, the exporter could not accept a scrape or a health check. Its zero value is ready.
+// If they took every file, the exporter could not accept a scrape or a health check.
 type Connections struct {
-	setUp     sync.Once
 	fileLimit int64
 	allowed   int64
 	open      *semaphore.Weighted
@@ -22,24 +20,24 @@ type Connections struct {
 	scarce   atomic.Bool
 }
 
-func (c *Connections) init() {
-	c.setUp.Do(func() {
-		shares := openfiles.Divide()
-		c.fileLimit, c.allowed = int64(shares.Limit), int64(shares.Engines)
-		c.open, c.unproven = semaphore.NewWeighted(c.allowed), semaphore.NewWeighted(c.allowed-c.allowed/4)
-	})
+// NewConnections reads the limit on open files.
+func NewConnections() *Connections {
+	shares := openfiles.Divide()
+	allowed := int64(shares.Engines)
+	return &Connections{
+		fileLimit: int64(shares.Limit), allowed: allowed,
+		open: semaphore.NewWeighted(allowed), unproven: semaphore.NewWeighted(allowed - allowed/4),
+	}
 }
 
 // SetTargetCount decides whether connections may stay open between scrapes.
 func (c *Connections) SetTargetCount(targets int) {
-	c.init()
 	const perTarget = 2 // One for the page, and one for a probe that outlasts it.
 	c.scarce.Store(int64(targets)*perTarget > c.allowed)
 }
 
 // acquire waits until a connection may be opened. answered says whether its server answered the last request.
 func (c *Connections) acquire(ctx context.Context, answered bool) (release func(), err error) {
-	c.init()
 	if answered || !c.scarce.Load() {
 		return func() { c.open.Release(1) }, c.open.Acquire(ctx, 1)
 	}

@@ -45,6 +45,8 @@ type Failure struct {
 	Cause, Advice string
 	// Abandoned is set if we hung up on the engine.
 	Abandoned bool
+	// Panicked is set for a fault in the exporter.
+	Panicked bool
 
 	// status is the HTTP status, if that was the cause.
 	status int
@@ -89,6 +91,17 @@ func TimedOut() *Failure {
 		Reason: Timeout, Cause: "no complete reply before the deadline", endsSearch: true, Abandoned: true,
 		Advice: "The engine is hung or overloaded. If it is only slow, raise scrape.timeout and Prometheus's scrape_timeout.",
 	}
+}
+
+// Recovering turns a panic in work into a failure. A reply is a stranger's, and no fault that it sets off may cost the other targets theirs.
+func Recovering(work func() *Failure) (failed *Failure) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			failed = &Failure{Reason: Parse, Cause: fmt.Sprint("internal error: ", cause), Panicked: true,
+				Advice: "This is a fault in the exporter. Please report it, with the server's page."}
+		}
+	}()
+	return work()
 }
 
 const unboundedLabelAdvice = "Look for a label with unbounded values in the engine, or raise "

@@ -163,7 +163,9 @@ func (p *probe) startIfDue(mappings *mapping.Set, runtime *mapping.Runtime, repl
 	p.running = true
 	p.options.Go(func() {
 		defer close(done)
-		run.ask()
+		if failed := Recovering(func() *Failure { run.ask(); return nil }); failed != nil {
+			p.options.Logger.Error("Target could not be probed", "err", failed.Cause, "advice", failed.Advice)
+		}
 		p.finish(run)
 	})
 	if !p.awaited {

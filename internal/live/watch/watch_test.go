@@ -23,7 +23,7 @@ func newWatcher(c *collector.Collector) *Watcher {
 
 func TestTheWindowGoesWithItsLastViewer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWatcher(&collector.Collector{})
+		w := newWatcher(collector.New(nil, config.Scrape{}, nil))
 		w.Refresh(t.Context())
 		time.Sleep(forgetAfter - time.Second)
 		if seconds := w.Refresh(t.Context()).WindowSeconds; seconds != 59 {
