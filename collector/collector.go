@@ -19,6 +19,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/logqueue"
 	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/mapping"
@@ -43,6 +44,8 @@ type Collector struct {
 	settings *Settings
 	// scrapers is sorted by name, and replaced, never changed.
 	scrapers []*scraper
+	// departed has the histories of the latest targets that have gone, the oldest first.
+	departed []*past
 	// gpus is nil if there is no GPU source.
 	gpus *gpuScraper
 	// unscraped are the targets that are HolderOnly. The slice is replaced, never changed.
@@ -56,6 +59,9 @@ type Settings struct {
 	// Objectives are tried in order for each model.
 	Objectives []mapping.Objective
 	GPUs       GPUOptions
+	// Window is how far back rates and findings look. Now is the history's clock.
+	Window time.Duration
+	Now    func() time.Time
 }
 
 var builtinMappings = sync.OnceValue(func() *mapping.Set {
@@ -78,7 +84,10 @@ func (c *Collector) Configure(settings Settings) {
 	if settings.Mappings == nil {
 		settings.Mappings = builtinMappings()
 	}
-	settings.Limits = settings.Limits.WithDefaults()
+	if settings.Now == nil {
+		settings.Now = time.Now
+	}
+	settings.Limits, settings.Window = settings.Limits.WithDefaults(), cmp.Or(settings.Window, history.DefaultWindow)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.settings = &settings
@@ -118,6 +127,7 @@ func (c *Collector) SetTargets(targets []Target) {
 	c.connections.SetTargetCount(len(scrapers))
 	for _, gone := range previous {
 		gone.slot.Retire()
+		c.keepPastOf(gone)
 	}
 }
 
@@ -150,7 +160,7 @@ func (c *Collector) Timeout() time.Duration {
 	return c.settings.Limits.Timeout
 }
 
-// MemoryBudget is the memory that the pages of all targets may take, in bytes: 60% of Go's memory limit.
+// MemoryBudget is the memory that the pages and histories of all targets may take, in bytes: 60% of Go's memory limit.
 // With no such limit it is eight times the largest page allowed, or 1 MiB for each target if that is more.
 func (c *Collector) MemoryBudget() int64 {
 	c.mu.Lock()

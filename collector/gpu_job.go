@@ -22,6 +22,7 @@ const targetPace = 100 * time.Millisecond
 type gpuJob struct {
 	scraper  *gpuScraper
 	settings *Settings
+	holders  holderList
 	// paced is set for a scrape of one target.
 	paced bool
 	// wantsProcesses is set if any holder is known by its processes.
@@ -52,6 +53,9 @@ func (j *gpuJob) run(ctx context.Context) *fetch.Failure {
 		if r.ancestry = j.previous.ancestry; r.ancestry == nil || r.inventory() != j.previous.inventory() {
 			r.ancestry = gpu.ReadAncestry(j.settings.GPUs.ProcPath, r.inventory())
 		}
+	}
+	if failure == nil {
+		r.devices = j.scraper.attribute(r, j.holders.current()).devices
 	}
 	return failure
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
@@ -20,6 +21,7 @@ import (
 type gpuScraper struct {
 	collector *Collector
 	source    config.GPUs
+	endpoint  string
 	// url and client are nil for nvidia-smi.
 	url     *url.URL
 	client  *fetch.Client
@@ -31,6 +33,7 @@ type gpuScraper struct {
 	mu          sync.Mutex
 	last        *gpuResult
 	attribution *attribution
+	history     history.GPUs
 }
 
 // gpuResult is what one request to the GPU source found. It is immutable once recorded.
@@ -39,12 +42,14 @@ type gpuResult struct {
 	at       time.Time
 	duration time.Duration
 	// source is the name of the last one that was recognised.
-	source string
+	source  string
+	history history.GPUs
 
 	// These are set unless there is a failure.
 	mappings *mapping.Set
 	input    mapping.GPUInput
 	mapped   *mapping.Mapped
+	devices  []gpu.Device
 	// ancestry is nil if no holder has processes.
 	ancestry gpu.Ancestry
 	// processesError is why nvidia-smi listed its GPUs but not their processes.
@@ -62,14 +67,14 @@ func (r *gpuResult) mappedBy(mappings *mapping.Set) *gpuResult {
 }
 
 func (c *Collector) newGPUScraper(source config.GPUs) *gpuScraper {
-	s, endpoint := &gpuScraper{collector: c, source: source}, gpu.SMIProgram
+	s := &gpuScraper{collector: c, source: source, endpoint: gpu.SMIProgram}
 	if source.URL.URL != nil {
 		s.url = new(*source.URL.URL)
 		s.url.Path = cmp.Or(s.url.Path, "/metrics")
 		s.client = fetch.NewClient(fetch.Server{URL: s.url, HTTPClient: source.HTTPClient}, c.connections)
-		endpoint = targeturl.Endpoint(s.url)
+		s.endpoint = targeturl.Endpoint(s.url)
 	}
-	s.slot, s.account = c.endpoints.Open(endpoint, s.release), c.memory.Open(s.evict)
+	s.slot, s.account = c.endpoints.Open(s.endpoint, s.release), c.memory.Open(s.evict)
 	return s
 }
 
@@ -79,6 +84,9 @@ func (s *gpuScraper) startOrJoin(job *gpuJob) *slot.Request {
 			r := &job.result
 			if failure := request.Failure(); failure != nil {
 				r = &gpuResult{failure: failure, source: r.source}
+				s.setHistory(s.history.Failed(job.settings.Now()))
+			} else {
+				s.setHistory(s.history.With(job.settings.Now(), job.settings.Window, r.devices, r.mapped.Samples))
 			}
 			r.at, r.duration = request.Started, time.Since(request.Started)
 			return r
@@ -95,7 +103,7 @@ func (s *gpuScraper) record(next func() *gpuResult) {
 		if s.last = r; r.source == "" && earlier != nil {
 			r.source = earlier.source
 		}
-		if r.failure != nil {
+		if r.history = s.history; r.failure != nil {
 			s.attribution = nil
 			s.account.Shrink(0)
 		}
@@ -109,6 +117,12 @@ func (s *gpuScraper) record(next func() *gpuResult) {
 	case r.failure != nil && (!wasDown || earlier.failure.Reason != r.failure.Reason):
 		logger.Warn("GPU source is down", "reason", r.failure.Reason.String(), "err", r.failure.Cause, "advice", r.failure.Advice)
 	}
+}
+
+// setHistory keeps the memory budget in step. The caller holds mu, unless no request can be under way.
+func (s *gpuScraper) setHistory(next history.GPUs) {
+	s.collector.memory.Reserve(next.Memory() - s.history.Memory())
+	s.history = next
 }
 
 // lastResult is nil before the first one.
@@ -141,4 +155,7 @@ func (s *gpuScraper) release() {
 		s.client.Close()
 	}
 	s.account.Shrink(0)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setHistory(history.GPUs{})
 }

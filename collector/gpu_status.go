@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
@@ -27,28 +28,13 @@ type GPUStatus struct {
 	// Warnings are sentences about what costs a holder its share, while the source is up.
 	Warnings []string `json:"warnings,omitempty"`
 	// Devices are the physical GPUs, in order of index. A source that is down has none.
-	Devices []GPUDevice `json:"devices,omitempty"`
+	Devices []gpu.Device `json:"devices,omitempty"`
 
 	// Readings are the gpu_* samples, and Shares those of instance_gpu_share_ratio. The label gpu joins the two.
 	Readings []sample.Sample `json:"-"`
 	Shares   []sample.Sample `json:"-"`
-}
-
-// GPUDevice is a physical GPU, and who holds it.
-type GPUDevice struct {
-	Index   string      `json:"gpu"`
-	UUID    string      `json:"gpu_uuid,omitempty"`
-	Model   string      `json:"gpu_model,omitempty"`
-	Holders []GPUHolder `json:"holders,omitempty"`
-}
-
-// GPUHolder is one share of a GPU.
-type GPUHolder struct {
-	// Name is a target's, which may be one that is HolderOnly.
-	Name   string  `json:"name"`
-	Slice  string  `json:"slice,omitempty"`
-	Share  float64 `json:"share"`
-	Method string  `json:"method"`
+	// History is empty unless the source is up.
+	History history.GPUs `json:"-"`
 }
 
 // GPUStatus reports the last request to the GPU source, or nil if there is no source. It scrapes nothing.
@@ -78,7 +64,7 @@ func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {
 	}
 	a := s.attribute(r, holders.current())
 	status.State, status.Readings, status.Shares, status.Devices, status.Warnings = Up, r.mapped.Samples, a.shares, a.devices, a.warnings
-	if len(a.devices) == 0 {
+	if status.History = r.history; len(a.devices) == 0 {
 		status.Warnings = append(slices.Clip(status.Warnings), "The source lists no GPU. See its log, and the kernel's.")
 	}
 	if r.processesError != nil {
@@ -94,7 +80,7 @@ type attribution struct {
 	hadAncestry bool
 
 	shares   []sample.Sample
-	devices  []GPUDevice
+	devices  []gpu.Device
 	warnings []string
 }
 
@@ -110,18 +96,18 @@ func (s *gpuScraper) attribute(r *gpuResult, holders []gpu.Holder) *attribution 
 	a := &attribution{inventory: inventory, holders: holders, hadAncestry: hasAncestry}
 	var shares []gpu.Share
 	shares, a.warnings = gpu.Attribute(inventory, holders, r.ancestry)
-	holdersOf := map[string][]GPUHolder{}
+	holdersOf := map[string][]gpu.Holding{}
 	for _, share := range shares {
 		if family := r.mappings.GPUShareFamily(); family != nil {
 			series := &sample.Series{Family: family, Labels: sample.NewLabels(share.Labels())}
 			a.shares = append(a.shares, sample.Sample{Series: series, Value: share.Ratio})
 		}
 		index, slice := share.GPU.Labels.Get(naming.GPULabel), share.GPU.Labels.Get(naming.SliceLabel)
-		holdersOf[index] = append(holdersOf[index], GPUHolder{share.Holder.Name(), slice, share.Ratio, string(share.Method)})
+		holdersOf[index] = append(holdersOf[index], gpu.Holding{Name: share.Holder.Name(), Slice: slice, Share: share.Ratio, Method: string(share.Method)})
 	}
 	for _, g := range inventory.GPUs {
 		index := g.Labels.Get(naming.GPULabel)
-		a.devices = append(a.devices, GPUDevice{index, g.Labels.Get(naming.GPUUUIDLabel), g.Model, holdersOf[index]})
+		a.devices = append(a.devices, gpu.Device{Index: index, UUID: g.Labels.Get(naming.GPUUUIDLabel), Model: g.Model, Holders: holdersOf[index]})
 	}
 	s.attribution = a
 	return a
@@ -129,12 +115,12 @@ func (s *gpuScraper) attribute(r *gpuResult, holders []gpu.Holder) *attribution 
 
 // keepOnly leaves one target's shares, and the GPUs that it holds.
 func (s *GPUStatus) keepOnly(target string) {
-	s.Devices = slices.DeleteFunc(slices.Clone(s.Devices), func(device GPUDevice) bool {
-		return !slices.ContainsFunc(device.Holders, func(holder GPUHolder) bool { return holder.Name == target })
+	s.Devices = slices.DeleteFunc(slices.Clone(s.Devices), func(device gpu.Device) bool {
+		return !slices.ContainsFunc(device.Holders, func(holder gpu.Holding) bool { return holder.Name == target })
 	})
 	s.Readings = slices.DeleteFunc(slices.Clone(s.Readings), func(reading sample.Sample) bool {
 		index := reading.Series.Labels.Get(naming.GPULabel)
-		return !slices.ContainsFunc(s.Devices, func(device GPUDevice) bool { return device.Index == index })
+		return !slices.ContainsFunc(s.Devices, func(device gpu.Device) bool { return device.Index == index })
 	})
 	s.Shares = slices.DeleteFunc(slices.Clone(s.Shares), func(share sample.Sample) bool {
 		return share.Series.Labels.Get(naming.InstanceLabel) != target

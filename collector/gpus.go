@@ -47,14 +47,18 @@ func (o GPUOptions) Input() (input mapping.GPUInput) {
 // useGPUSource keeps the scraper of a source that is unchanged. The caller holds mu.
 func (c *Collector) useGPUSource(source config.GPUs) {
 	source.Prices = nil
-	if c.gpus != nil {
-		if reflect.DeepEqual(c.gpus.source, source) {
-			return
-		}
-		c.gpus.slot.Retire()
+	earlier := c.gpus
+	if earlier != nil && reflect.DeepEqual(earlier.source, source) {
+		return
 	}
 	if c.gpus = nil; source.HasSource() {
 		c.gpus = c.newGPUScraper(source)
+	}
+	if earlier != nil {
+		if last := earlier.lastResult(); last != nil && c.gpus != nil && c.gpus.endpoint == earlier.endpoint {
+			c.gpus.setHistory(last.history)
+		}
+		earlier.slot.Retire()
 	}
 }
 
@@ -104,7 +108,7 @@ func (c *Collector) startGPUs(current *Settings, target string) *gpuScrape {
 		return nil
 	}
 	job := &gpuJob{
-		scraper: c.gpus, settings: current, paced: target != "",
+		scraper: c.gpus, settings: current, holders: c.holders(), paced: target != "",
 		wantsProcesses: slices.ContainsFunc(holders, func(h gpu.Holder) bool { return len(h.PIDs) > 0 }),
 	}
 	return &gpuScrape{source: c.gpus, holders: c.holders(), target: target, request: c.gpus.startOrJoin(job)}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
@@ -47,10 +48,13 @@ func (j *scrapeJob) run(ctx context.Context) *fetch.Failure {
 			failure = mapAfter(r.mapped)
 		}
 	}
-	if failure == nil && (fetched.Asleep || r.mapped.AllAsleep()) {
+	if failure != nil {
+		return failure
+	}
+	if r.readings = history.Read(r.mapped.Samples, r.mapped.TokensSoFar()); fetched.Asleep || r.mapped.AllAsleep() {
 		r.state = Sleeping
 	}
-	return failure
+	return nil
 }
 
 // mapInTurn charges the account before the next page's turn begins, so that no mapped page is outside the budget.

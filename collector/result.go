@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
@@ -26,11 +27,13 @@ type result struct {
 	version, versionSource string
 	counts                 counts
 	health                 []sample.Sample
+	history                *history.Target
 
 	// These are set unless there is a failure.
 	mappings *mapping.Set
 	input    mapping.Input
 	mapped   *mapping.Mapped
+	readings []*history.Reading
 }
 
 // mappedBy maps the page again if it was shared with a scrape from the other side of a reload, whose families may clash with ours.

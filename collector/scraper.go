@@ -38,6 +38,10 @@ type scraper struct {
 	mu     sync.Mutex
 	latest Target
 	last   *result
+	// past is nil once the target has gone.
+	past *past
+	// settings are those of the latest request.
+	settings *Settings
 	// model is the engine's only one when it last said. Its share of GPUs keeps that name while it is down.
 	model string
 	// hasServed is set once the engine has answered well.
@@ -74,6 +78,7 @@ func (c *Collector) newScraper(t Target, namesake *scraper) *scraper {
 		Account: s.account, Connections: c.connections, Logger: s.logger, Go: c.endpoints.Go,
 	})
 	s.update(t)
+	s.past = c.pastFor(s, namesake)
 	if namesake != nil {
 		s.takeOverRestarts(namesake)
 		if namesake.endpoint == s.endpoint {
@@ -149,6 +154,7 @@ func (s *scraper) startOrJoin(settings *Settings, deadline time.Time) *slot.Requ
 	if time.Now().Before(s.quietUntil) {
 		return slot.Skipped
 	}
+	s.settings = settings
 	job := &scrapeJob{scraper: s, settings: settings, target: s.latest, deadline: deadline}
 	finish := func(request *slot.Request) { s.record(func() *result { return s.conclude(job.result, request) }) }
 	return s.slot.StartOrJoin(slot.Job{Timeout: settings.Limits.Timeout, TimedOut: fetch.TimedOut, Run: job.run, Finish: finish})
@@ -196,6 +202,7 @@ func (s *scraper) record(next func() *result) {
 		}
 		r.counts = s.counts
 		r.health = s.health.samples(r, s.latest)
+		s.remember(r)
 		s.last = r
 	}
 	s.mu.Unlock()

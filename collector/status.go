@@ -8,21 +8,22 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
 // State is how a target's last scrape went.
-type State string
+type State = history.State
 
 // The states of a target.
 const (
-	Pending   State = "pending"
-	Up        State = "up"
-	Down      State = "down"
-	Sleeping  State = "sleeping"
-	NoMetrics State = "no_metrics"
+	Pending   = history.Pending
+	Up        = history.Up
+	Down      = history.Down
+	Sleeping  = history.Asleep
+	NoMetrics = history.NoMetrics
 )
 
 // Status is a target's last scrape. It holds no secret.
@@ -48,9 +49,13 @@ type Status struct {
 	Error  string `json:"error,omitempty"`
 	Advice string `json:"advice,omitempty"`
 
+	// History ends with this scrape. It is nil for a target that is pending, or that the scraper did not wait for.
+	History *history.Target `json:"-"`
+	// AskedAt is when the request that is still under way began, or zero.
+	AskedAt time.Time `json:"-"`
+
 	account *budget.Account
 	mapped  *mapping.Mapped
-	runtime *mapping.Runtime
 }
 
 // Status reports the target of this name, or all if the name is empty, in order of name. It scrapes nothing.
@@ -61,6 +66,9 @@ func (c *Collector) Status(name string) ([]Status, error) {
 	statuses := make([]Status, len(scrapers))
 	for i, s := range scrapers {
 		statuses[i] = s.statusAfter(s.lastResult())
+		if request := s.slot.InFlight(); request != nil && request.Started.After(statuses[i].LastScrape) {
+			statuses[i].AskedAt = request.Started
+		}
 	}
 	return statuses, err
 }
@@ -76,7 +84,7 @@ func (s *scraper) statusAfter(r *result) Status {
 	status.Runtime, status.Version, status.VersionSource = r.runtimeName(), r.version, r.versionSource
 	status.RuntimeGiven = status.Runtime != "" && strings.EqualFold(status.Runtime, t.Runtime)
 	status.LastScrape, status.Seconds = r.at, r.duration.Seconds()
-	status.account, status.mapped, status.runtime = s.account, r.mapped, r.runtime
+	status.account, status.mapped, status.History = s.account, r.mapped, r.history
 	if r.failure != nil {
 		status.Reason, status.Error = r.failure.Reason.String(), r.failure.Cause
 	} else {
@@ -92,17 +100,6 @@ func (s Status) Samples() []sample.Sample {
 	}
 	return s.mapped.Samples
 }
-
-// TokensSoFar are samples for the live view alone, which are on no page.
-func (s Status) TokensSoFar() []sample.Sample {
-	if s.mapped == nil {
-		return nil
-	}
-	return s.mapped.TokensSoFar()
-}
-
-// RuntimeMappings is what the mappings know about the target's runtime, or nil if that is not known.
-func (s Status) RuntimeMappings() *mapping.Runtime { return s.runtime }
 
 // Explain tells how the page was mapped. It is empty for a target that was down.
 func (s Status) Explain() (explanation mapping.Explanation) {

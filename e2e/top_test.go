@@ -18,12 +18,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
 // requireVerdict runs top --once on one engine, which must have exactly these findings.
-func requireVerdict(t *testing.T, want []live.Code, args ...string) live.Target {
+func requireVerdict(t *testing.T, want []diagnosis.Code, args ...string) live.Target {
 	t.Helper()
 	result := testbed.Run(t, "", append([]string{"top", "--once", "--output", "json"}, args...)...)
 	var report live.Report
@@ -31,7 +32,7 @@ func requireVerdict(t *testing.T, want []live.Code, args ...string) live.Target 
 		t.Fatalf("top printed %+v: %v", result, err)
 	}
 	target := report.Targets[0]
-	var got []live.Code
+	var got []diagnosis.Code
 	for _, finding := range target.Findings {
 		got = append(got, finding.Code)
 		t.Log(finding.Evidence, finding.Advice)
@@ -113,41 +114,41 @@ func TestTopOnVLLM(t *testing.T) {
 	run("slots full", func(t *testing.T) {
 		send(t, 7, long)
 		awaitGauge(t, "vllm:num_requests_waiting", 3)
-		target := requireVerdict(t, []live.Code{live.SlotLimited}, withLimit)
+		target := requireVerdict(t, []diagnosis.Code{diagnosis.SlotLimited}, withLimit)
 		testbed.Contains(t, fmt.Sprint(target.Findings), "limit of 4 requests", "3 requests waiting", "--max-num-seqs")
 		// vLLM does not tell its limit.
-		target = requireVerdict(t, []live.Code{live.Queueing}, "--target", vllm.Address)
+		target = requireVerdict(t, []diagnosis.Code{diagnosis.Queueing}, "--target", vllm.Address)
 		testbed.Contains(t, fmt.Sprint(target.Findings), "It runs 4 at a time", "--max-num-seqs")
 	})
 	run("KV cache full", func(t *testing.T) {
 		vllm.SetStepTime(t, 100*time.Millisecond)
 		send(t, 3, testbed.Completion{PromptTokens: 7600, OutputTokens: 500})
 		awaitGauge(t, "vllm:kv_cache_usage_perc", 0.9)
-		requireVerdict(t, []live.Code{live.KVCacheLimited}, withLimit)
+		requireVerdict(t, []diagnosis.Code{diagnosis.KVCacheLimited}, withLimit)
 	})
 	run("one long prefill", func(t *testing.T) {
 		vllm.SetStepTime(t, 3*time.Second)
 		send(t, 1, testbed.Completion{PromptTokens: 8000, OutputTokens: 100})
 		awaitGauge(t, "vllm:kv_cache_usage_perc", 0.1)
-		requireVerdict(t, []live.Code{live.PrefillBound}, withLimit)
+		requireVerdict(t, []diagnosis.Code{diagnosis.PrefillBound}, withLimit)
 	})
 	run("a queue of long prefills", func(t *testing.T) {
 		vllm.SetStepTime(t, 500*time.Millisecond)
 		send(t, 12, testbed.Completion{PromptTokens: 6000, OutputTokens: 2})
 		awaitGauge(t, "vllm:num_requests_running", 2)
-		requireVerdict(t, []live.Code{live.PrefillBound}, withLimit)
+		requireVerdict(t, []diagnosis.Code{diagnosis.PrefillBound}, withLimit)
 	})
 	run("a hang with every slot taken", func(t *testing.T) {
 		send(t, 6, long)
 		awaitGauge(t, "vllm:num_requests_waiting", 2)
 		vllm.Hang(t)
 		time.Sleep(time.Second) // For the step that is under way.
-		requireVerdict(t, []live.Code{live.NoProgress}, withLimit)
+		requireVerdict(t, []diagnosis.Code{diagnosis.NoProgress}, withLimit)
 	})
 	run("a hang from idle", func(t *testing.T) {
 		vllm.Hang(t)
 		send(t, 2, long)
-		requireVerdict(t, []live.Code{live.NoProgress}, withLimit)
+		requireVerdict(t, []diagnosis.Code{diagnosis.NoProgress}, withLimit)
 	})
 }
 
@@ -203,12 +204,12 @@ func TestTopOnLlama(t *testing.T) {
 	})
 	t.Run("slots full", func(t *testing.T) {
 		keepLlamaBusy(t, llama.Address, 5, 16000)
-		verdict := requireVerdict(t, []live.Code{live.SlotLimited}, target)
+		verdict := requireVerdict(t, []diagnosis.Code{diagnosis.SlotLimited}, target)
 		testbed.Contains(t, fmt.Sprint(verdict.Findings), "limit of 2 requests", "--parallel")
 	})
 	t.Run("killed within the window", func(t *testing.T) {
 		defer time.AfterFunc(2*time.Second, func() { llama.Signal(os.Kill) }).Stop()
-		if verdict := requireVerdict(t, []live.Code{live.Down}, target); verdict.Figures != (live.Figures{}) {
+		if verdict := requireVerdict(t, []diagnosis.Code{diagnosis.Down}, target); verdict.Figures != (live.Figures{}) {
 			t.Errorf("a dead engine has the figures %+v", verdict.Figures)
 		}
 	})

@@ -12,19 +12,20 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-var queueFindings = []live.Code{live.Queueing, live.SlotLimited, live.KVCacheLimited}
+var queueFindings = []diagnosis.Code{diagnosis.Queueing, diagnosis.SlotLimited, diagnosis.KVCacheLimited}
 
 // findingsFor has the findings of which one must go with an alert.
-var findingsFor = map[string][]live.Code{
-	"InferenceEngineStalled":    {live.NoProgress},
-	"InferenceModelFailing":     {live.Failing},
-	"InferenceEngineFailing":    {live.Failing},
-	"InferenceEngineRestarting": {live.Restarted},
-	"InferenceKVCacheSaturated": {live.KVCacheLimited},
+var findingsFor = map[string][]diagnosis.Code{
+	"InferenceEngineStalled":    {diagnosis.NoProgress},
+	"InferenceModelFailing":     {diagnosis.Failing},
+	"InferenceEngineFailing":    {diagnosis.Failing},
+	"InferenceEngineRestarting": {diagnosis.Restarted},
+	"InferenceKVCacheSaturated": {diagnosis.KVCacheLimited},
 	"InferenceQueueSlow":        queueFindings,
 	"InferenceQueueDeep":        queueFindings,
 	"InferenceQueueNotMoving":   queueFindings,
@@ -44,10 +45,10 @@ func TestFindingsAgreeWithTheAlerts(t *testing.T) {
 				wanted := findingsFor[d.Fires]
 				for namespace, found := range d.watch(t) {
 					fires := !slices.Contains(d.Cannot, namespace)
-					if fires && wanted != nil && !slices.ContainsFunc(wanted, func(code live.Code) bool { return found[code] }) {
+					if fires && wanted != nil && !slices.ContainsFunc(wanted, func(code diagnosis.Code) bool { return found[code] }) {
 						t.Errorf("%s: %s fires, but the findings are %v", namespace, d.Fires, found)
 					}
-					if found[live.NoProgress] && d.Fires != "InferenceEngineStalled" && !slices.Contains(d.Also, "InferenceEngineStalled") {
+					if found[diagnosis.NoProgress] && d.Fires != "InferenceEngineStalled" && !slices.Contains(d.Also, "InferenceEngineStalled") {
 						t.Errorf("%s: an engine is called stalled", namespace)
 					}
 				}
@@ -65,11 +66,11 @@ func (s server) isEver(wanted state, minutes int) bool {
 	return false
 }
 
-// watch returns the findings that came up, by runtime for a drill of every runtime. Its window is the alerts' shortest.
-func (d drill) watch(t *testing.T) map[string]map[live.Code]bool {
+// watch returns the findings that came up, by runtime for a drill of every runtime. It scrapes once a minute.
+func (d drill) watch(t *testing.T) map[string]map[diagnosis.Code]bool {
 	var servers []*liveServer
 	var targets []collector.Target
-	found, groupOf := map[string]map[live.Code]bool{}, map[string]string{}
+	found, groupOf := map[string]map[diagnosis.Code]bool{}, map[string]string{}
 	for _, s := range d.Servers {
 		started := startServer(t, s)
 		labels := model.LabelSet{}
@@ -81,24 +82,22 @@ func (d drill) watch(t *testing.T) map[string]map[live.Code]bool {
 		if d.EveryRuntime {
 			groupOf[s.Name] = s.Runtime
 		}
-		found[groupOf[s.Name]] = map[live.Code]bool{}
+		found[groupOf[s.Name]] = map[diagnosis.Code]bool{}
 	}
-	scraper := collector.New(nil, config.Scrape{Timeout: 30 * time.Second}, nil)
+	scraper := collector.New(nil, config.Scrape{}, nil)
+	var now time.Time
+	scraper.Configure(collector.Settings{Limits: config.Scrape{Timeout: 30 * time.Second}, Now: func() time.Time { return now }})
 	defer scraper.Close()
 	scraper.SetTargets(targets)
 
-	window := live.NewWindow(3 * time.Minute)
 	for minute := -min(d.History, 6); minute <= min(d.Minutes, 30); minute++ {
 		for _, s := range servers {
 			s.live(t, minute)
 		}
+		now = time.Unix(1e9+60*int64(minute), 0)
 		snapshot, err := scraper.Scrape(t.Context(), "")
 		testbed.Must(t, err)
-		scrape := live.Scrape{At: time.Unix(1e9+60*int64(minute), 0), Targets: snapshot.Targets()}
-		for i := range scrape.Targets {
-			scrape.Targets[i].LastScrape, scrape.Targets[i].Seconds = scrape.At, 0
-		}
-		for _, target := range window.Add(scrape).Targets {
+		for _, target := range live.NewReport(now, snapshot.Targets(), nil).Targets {
 			for _, finding := range target.Findings {
 				found[groupOf[target.Name]][finding.Code] = true
 			}

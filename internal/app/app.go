@@ -21,7 +21,9 @@ type Options struct {
 	Simulated Simulation
 	// WatchOnly turns off the sections that delete or write anything.
 	WatchOnly bool
-	Logger    *slog.Logger
+	// Window is how far back rates and findings look, or 0 for the default.
+	Window time.Duration
+	Logger *slog.Logger
 }
 
 // App is the exporter: its sources of targets, its other modules and the collector.

@@ -16,7 +16,6 @@ import (
 	"github.com/prometheus/common/version"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
-	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
 	"github.com/inference-exporter/inference_exporter/internal/openfiles"
 	"github.com/inference-exporter/inference_exporter/internal/web"
@@ -114,7 +113,7 @@ func (a *App) Handler(options WebOptions) (http.Handler, error) {
 		Collector:   a.collector,
 		Targets:     a.targets,
 		Modules:     a.modules,
-		Watcher:     a.Watcher(live.DefaultWindow, watch.SharedInterval),
+		Watcher:     a.Watcher(watch.SharedInterval),
 		Own:         a.ownMetrics(),
 		Config:      a.configStatus,
 		Simulated:   a.options.Simulated.isOn(),

@@ -8,8 +8,8 @@ import (
 )
 
 // Watcher returns a live view of the targets, which scrapes at most once in each interval.
-func (a *App) Watcher(window, interval time.Duration) *watch.Watcher {
-	return &watch.Watcher{Collector: a.collector, Modules: a.modules, Simulated: a.options.Simulated.isOn(), Window: window, Interval: interval}
+func (a *App) Watcher(interval time.Duration) *watch.Watcher {
+	return &watch.Watcher{Collector: a.collector, Modules: a.modules, Simulated: a.options.Simulated.isOn(), Interval: interval}
 }
 
 // HasSources reports whether anything names targets, or looks for them.

@@ -12,6 +12,8 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/inference-exporter/inference_exporter/internal/app"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
 	"github.com/inference-exporter/inference_exporter/internal/module"
@@ -38,7 +40,7 @@ func (in *invocation) topCommand(parser *kingpin.Application) command {
 	v := &viewer{invocation: in}
 	clause := parser.Command("top", "Show the engines' load, speed and troubles in the terminal. With no targets it implies --discover.")
 	clause.Flag("once", "Watch for one window and print. Exits with 0 if nothing is wrong, 1 on any finding, and 2 on an error.").BoolVar(&v.once)
-	clause.Flag("window", "How far back rates and findings look.").Default(live.DefaultWindow.String()).DurationVar(&v.window)
+	clause.Flag("window", "How far back rates and findings look.").Default(history.DefaultWindow.String()).DurationVar(&v.window)
 	clause.Flag("output", "text, or json, which implies --once.").Default("text").EnumVar(&v.output, "text", "json")
 	clause.Flag("exporter", "Show this running exporter's view, instead of asking the engines.").PlaceHolder("URL").StringVar(&v.exporter)
 	clause.Flag("demo", "Show simulated engines.").BoolVar(&v.demo)
@@ -50,7 +52,7 @@ func (v *viewer) run(ctx context.Context) error {
 	v.demo = v.demo || v.incident != ""
 	switch {
 	case v.window < shortestWindow || v.window > longestWindow:
-		return fmt.Errorf("--window must be from %s to %s", live.Duration(shortestWindow), live.Duration(longestWindow))
+		return fmt.Errorf("--window must be from %s to %s", figure.Duration(shortestWindow), figure.Duration(longestWindow))
 	case v.exporter != "" && (v.demo || v.inputs.ConfigFile != "" || v.inputs.ConfigFlags.Discover || len(v.inputs.ConfigFlags.Targets) > 0):
 		return errors.New("--exporter shows that exporter's own targets, so it goes without --target, --discover, --config.file and --demo")
 	case v.exporter != "":
@@ -67,7 +69,7 @@ func (v *viewer) showExporter(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--exporter: %w", err)
 	}
-	return v.show(ctx, watch.Remote(address), watch.SharedInterval, live.DefaultWindow)
+	return v.show(ctx, watch.Remote(address), watch.SharedInterval, history.DefaultWindow)
 }
 
 func (v *viewer) showEngines(ctx context.Context, simulated app.Simulation) error {
@@ -75,7 +77,7 @@ func (v *viewer) showEngines(ctx context.Context, simulated app.Simulation) erro
 	silent := slog.New(slog.DiscardHandler)
 	kube.LogTo(silent)
 	v.tuneMemory()
-	options := app.Options{Inputs: v.inputs, Simulated: simulated, WatchOnly: true, Logger: silent}
+	options := app.Options{Inputs: v.inputs, Simulated: simulated, WatchOnly: true, Window: v.window, Logger: silent}
 	exporter, err := app.New(options)
 	if err == nil && !exporter.HasSources() {
 		exporter.Stop()
@@ -88,8 +90,8 @@ func (v *viewer) showEngines(ctx context.Context, simulated app.Simulation) erro
 	defer exporter.Stop()
 	exporter.Start()
 
-	interval := max(min(time.Second, v.window/2), v.window/live.ScrapesPerWindow)
-	watcher := exporter.Watcher(v.window, interval)
+	interval := max(min(time.Second, v.window/2), v.window/history.ScrapesPerWindow)
+	watcher := exporter.Watcher(interval)
 	var discovered sync.Once
 	feed := func(ctx context.Context) (live.Report, error) {
 		discovered.Do(func() {
@@ -97,7 +99,8 @@ func (v *viewer) showEngines(ctx context.Context, simulated app.Simulation) erro
 			defer cancel()
 			_ = exporter.Targets().AwaitComplete(ctx) // The source's status says that it is late.
 		})
-		report := watcher.Refresh(ctx)
+		watcher.Refresh(ctx)
+		report := watcher.Report()
 		if len(report.Targets) == 0 && options.ConfigFlags.Discover && exporter.Config().Docker == nil {
 			report.Sources = append(slices.Clip(report.Sources), module.Status{
 				Name: "docker", State: module.OK, Summary: "Not asked, since there is no socket at DOCKER_HOST or in its usual place.",

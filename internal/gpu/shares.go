@@ -113,3 +113,20 @@ func (d *directory) otherProcesses(g *gpupage.GPU, ours []Share) int {
 	}
 	return others
 }
+
+// Device is a physical GPU, and who holds it.
+type Device struct {
+	Index   string    `json:"gpu"`
+	UUID    string    `json:"gpu_uuid,omitempty"`
+	Model   string    `json:"gpu_model,omitempty"`
+	Holders []Holding `json:"holders,omitempty"`
+}
+
+// Holding is a Share as people see it.
+type Holding struct {
+	// Name is a target's, which may be one that only holds GPUs.
+	Name   string  `json:"name"`
+	Slice  string  `json:"slice,omitempty"`
+	Share  float64 `json:"share"`
+	Method string  `json:"method"`
+}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 )
 
 // Fact is one line of a target's details.
@@ -19,15 +21,15 @@ func (t Target) Facts() []Fact {
 	}
 	tokens := t.TokenRate.Rate() + " generated"
 	if t.TokensWindowSeconds > 0 {
-		tokens += " (over " + Duration(time.Duration(t.TokensWindowSeconds*float64(time.Second))) + ")"
+		tokens += " (over " + figure.Duration(time.Duration(t.TokensWindowSeconds*float64(time.Second))) + ")"
 	}
 	add("Requests", ifKnown(t.Running, t.Load()+" running"), ifKnown(t.Waiting, t.Waiting.Count()+" waiting"))
-	add("KV cache", ifKnown(t.KVUsage, t.KVUsage.Percent()+" in use"), ifKnown(t.Preemptions, Plural(t.Preemptions.Value, "preemption")))
-	add("Headroom", ifKnown(t.FreeSlots, Plural(t.FreeSlots.Value, "slot")), ifKnown(t.FreeKVTokens, Plural(t.FreeKVTokens.Value, "KV token")))
+	add("KV cache", ifKnown(t.KVUsage, t.KVUsage.Percent()+" in use"), ifKnown(t.Preemptions, figure.Plural(t.Preemptions.Value, "preemption")))
+	add("Headroom", ifKnown(t.FreeSlots, figure.Plural(t.FreeSlots.Value, "slot")), ifKnown(t.FreeKVTokens, figure.Plural(t.FreeKVTokens.Value, "KV token")))
 	add("Tokens/s", ifKnown(t.TokenRate, tokens), ifKnown(t.PromptTokenRate, t.PromptTokenRate.Rate()+" of prompts"))
 	add("First token", t.FirstToken.parts()...)
 	add("Inter-token", t.InterToken.parts()...)
-	add("Errors", ifKnown(t.Errors, Plural(t.Errors.Value, "request")), ifKnown(t.ErrorRatio, t.ErrorRatio.Percent()+" of those that ended"))
+	add("Errors", ifKnown(t.Errors, figure.Plural(t.Errors.Value, "request")), ifKnown(t.ErrorRatio, t.ErrorRatio.Percent()+" of those that ended"))
 	return facts
 }
 
@@ -35,11 +37,11 @@ func (l Latency) parts() []string {
 	return []string{
 		ifKnown(l.P50.Seconds, "p50 "+l.P50.String()),
 		ifKnown(l.P95.Seconds, "p95 "+l.P95.String()),
-		ifKnown(l.Mean, "mean "+l.Mean.Seconds()+", "+known(l.Count).Count()+" measured"),
+		ifKnown(l.Mean, "mean "+l.Mean.Seconds()+", "+figure.Of(l.Count).Count()+" measured"),
 	}
 }
 
-func ifKnown(f Figure, text string) string {
+func ifKnown(f figure.Figure, text string) string {
 	if !f.Known {
 		return ""
 	}

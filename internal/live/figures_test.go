@@ -8,11 +8,11 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
@@ -145,15 +145,15 @@ func TestAnEngineThatStopsAnsweringIsNotHealthyUntilTheTimeout(t *testing.T) {
 	r.until(5)
 	lastAnswer, err := r.collector.Status("")
 	testbed.Must(t, err)
-	lastAnswer[0].LastScrape, lastAnswer[0].Seconds = time.Unix(1e9+5, 0), 0
+	lastAnswer[0].AskedAt = r.now()
 	for _, want := range []string{"healthy up", "healthy up", "unknown no reply"} {
-		a := r.window.Add(live.Scrape{At: time.Unix(1e9+int64(r.second), 0), Targets: lastAnswer}).Targets[0]
+		a := live.NewReport(r.now(), lastAnswer, nil).Targets[0]
 		if got := fmt.Sprint(a.Health, " ", a.Label()); got != want {
 			t.Errorf("at second %v it is %s, want %s", r.second, got, want)
 		}
 		r.second++
 	}
-	if a := r.next().Targets[0]; a.Health != live.Healthy {
+	if a := r.next().Targets[0]; a.Health != diagnosis.Healthy {
 		t.Errorf("once it answers again it is %s", a.Health)
 	}
 }
@@ -221,7 +221,7 @@ nv_inference_request_failure{model=%[1]q,version="1",reason="BACKEND"} %[4]v
 		if want := "7 7 20 40%"; got != want {
 			t.Errorf("%s: the queue, its peak, the errors and their share are %s, want %s", name, got, want)
 		}
-		requireFindings(t, a, codes(live.Failing, live.Queueing), "20 of 50 requests (40%) ended in an error in ensemble")
+		requireFindings(t, a, codes(diagnosis.Failing, diagnosis.Queueing), "20 of 50 requests (40%) ended in an error in ensemble")
 	}
 }
 
@@ -245,7 +245,7 @@ func TestJSONLeavesOutWhatIsNotKnown(t *testing.T) {
 	}
 }
 
-func TestTheWindowIsBoundedAndKeepsNoPage(t *testing.T) {
+func TestTheHistoryIsBoundedAndKeepsNoPage(t *testing.T) {
 	const shards = 3000
 	heap := func() int64 {
 		var stats runtime.MemStats
@@ -264,11 +264,14 @@ func TestTheWindowIsBoundedAndKeepsNoPage(t *testing.T) {
 	if a := r.until(12); a.Running.Value != shards || len(a.Shards) > 257 {
 		t.Errorf("%v are running on %d shards", a.Running.Value, len(a.Shards))
 	}
+	statuses, err := r.collector.Status("")
+	testbed.Must(t, err)
+	kept := statuses[0].History
 	r.collector.SetTargets(nil)
 	with := heap()
-	r.window = nil
+	runtime.KeepAlive(kept)
 	// The labels of one page are over 3 MB.
 	if held := with - heap(); held > 2<<20 {
-		t.Errorf("the window holds %d bytes", held)
+		t.Errorf("the history holds %d bytes", held)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
-	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
@@ -20,7 +20,7 @@ type findingCase struct {
 	engines []engine
 	// seconds is how long it is watched; one window if 0.
 	seconds float64
-	want    []live.Code
+	want    []diagnosis.Code
 	says    []string
 }
 
@@ -34,7 +34,7 @@ func checkFindings(t *testing.T, cases []findingCase) {
 
 func one(e engine) []engine { return []engine{e} }
 
-func codes(list ...live.Code) []live.Code { return list }
+func codes(list ...diagnosis.Code) []diagnosis.Code { return list }
 
 func role(name model.LabelValue) collector.Target {
 	return collector.Target{Labels: model.LabelSet{"engine_role": name}}
@@ -63,7 +63,7 @@ func TestNoProgress(t *testing.T) {
 		frontend = "dynamo_frontend_inflight_requests{model=\"m\"} 1\ndynamo_frontend_queued_requests{model=\"m\"} 1\n" +
 			"dynamo_frontend_output_tokens_total{model=\"m\"} 7\ndynamo_frontend_requests_total{model=\"m\",status=\"success\"} %v"
 	)
-	stalled := codes(live.NoProgress)
+	stalled := codes(diagnosis.NoProgress)
 	twoShards := func(second vllm) engine {
 		second.shard = "1"
 		return engine{page: func(s float64) string { return vllm{shard: "0", running: 1, tokens: 9 * s}.String() + second.String() }}
@@ -80,10 +80,10 @@ func TestNoProgress(t *testing.T) {
 		{name: "a hang from idle, on two shards", engines: one(idleShards.withRoute("/load", `{"server_load": 4}`)), want: stalled},
 		{name: "asleep with requests", engines: one(frozen(vllm{running: 2, waiting: 1, asleep: 1}))},
 		{name: "one shard asleep with requests", engines: one(twoShards(vllm{running: 3, asleep: 1}))},
-		{name: "a chunked prefill", engines: one(prefilling()), seconds: 40, want: codes(live.PrefillBound)},
+		{name: "a chunked prefill", engines: one(prefilling()), seconds: 40, want: codes(diagnosis.PrefillBound)},
 		{name: "a chunked prefill on a prefill server", engines: one(prefilling().with(role("prefill"))), seconds: 40},
 		{
-			name: "a chunked prefill after an abort", seconds: 20, want: codes(live.PrefillBound),
+			name: "a chunked prefill after an abort", seconds: 20, want: codes(diagnosis.PrefillBound),
 			engines: one(vllmEngine(func(s float64) vllm { return vllm{running: 1, kv: math.Abs(s-1) / 100} })),
 		},
 		{
@@ -121,9 +121,9 @@ func TestQueues(t *testing.T) {
 	}
 	checkFindings(t, []findingCase{
 		{name: "at its limit with no queue", engines: one(steady(vllm{running: 4}).with(limited))},
-		{name: "slots full", engines: one(queue.with(limited)), want: codes(live.SlotLimited), says: []string{"limit of 4", "20%", "--max-num-seqs"}},
-		{name: "no known limit", engines: one(queue), want: codes(live.Queueing), says: []string{"6 requests waiting", "may be its limit"}},
-		{name: "below its limit", engines: one(queue.with(collector.Target{MaxRunningRequests: 9})), want: codes(live.Queueing)},
+		{name: "slots full", engines: one(queue.with(limited)), want: codes(diagnosis.SlotLimited), says: []string{"limit of 4", "20%", "--max-num-seqs"}},
+		{name: "no known limit", engines: one(queue), want: codes(diagnosis.Queueing), says: []string{"6 requests waiting", "may be its limit"}},
+		{name: "below its limit", engines: one(queue.with(collector.Target{MaxRunningRequests: 9})), want: codes(diagnosis.Queueing)},
 		{
 			name:    "a queue that empties now and then",
 			engines: one(vllmEngine(func(s float64) vllm { return vllm{running: 4, waiting: math.Mod(s, 4), tokens: s} }).with(limited)), seconds: 7,
@@ -134,10 +134,10 @@ func TestQueues(t *testing.T) {
 		},
 		{
 			name: "slots and KV cache full", engines: one(steady(vllm{running: 4, waiting: 1, kv: 0.97}).with(limited)),
-			want: codes(live.KVCacheLimited), says: []string{"97%", "--gpu-memory-utilization"},
+			want: codes(diagnosis.KVCacheLimited), says: []string{"97%", "--gpu-memory-utilization"},
 		},
 		{
-			name: "slots full on one shard, and the KV cache on another", want: codes(live.KVCacheLimited), says: []string{"Shard 1"},
+			name: "slots full on one shard, and the KV cache on another", want: codes(diagnosis.KVCacheLimited), says: []string{"Shard 1"},
 			engines: one(engine{target: limited, page: func(s float64) string {
 				return vllm{shard: "0", running: 4, waiting: 1, tokens: s}.String() + vllm{shard: "1", running: 4, waiting: 1, kv: 1, tokens: s}.String()
 			}}),
@@ -145,14 +145,14 @@ func TestQueues(t *testing.T) {
 		{
 			name:    "preemptions with no queue",
 			engines: one(vllmEngine(func(s float64) vllm { return vllm{running: 4, kv: 0.99, tokens: s, preemptions: s} })),
-			want:    codes(live.KVCacheLimited), says: []string{"5 preemptions"},
+			want:    codes(diagnosis.KVCacheLimited), says: []string{"5 preemptions"},
 		},
 		{
-			name: "llama.cpp's slots", want: codes(live.SlotLimited), says: []string{"--parallel"},
+			name: "llama.cpp's slots", want: codes(diagnosis.SlotLimited), says: []string{"--parallel"},
 			engines: one(pageOf("llamacpp:requests_processing 2\nllamacpp:requests_deferred 3\nllamacpp:n_decode_total %v", 0, 9).
 				withRoute("/props", `{"total_slots": 2, "is_sleeping": false}`)),
 		},
-		{name: "late first tokens from prefill", engines: one(slow(3, 3, 1)), want: codes(live.PrefillBound), says: []string{"75%", "3.0s"}},
+		{name: "late first tokens from prefill", engines: one(slow(3, 3, 1)), want: codes(diagnosis.PrefillBound), says: []string{"75%", "3.0s"}},
 		{name: "mostly prefill, but quick", engines: one(slow(0.3, 0.3, 0.1))},
 		{name: "late first tokens, but mostly decode", engines: one(slow(3, 3, 20))},
 		{name: "a prefill server", engines: one(slow(3, 3, 0).with(role("prefill")))},
@@ -163,13 +163,13 @@ func TestQueues(t *testing.T) {
 		r.next()
 		r.second = 50
 		requireFindings(t, r.until(50), nil)
-		requireFindings(t, r.until(55), codes(live.Queueing), "for 5 s")
+		requireFindings(t, r.until(55), codes(diagnosis.Queueing), "for 5 s")
 	})
 
 	t.Run("an objective says what is late", func(t *testing.T) {
-		for objective, want := range map[time.Duration][]live.Code{200 * time.Millisecond: codes(live.PrefillBound), time.Minute: nil} {
+		for objective, want := range map[time.Duration][]diagnosis.Code{200 * time.Millisecond: codes(diagnosis.PrefillBound), time.Minute: nil} {
 			r := newRig(t, slow(1, 1, 0.1))
-			r.collector.Configure(collector.Settings{Objectives: []mapping.Objective{{Model: "*", TimeToFirstToken: objective}}})
+			r.settings.Objectives = []mapping.Objective{{Model: "*", TimeToFirstToken: objective}}
 			requireFindings(t, r.until(5), want)
 		}
 	})
@@ -177,7 +177,7 @@ func TestQueues(t *testing.T) {
 
 func TestImbalance(t *testing.T) {
 	queue, idle := steady(vllm{running: 4, waiting: 6}), frozen(vllm{})
-	both, alone := codes(live.Queueing, live.Imbalanced), codes(live.Queueing)
+	both, alone := codes(diagnosis.Queueing, diagnosis.Imbalanced), codes(diagnosis.Queueing)
 	twoShards := engine{page: func(s float64) string {
 		return vllm{shard: "0", running: 4, waiting: 6, tokens: s}.String() + vllm{shard: "1"}.String()
 	}}
@@ -204,7 +204,7 @@ func TestFailures(t *testing.T) {
 			return page
 		}}
 	}
-	failing := codes(live.Failing)
+	failing := codes(diagnosis.Failing)
 	checkFindings(t, []findingCase{
 		{name: "5xx", engines: one(replies("5xx", 4, 6)), want: failing, says: []string{"20 of 50 requests (40%) got a 5xx", "critical"}},
 		{name: "a tenth", engines: one(replies("5xx", 1, 9)), want: failing, says: []string{"warning"}},
@@ -239,12 +239,12 @@ func TestStates(t *testing.T) {
 	}
 	unknownPage := pageOf("foo %v", 1, 0)
 	checkFindings(t, []findingCase{
-		{name: "down", engines: one(goesDown), want: codes(live.Down), says: []string{"for 3 s", "429"}},
-		{name: "restarted", engines: one(restarting), seconds: 20, want: codes(live.Restarted), says: []string{"17 s ago"}},
+		{name: "down", engines: one(goesDown), want: codes(diagnosis.Down), says: []string{"for 3 s", "429"}},
+		{name: "restarted", engines: one(restarting), seconds: 20, want: codes(diagnosis.Restarted), says: []string{"17 s ago"}},
 		{name: "restarted long ago", engines: one(restarting), seconds: 70},
-		{name: "nothing mapped", engines: one(unknownPage), want: codes(live.NothingMapped), says: []string{"warning"}},
+		{name: "nothing mapped", engines: one(unknownPage), want: codes(diagnosis.NothingMapped), says: []string{"warning"}},
 		{name: "a TGI before its first request", engines: one(unknownPage.with(collector.Target{Runtime: "TGI"}))},
-		{name: "partly on the CPU", engines: one(ollama(20, 15)), want: codes(live.CPUOffload), says: []string{"5.0 GiB of qwen3 (25%)", "num_ctx"}},
+		{name: "partly on the CPU", engines: one(ollama(20, 15)), want: codes(diagnosis.CPUOffload), says: []string{"5.0 GiB of qwen3 (25%)", "num_ctx"}},
 		{name: "all on the GPU", engines: one(ollama(20, 20))},
 		{name: "with no GPU", engines: one(ollama(20, 0))},
 	})

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/collector"
-	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
@@ -38,12 +38,12 @@ func TestGPUFindings(t *testing.T) {
 	hotAndIdle := func(float64) string {
 		return strings.Replace(dcgm(1, "CLOCK_THROTTLE_REASONS 64"), "} 80\n", "} 0\n", 1)
 	}
-	fault := codes(live.GPUFault)
+	fault := codes(diagnosis.GPUFault)
 	for _, c := range []struct {
 		name   string
 		engine engine
 		gpus   func(float64) string
-		want   []live.Code
+		want   []diagnosis.Code
 		says   string
 	}{
 		{"well", busy, always("XID_ERRORS 0"), nil, ""},
@@ -51,12 +51,12 @@ func TestGPUFindings(t *testing.T) {
 		{"a first Xid", busy, becomes("", "XID_ERRORS 48"), fault, "Xid 48"},
 		{"an application's Xid", busy, becomes("", "XID_ERRORS 31"), nil, ""},
 		{"an old Xid", busy, always("XID_ERRORS 79"), nil, ""},
-		{"an old Xid under a hung engine", hung, always("XID_ERRORS 79"), codes(live.NoProgress, live.GPUFault), "at an unknown time"},
+		{"an old Xid under a hung engine", hung, always("XID_ERRORS 79"), codes(diagnosis.NoProgress, diagnosis.GPUFault), "at an unknown time"},
 		{"another's GPU", busy, changing(dcgm(1, "")+dcgm(2, ""), dcgm(1, "")+dcgm(2, "XID_ERRORS 79")), nil, ""},
 		{"a new memory error", busy, becomes("ECC_DBE_VOL_TOTAL 1", "ECC_DBE_VOL_TOTAL 2"), fault, "memory error"},
 		{"old memory errors", busy, always("ECC_DBE_VOL_TOTAL 2"), nil, ""},
 		{"it vanishes", busy, changing(dcgm(1, ""), ""), fault, "GPU 1 vanished"},
-		{"hot under load", busy, always("CLOCK_THROTTLE_REASONS 64"), codes(live.GPUThrottled), "(thermal) for most of the last 5 s, and is at 88 °C"},
+		{"hot under load", busy, always("CLOCK_THROTTLE_REASONS 64"), codes(diagnosis.GPUThrottled), "(thermal) for most of the last 5 s, and is at 88 °C"},
 		{"hot for a moment", busy, becomes("CLOCK_THROTTLE_REASONS 0", "CLOCK_THROTTLE_REASONS 64"), nil, ""},
 		{"hot while idle", idle, hotAndIdle, nil, ""},
 		{"at its power limit", busy, always("CLOCK_THROTTLE_REASONS 4"), nil, ""},

@@ -1,6 +1,5 @@
-// Package live turns a short window of scrapes into rates, latencies and findings. It does no I/O and has no clock.
-//
-// A Window takes each scrape and keeps a few numbers of it. Its Report is what top, the status page and /api/v1/live show.
+// Package live describes the targets and GPUs from their histories. Its Report is what top, the status page and /api/v1/live show.
+// It does no I/O and has no clock.
 package live
 
 import (
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 )
 
@@ -29,16 +30,16 @@ type Report struct {
 
 // Target is one engine.
 type Target struct {
-	Name       string          `json:"name"`
-	State      collector.State `json:"state"`
-	Health     Health          `json:"health"`
-	Runtime    string          `json:"runtime,omitempty"`
-	Version    string          `json:"version,omitempty"`
-	Models     []string        `json:"models,omitempty"`
-	Role       string          `json:"role,omitempty"`
-	URL        string          `json:"url"`
-	Discovery  string          `json:"discovery,omitempty"`
-	LastScrape time.Time       `json:"last_scrape,omitzero"`
+	Name       string           `json:"name"`
+	State      collector.State  `json:"state"`
+	Health     diagnosis.Health `json:"health"`
+	Runtime    string           `json:"runtime,omitempty"`
+	Version    string           `json:"version,omitempty"`
+	Models     []string         `json:"models,omitempty"`
+	Role       string           `json:"role,omitempty"`
+	URL        string           `json:"url"`
+	Discovery  string           `json:"discovery,omitempty"`
+	LastScrape time.Time        `json:"last_scrape,omitzero"`
 	// WindowSeconds is less than the report's for an engine that has just come up.
 	WindowSeconds float64 `json:"window_seconds"`
 	Figures
@@ -49,7 +50,7 @@ type Target struct {
 	GPUs   []GPU   `json:"gpus,omitempty"`
 	Trends Trends  `json:"trends,omitzero"`
 	// Findings have the worst first.
-	Findings []Finding `json:"findings"`
+	Findings []diagnosis.Finding `json:"findings"`
 	// Undecided is set while it is too early to say that nothing is wrong.
 	Undecided bool `json:"undecided,omitempty"`
 	// Overdue is set while the engine has stopped answering, and the scrape has yet to time out.
@@ -67,22 +68,22 @@ type Shard struct {
 
 // Figures are the latest gauges, and what happened within the window.
 type Figures struct {
-	Running    Figure `json:"running,omitzero"`
-	Waiting    Figure `json:"waiting,omitzero"`
-	MaxRunning Figure `json:"max_running_requests,omitzero"`
+	Running    figure.Figure `json:"running,omitzero"`
+	Waiting    figure.Figure `json:"waiting,omitzero"`
+	MaxRunning figure.Figure `json:"max_running_requests,omitzero"`
 	// KVUsage is that of the fullest shard.
-	KVUsage Figure `json:"kv_cache_usage_ratio,omitzero"`
+	KVUsage figure.Figure `json:"kv_cache_usage_ratio,omitzero"`
 	// FreeSlots and FreeKVTokens are the headroom.
-	FreeSlots    Figure `json:"free_slots,omitzero"`
-	FreeKVTokens Figure `json:"free_kv_cache_tokens,omitzero"`
+	FreeSlots    figure.Figure `json:"free_slots,omitzero"`
+	FreeKVTokens figure.Figure `json:"free_kv_cache_tokens,omitzero"`
 
-	TokenRate       Figure  `json:"generation_tokens_per_second,omitzero"`
-	PromptTokenRate Figure  `json:"prompt_tokens_per_second,omitzero"`
-	FirstToken      Latency `json:"time_to_first_token,omitzero"`
-	InterToken      Latency `json:"inter_token_latency,omitzero"`
-	Errors          Figure  `json:"errors,omitzero"`
-	ErrorRatio      Figure  `json:"error_ratio,omitzero"`
-	Preemptions     Figure  `json:"preemptions,omitzero"`
+	TokenRate       figure.Figure `json:"generation_tokens_per_second,omitzero"`
+	PromptTokenRate figure.Figure `json:"prompt_tokens_per_second,omitzero"`
+	FirstToken      Latency       `json:"time_to_first_token,omitzero"`
+	InterToken      Latency       `json:"inter_token_latency,omitzero"`
+	Errors          figure.Figure `json:"errors,omitzero"`
+	ErrorRatio      figure.Figure `json:"error_ratio,omitzero"`
+	Preemptions     figure.Figure `json:"preemptions,omitzero"`
 }
 
 // Load writes the running requests against their limit.
@@ -94,24 +95,24 @@ func (f Figures) Load() string {
 }
 
 // SlotsFull reports whether it runs as many requests as it may.
-func (f Figures) SlotsFull() bool { return f.FreeSlots.isZero() }
+func (f Figures) SlotsFull() bool { return f.FreeSlots.Is(0) }
 
 // KVCacheFull reports whether the KV cache is full enough to be blamed for a queue.
-func (f Figures) KVCacheFull() bool { return f.KVUsage.Value > kvCacheFullRatio }
+func (f Figures) KVCacheFull() bool { return f.KVUsage.Value > diagnosis.KVCacheFullRatio }
 
 // Trends have one figure for each of the latest scrapes, the oldest first. One that was never known is empty.
 type Trends struct {
-	Seconds   float64  `json:"seconds"`
-	TokenRate []Figure `json:"generation_tokens_per_second,omitempty"`
-	Running   []Figure `json:"running,omitempty"`
-	Waiting   []Figure `json:"waiting,omitempty"`
-	KVUsage   []Figure `json:"kv_cache_usage_ratio,omitempty"`
+	Seconds   float64         `json:"seconds"`
+	TokenRate []figure.Figure `json:"generation_tokens_per_second,omitempty"`
+	Running   []figure.Figure `json:"running,omitempty"`
+	Waiting   []figure.Figure `json:"waiting,omitempty"`
+	KVUsage   []figure.Figure `json:"kv_cache_usage_ratio,omitempty"`
 }
 
 // Trend is one of the Trends, ready to be drawn from 0 up to Top.
 type Trend struct {
 	Title      string
-	Figures    []Figure
+	Figures    []figure.Figure
 	Top        float64
 	Last, Peak string
 }
@@ -119,46 +120,25 @@ type Trend struct {
 // All lists the trends that are known.
 func (t Trends) All() []Trend {
 	var all []Trend
-	add := func(title string, figures []Figure, leastTop float64, write func(Figure) string) {
+	add := func(title string, figures []figure.Figure, leastTop float64, write func(figure.Figure) string) {
 		if peak := Peak(figures); peak.Known {
 			all = append(all, Trend{title, figures, max(peak.Value, leastTop), write(figures[len(figures)-1]), write(peak)})
 		}
 	}
-	add("Tokens/s", t.TokenRate, 1, Figure.Rate)
-	add("Running", t.Running, 1, Figure.Count)
-	add("Waiting", t.Waiting, 1, Figure.Count)
-	add("KV cache", t.KVUsage, 1, Figure.Percent)
+	add("Tokens/s", t.TokenRate, 1, figure.Figure.Rate)
+	add("Running", t.Running, 1, figure.Figure.Count)
+	add("Waiting", t.Waiting, 1, figure.Figure.Count)
+	add("KV cache", t.KVUsage, 1, figure.Figure.Percent)
 	return all
 }
 
 // Peak is the greatest of a trend's figures.
-func Peak(trend []Figure) Figure {
-	var peak Figure
+func Peak(trend []figure.Figure) figure.Figure {
+	var peak figure.Figure
 	for _, f := range trend {
-		peak = peak.greater(f)
+		peak = peak.Greater(f)
 	}
 	return peak
-}
-
-// Health sums up a target.
-type Health string
-
-// The kinds of health.
-const (
-	Critical Health = "critical"
-	Warning  Health = "warning"
-	// Unknown is for a target that has not answered yet, or has no metrics to judge it by.
-	Unknown Health = "unknown"
-	Healthy Health = "healthy"
-	Asleep  Health = "asleep"
-)
-
-// Healths are in the order that they are shown in.
-var Healths = []Health{Critical, Warning, Unknown, Healthy, Asleep}
-
-// Compare puts the worse first.
-func (h Health) Compare(other Health) int {
-	return slices.Index(Healths, h) - slices.Index(Healths, other)
 }
 
 // Label is a word or two for the target's worst finding, or else for its state.
@@ -170,9 +150,9 @@ func (t Target) Label() string {
 		return "pending"
 	case t.Overdue:
 		return "no reply"
-	case t.Health == Unknown:
+	case t.Health == diagnosis.Unknown:
 		return "no metrics"
-	case t.Health == Asleep:
+	case t.Health == diagnosis.Asleep:
 		return "asleep"
 	default:
 		return "up"
@@ -187,7 +167,7 @@ func (t Target) Matches(text string) bool {
 }
 
 // Count is how many targets have this health.
-func (r Report) Count(health Health) (count int) {
+func (r Report) Count(health diagnosis.Health) (count int) {
 	for i := range r.Targets {
 		if r.Targets[i].Health == health {
 			count++
@@ -211,14 +191,14 @@ func (r Report) Unwatched() (texts []string) {
 		if source.Invalid > 0 && len(source.Skipped) > 0 {
 			first := source.Skipped[0]
 			texts = append(texts, fmt.Sprintf("%s cannot watch %s. %s: %s",
-				source.Name, Plural(float64(source.Invalid), "engine"), first.Name, first.Reason))
+				source.Name, figure.Plural(float64(source.Invalid), "engine"), first.Name, first.Reason))
 		}
 	}
 	return texts
 }
 
 // HasFindings reports whether any target has one.
-func (r Report) HasFindings() bool { return r.Count(Critical)+r.Count(Warning) > 0 }
+func (r Report) HasFindings() bool { return r.Count(diagnosis.Critical)+r.Count(diagnosis.Warning) > 0 }
 
 // Undecided names the targets that need more watching before it can be said that nothing is wrong.
 func (r Report) Undecided() (names []string) {

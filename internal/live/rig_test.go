@@ -11,6 +11,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
@@ -24,20 +25,22 @@ type engine struct {
 	routes map[string]string
 }
 
-// rig takes pages through a real collector to a window, on a clock of its own.
+// rig takes pages through a real collector to a report, on a clock of its own.
 type rig struct {
 	t         *testing.T
 	collector *collector.Collector
 	targets   []collector.Target
-	window    *live.Window
+	settings  collector.Settings
 	// served has each server with what it is to serve.
 	served map[*testbed.Engine]func(second float64) string
-	second float64
+	// second is that of the next scrape, and interval the time to the one after it.
+	second, interval float64
 }
 
 // newRig names the engines a, b and so on.
 func newRig(t *testing.T, engines ...engine) *rig {
-	r := &rig{t: t, collector: collector.New(nil, config.Scrape{Timeout: time.Minute}, nil), window: live.NewWindow(live.DefaultWindow)}
+	r := &rig{t: t, collector: collector.New(nil, config.Scrape{}, nil), interval: 1}
+	r.settings = collector.Settings{Limits: config.Scrape{Timeout: time.Minute}, Now: r.now}
 	r.served = map[*testbed.Engine]func(float64) string{}
 	for i, e := range engines {
 		server, address := r.serve(e.page)
@@ -62,11 +65,15 @@ func (r *rig) serve(page func(float64) string) (*testbed.Engine, *url.URL) {
 
 func (r *rig) withGPUs(page func(float64) string) *rig {
 	_, address := r.serve(page)
-	r.collector.Configure(collector.Settings{GPUs: collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: address}}}})
+	r.settings.GPUs.URL.URL = address
 	return r
 }
 
-// next scrapes, and moves the clock on by a second.
+func (r *rig) now() time.Time {
+	return time.Unix(1e9, 0).Add(time.Duration(r.second * float64(time.Second)))
+}
+
+// next scrapes, and moves the clock on.
 func (r *rig) next() live.Report {
 	for server, page := range r.served {
 		if text := page(r.second); text != "" {
@@ -75,17 +82,12 @@ func (r *rig) next() live.Report {
 			server.Handle("/metrics", testbed.Reply(http.StatusTooManyRequests, ""))
 		}
 	}
+	r.collector.Configure(r.settings)
 	snapshot, err := r.collector.Scrape(r.t.Context(), "")
 	testbed.Must(r.t, err)
-	scrape := live.Scrape{At: time.Unix(1e9+int64(r.second), 0), Targets: snapshot.Targets(), GPUs: r.collector.GPUStatus()}
-	for i := range scrape.Targets {
-		scrape.Targets[i].LastScrape, scrape.Targets[i].Seconds = scrape.At, 0
-	}
-	if scrape.GPUs != nil {
-		scrape.GPUs.LastScrape, scrape.GPUs.Seconds = scrape.At, 0
-	}
-	r.second++
-	return r.window.Add(scrape)
+	report := live.NewReport(r.now(), snapshot.Targets(), r.collector.GPUStatus())
+	r.second += r.interval
+	return report
 }
 
 // until scrapes up to this second, and returns engine a as it is then.
@@ -96,9 +98,9 @@ func (r *rig) until(second float64) (a live.Target) {
 	return a
 }
 
-func requireFindings(t *testing.T, target live.Target, want []live.Code, texts ...string) {
+func requireFindings(t *testing.T, target live.Target, want []diagnosis.Code, texts ...string) {
 	t.Helper()
-	var got []live.Code
+	var got []diagnosis.Code
 	for _, finding := range target.Findings {
 		got = append(got, finding.Code)
 		if finding.Evidence == "" || finding.Advice == "" {

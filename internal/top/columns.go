@@ -5,13 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 )
 
-// figure sets a dash back, and makes a figure that calls for it stand out.
-func figure(text string, notable bool) span {
+// figureCell sets a dash back, and makes a figure that calls for it stand out.
+func figureCell(text string, notable bool) span {
 	switch {
-	case text == live.Dash:
+	case text == figure.Dash:
 		return quiet.text(text)
 	case notable:
 		return warning.text(text)
@@ -23,13 +25,13 @@ func figure(text string, notable bool) span {
 // figureColumns are those that engines and shards both have.
 func figureColumns[Row any](of func(Row) live.Figures) []column[Row] {
 	return []column[Row]{
-		number("RUN", always, 3, func(r Row) span { return figure(of(r).Load(), of(r).SlotsFull()) }),
-		number("WAIT", always, 4, func(r Row) span { return figure(of(r).Waiting.Count(), of(r).Waiting.Value > 0) }),
-		number("KV", high, 4, func(r Row) span { return figure(of(r).KVUsage.Percent(), of(r).KVCacheFull()) }),
-		number("TOK/S", high, 5, func(r Row) span { return figure(of(r).TokenRate.Rate(), false) }),
-		number("TTFT", middling, 5, func(r Row) span { return figure(of(r).FirstToken.P95.String(), false) }),
-		number("ITL", middling, 5, func(r Row) span { return figure(of(r).InterToken.P95.String(), false) }),
-		number("ERR", middling, 3, func(r Row) span { return figure(of(r).Errors.Count(), of(r).Errors.Value > 0) }),
+		number("RUN", always, 3, func(r Row) span { return figureCell(of(r).Load(), of(r).SlotsFull()) }),
+		number("WAIT", always, 4, func(r Row) span { return figureCell(of(r).Waiting.Count(), of(r).Waiting.Value > 0) }),
+		number("KV", high, 4, func(r Row) span { return figureCell(of(r).KVUsage.Percent(), of(r).KVCacheFull()) }),
+		number("TOK/S", high, 5, func(r Row) span { return figureCell(of(r).TokenRate.Rate(), false) }),
+		number("TTFT", middling, 5, func(r Row) span { return figureCell(of(r).FirstToken.P95.String(), false) }),
+		number("ITL", middling, 5, func(r Row) span { return figureCell(of(r).InterToken.P95.String(), false) }),
+		number("ERR", middling, 3, func(r Row) span { return figureCell(of(r).Errors.Count(), of(r).Errors.Value > 0) }),
 	}
 }
 
@@ -43,8 +45,8 @@ func targetColumns(targets []live.Target, selected string) []column[live.Target]
 			return plain.text(t.Name)
 		}),
 		{title: "STATE", need: always, least: 7, cell: func(t live.Target, _ int) span { return toneOf(t.Health).text(t.Label()) }},
-		words("RUNTIME", extra, 0, func(t live.Target) span { return figure(cmp.Or(t.Runtime, live.Dash), false) }),
-		words("MODEL", extra, 0, func(t live.Target) span { return figure(cmp.Or(strings.Join(t.Models, ", "), live.Dash), false) }),
+		words("RUNTIME", extra, 0, func(t live.Target) span { return figureCell(cmp.Or(t.Runtime, figure.Dash), false) }),
+		words("MODEL", extra, 0, func(t live.Target) span { return figureCell(cmp.Or(strings.Join(t.Models, ", "), figure.Dash), false) }),
 	}, figureColumns(func(t live.Target) live.Figures { return t.Figures }))
 	if slices.ContainsFunc(targets, func(t live.Target) bool { return len(t.GPUs) > 0 }) {
 		columns = append(columns, column[live.Target]{title: "GPU", need: middling, least: 3, shrinks: true, cell: gpuCell})
@@ -59,13 +61,13 @@ func targetColumns(targets []live.Target, selected string) []column[live.Target]
 
 // gpuCell says as much as there is room for.
 func gpuCell(t live.Target, width int) span {
-	texts := []string{t.GPUNames(), live.Figure{Value: float64(len(t.GPUs)), Known: true}.Count() + "×"}
+	texts := []string{t.GPUNames(), figure.Figure{Value: float64(len(t.GPUs)), Known: true}.Count() + "×"}
 	if busy := t.GPUUtilization(); busy.Known {
 		texts = slices.Insert(texts, 0, texts[0]+" "+busy.Percent())
 	}
-	troubled := slices.ContainsFunc(t.GPUs, func(g live.GPU) bool { return g.Health != live.Healthy })
+	troubled := slices.ContainsFunc(t.GPUs, func(g live.GPU) bool { return g.Health != diagnosis.Healthy })
 	fitting := max(slices.IndexFunc(texts, func(text string) bool { return line{plain.text(text)}.width() <= width }), 0)
-	return figure(texts[fitting], troubled)
+	return figureCell(texts[fitting], troubled)
 }
 
 func shardColumns() []column[live.Shard] {
@@ -82,21 +84,21 @@ func gpuColumns(last column[live.GPU]) []column[live.GPU] {
 	return []column[live.GPU]{
 		words("GPU", always, 5, func(g live.GPU) span { return plain.text(g.Name()) }),
 		words("STATE", always, 12, func(g live.GPU) span { return toneOf(g.Health).text(g.Label()) }),
-		words("MODEL", extra, 0, func(g live.GPU) span { return figure(cmp.Or(g.Model, live.Dash), false) }),
-		number("BUSY", high, 4, func(g live.GPU) span { return figure(g.Utilization.Percent(), false) }),
-		number("MEMORY", middling, 0, func(g live.GPU) span { return figure(g.Memory(), false) }),
-		number("POWER", low, 5, func(g live.GPU) span { return figure(g.Power.In("W"), false) }),
-		number("TEMP", low, 5, func(g live.GPU) span { return figure(g.Temperature.In("°C"), false) }),
+		words("MODEL", extra, 0, func(g live.GPU) span { return figureCell(cmp.Or(g.Model, figure.Dash), false) }),
+		number("BUSY", high, 4, func(g live.GPU) span { return figureCell(g.Utilization.Percent(), false) }),
+		number("MEMORY", middling, 0, func(g live.GPU) span { return figureCell(g.Memory(), false) }),
+		number("POWER", low, 5, func(g live.GPU) span { return figureCell(g.Power.In("W"), false) }),
+		number("TEMP", low, 5, func(g live.GPU) span { return figureCell(g.Temperature.In("°C"), false) }),
 		last,
 	}
 }
 
 func heldGPUs(gpus []live.GPU, width int) []line {
-	share := number("SHARE", middling, 0, func(g live.GPU) span { return figure(g.Share.Percent(), false) })
+	share := number("SHARE", middling, 0, func(g live.GPU) span { return figureCell(g.Share.Percent(), false) })
 	return tabulate(gpuColumns(share), gpus, width)
 }
 
 func hostGPUs(gpus []live.GPU, width int) []line {
-	holders := words("HELD BY", high, 14, func(g live.GPU) span { return figure(cmp.Or(strings.Join(g.Holders, ", "), live.Dash), false) })
+	holders := words("HELD BY", high, 14, func(g live.GPU) span { return figureCell(cmp.Or(strings.Join(g.Holders, ", "), figure.Dash), false) })
 	return tabulate(gpuColumns(holders), gpus, width)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 )
 
@@ -12,7 +13,7 @@ import (
 func detail(r live.Report, t live.Target, width int) []line {
 	facts := slices.Concat([]string{strings.TrimSpace(t.Runtime + " " + t.Version)}, t.Models, []string{t.Role, t.URL, t.Discovery})
 	if !t.LastScrape.IsZero() {
-		facts = append(facts, "answered "+live.Duration(max(r.Time.Sub(t.LastScrape), 0))+" ago")
+		facts = append(facts, "answered "+figure.Duration(max(r.Time.Sub(t.LastScrape), 0))+" ago")
 	}
 	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
 	lines := slices.Concat(
@@ -86,7 +87,7 @@ func help(width int) []line {
 			entry("ITL", "Time between two tokens: the same"),
 			entry("ERR", "Requests that failed within the window, clients' 4xx aside"),
 			entry("GPU", "The GPUs that it holds, or how many, and how busy they are"),
-			entry(live.Dash, "Not known. It is never a 0"),
+			entry(figure.Dash, "Not known. It is never a 0"),
 		),
 	)
 }

@@ -6,7 +6,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 )
 
 // tone is how a piece of text is set off. The colours are the terminal's own, so they suit its theme.
@@ -22,13 +23,13 @@ const (
 	accent
 )
 
-func toneOf(health live.Health) tone {
+func toneOf(health diagnosis.Health) tone {
 	switch health {
-	case live.Critical:
+	case diagnosis.Critical:
 		return critical
-	case live.Warning:
+	case diagnosis.Warning:
 		return warning
-	case live.Healthy:
+	case diagnosis.Healthy:
 		return good
 	default:
 		return quiet
@@ -164,7 +165,7 @@ func (s span) shortened(width int) span {
 }
 
 // sparkline draws the latest figures, from 0 up to top, with a gap for one that is unknown.
-func sparkline(trend []live.Figure, top float64, width int) span {
+func sparkline(trend []figure.Figure, top float64, width int) span {
 	bars := []rune("▁▂▃▄▅▆") // Taller ones would run into the row above.
 	var drawn []rune
 	for _, f := range trend[max(len(trend)-width, 0):] {

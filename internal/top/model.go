@@ -10,6 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
 )
@@ -29,7 +30,7 @@ type order struct {
 }
 
 func orders() []order {
-	greatestFirst := func(of func(live.Target) live.Figure) func(a, b live.Target) int {
+	greatestFirst := func(of func(live.Target) figure.Figure) func(a, b live.Target) int {
 		key := func(t live.Target) float64 {
 			if !of(t).Known {
 				return math.Inf(-1)
@@ -41,10 +42,10 @@ func orders() []order {
 	return []order{
 		{"trouble", func(_, _ live.Target) int { return 0 }},
 		{"name", func(a, b live.Target) int { return strings.Compare(a.Name, b.Name) }},
-		{"queue", greatestFirst(func(t live.Target) live.Figure { return t.Waiting })},
-		{"KV cache", greatestFirst(func(t live.Target) live.Figure { return t.KVUsage })},
-		{"tokens", greatestFirst(func(t live.Target) live.Figure { return t.TokenRate })},
-		{"TTFT", greatestFirst(func(t live.Target) live.Figure { return t.FirstToken.P95.Seconds })},
+		{"queue", greatestFirst(func(t live.Target) figure.Figure { return t.Waiting })},
+		{"KV cache", greatestFirst(func(t live.Target) figure.Figure { return t.KVUsage })},
+		{"tokens", greatestFirst(func(t live.Target) figure.Figure { return t.TokenRate })},
+		{"TTFT", greatestFirst(func(t live.Target) figure.Figure { return t.FirstToken.P95.Seconds })},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 )
 
@@ -50,7 +51,7 @@ func (m *model) head() []line {
 	case m.lost != nil:
 		text := "The exporter does not answer: " + m.lost.Error()
 		if !m.received.IsZero() {
-			text = fmt.Sprintf("Lost the exporter, so these figures are %s old: %v", live.Duration(time.Since(m.received)), m.lost)
+			text = fmt.Sprintf("Lost the exporter, so these figures are %s old: %v", figure.Duration(time.Since(m.received)), m.lost)
 		}
 		banners = wrap(line{critical.text("! ")}, critical.text(text), m.width)
 	case m.paused:

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 )
@@ -13,14 +15,14 @@ import (
 // These draw the parts that the screen and --once have in common.
 
 func duration(seconds float64) string {
-	return live.Duration(time.Duration(seconds * float64(time.Second)))
+	return figure.Duration(time.Duration(seconds * float64(time.Second)))
 }
 
 // summary counts the engines by health.
 func summary(r live.Report) line {
-	l := line{strong.text(live.Plural(float64(len(r.Targets)), "engine"))}
+	l := line{strong.text(figure.Plural(float64(len(r.Targets)), "engine"))}
 	separator := ": "
-	for _, health := range live.Healths {
+	for _, health := range diagnosis.Healths {
 		if count := r.Count(health); count > 0 {
 			l = append(l, plain.text(separator), toneOf(health).text(fmt.Sprintf("%d %s", count, health)))
 			separator = ", "
@@ -65,7 +67,7 @@ func heading(title string, width int) line {
 }
 
 // finding takes a name to put before it, unless it is on that engine's own screen.
-func finding(name string, f live.Finding, width int) []line {
+func finding(name string, f diagnosis.Finding, width int) []line {
 	title := line{spaces(margin), toneOf(f.Severity).text(string(f.Code))}
 	if name != "" {
 		title = append(title, quiet.text(" on "), strong.text(name))

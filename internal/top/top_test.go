@@ -14,16 +14,18 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-func figureOf(value float64) live.Figure { return live.Figure{Value: value, Known: true} }
+func figureOf(value float64) figure.Figure { return figure.Figure{Value: value, Known: true} }
 
 // fleet has one stalled engine and then healthy ones, with the text in every field.
 func fleet(size int, text string) live.Report {
-	gpu := live.GPU{Index: "0" + text, Model: text, Holders: []string{text}, Health: live.Healthy, Utilization: figureOf(0.9)}
+	gpu := live.GPU{Index: "0" + text, Model: text, Holders: []string{text}, Health: diagnosis.Healthy, Utilization: figureOf(0.9)}
 	report := live.Report{WindowSeconds: 5, GPUs: []live.GPU{gpu}}
 	for i := range size {
 		figures := live.Figures{
@@ -31,15 +33,15 @@ func fleet(size int, text string) live.Report {
 			FirstToken: live.Latency{P95: live.Quantile{Seconds: figureOf(0.1), Below: true}}, Errors: figureOf(0),
 		}
 		report.Targets = append(report.Targets, live.Target{
-			Name: fmt.Sprintf("engine%s-%02d", text, i), State: collector.Up, Health: live.Healthy,
+			Name: fmt.Sprintf("engine%s-%02d", text, i), State: collector.Up, Health: diagnosis.Healthy,
 			Runtime: "vLLM" + text, Version: text, Models: []string{text}, URL: text, Note: text, Figures: figures, GPUs: []live.GPU{gpu},
 			Shards: []live.Shard{{Name: "first" + text, Figures: figures}},
-			Trends: live.Trends{TokenRate: []live.Figure{{}, figureOf(0), figureOf(5), figureOf(10)}},
+			Trends: live.Trends{TokenRate: []figure.Figure{{}, figureOf(0), figureOf(5), figureOf(10)}},
 		})
 	}
-	report.Targets[0].Health = live.Critical
-	report.Targets[0].Findings = []live.Finding{
-		{Code: live.NoProgress, Severity: live.Critical, Evidence: "It hangs. " + text, Advice: "Restart it. " + text},
+	report.Targets[0].Health = diagnosis.Critical
+	report.Targets[0].Findings = []diagnosis.Finding{
+		{Code: diagnosis.NoProgress, Severity: diagnosis.Critical, Evidence: "It hangs. " + text, Advice: "Restart it. " + text},
 	}
 	return report
 }

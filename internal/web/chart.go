@@ -4,12 +4,12 @@ import (
 	"html/template"
 	"strconv"
 
-	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 )
 
 // chart draws a trend from 0 up to top, with its latest figure at the right edge and a gap for one that is unknown.
 // The style sheet gives it its size.
-func chart(trend []live.Figure, top float64) template.HTML {
+func chart(trend []figure.Figure, top float64) template.HTML {
 	const height = 100
 	if len(trend) < 2 {
 		return ""

@@ -1,31 +1,29 @@
 package web
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 
-	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
 )
 
 // serveLive scrapes for all viewers together. The status page asks with HEAD, and then fetches itself again.
 func (s *Server) serveLive(w http.ResponseWriter, r *http.Request) {
-	report := s.Watcher.Refresh(r.Context())
+	s.Watcher.Refresh(r.Context())
 	if !s.views.takeOrRefuse(w, r) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	if r.Method != http.MethodHead {
-		_ = json.NewEncoder(w).Encode(report) // The client has gone.
+		_ = json.NewEncoder(w).Encode(s.Watcher.Report()) // The client has gone.
 	}
 }
 
 // serveCheck is the "check now" of a browser that runs no script. It watches for a window, and sends the browser back.
 func (s *Server) serveCheck(w http.ResponseWriter, r *http.Request) {
-	var feed watch.Feed = func(ctx context.Context) (live.Report, error) { return s.Watcher.Refresh(ctx), nil }
-	_, _ = feed.Verdict(r.Context(), s.Watcher.Interval, 0, 2*s.Watcher.Window) // The client has gone.
+	_, _ = watch.Feed(s.Watcher.Feed).Verdict(r.Context(), s.Watcher.Interval, 0, 2*history.DefaultWindow) // The client has gone.
 	// Not http.Redirect, which would make the address absolute and lose a proxy's prefix.
 	w.Header().Set("Location", "?"+r.URL.Query().Encode())
 	w.WriteHeader(http.StatusSeeOther)

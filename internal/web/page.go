@@ -16,7 +16,7 @@ import (
 
 	"github.com/prometheus/common/version"
 
-	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 )
 
 var (
@@ -34,7 +34,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"style":        func() template.CSS { return template.CSS(style) },
 		"script":       func() template.JS { return template.JS(script) },
 		"version":      func() string { return version.Version },
-		"ago":          func(at time.Time) string { return live.Duration(time.Since(at)) + " ago" },
+		"ago":          func(at time.Time) string { return figure.Duration(time.Since(at)) + " ago" },
 		"join":         func(texts []string) string { return strings.Join(texts, ", ") },
 		"chart":        chart,
 		"linkedRoutes": func() []string { return linkedRoutes },

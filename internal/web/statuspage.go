@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/explain"
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 )
 
@@ -25,7 +27,7 @@ type livePage struct {
 }
 
 func (s *Server) livePage(r *http.Request, title string) livePage {
-	page := livePage{frame: frameFor(r, title), Report: s.Watcher.Latest(), Config: s.Config()}
+	page := livePage{frame: frameFor(r, title), Report: s.Watcher.Report(), Config: s.Config()}
 	page.Live = true
 	var lastScrape time.Time
 	for _, t := range page.Report.Targets {
@@ -36,14 +38,14 @@ func (s *Server) livePage(r *http.Request, title string) livePage {
 	const layout = "Jan 2, 15:04:05 MST"
 	switch window := page.Report.WindowSeconds; {
 	case window > 0:
-		page.AsOf = fmt.Sprintf("Rates and p95 latencies of the %.0f s up to %s", window, page.Report.Time.Format(layout))
+		page.AsOf = fmt.Sprintf("Rates and p95 latencies of the %.0f s up to %s", window, lastScrape.Format(layout))
 	case lastScrape.IsZero():
 		page.AsOf = "Not scraped yet"
 	default:
 		page.AsOf = "One scrape, at " + lastScrape.Format(layout)
 	}
 	if undecided := len(page.Report.Undecided()); undecided > 0 && !lastScrape.IsZero() {
-		page.AsOf += ". It is too early to judge " + live.Plural(float64(undecided), "target")
+		page.AsOf += ". It is too early to judge " + figure.Plural(float64(undecided), "target")
 	}
 	return page
 }
@@ -51,7 +53,7 @@ func (s *Server) livePage(r *http.Request, title string) livePage {
 type statusPage struct {
 	livePage
 	// Show and Query are the filters.
-	Show    live.Health
+	Show    diagnosis.Health
 	Query   string
 	Filters []filter
 	Up      int
@@ -63,7 +65,7 @@ type statusPage struct {
 
 // filter is a count that shows only those targets.
 type filter struct {
-	Health   live.Health
+	Health   diagnosis.Health
 	Count    int
 	Link     string
 	Selected bool
@@ -72,13 +74,13 @@ type filter struct {
 // row is a target, written out here because a template takes several times as long over it.
 type row struct {
 	Name, Label, About   string
-	Health               live.Health
+	Health               diagnosis.Health
 	Runtime, Version     string
 	Figures              figureCells
 	NoFigures            bool
 	Trend                template.HTML
 	GPUs, GPUUtilization string
-	Findings             []live.Finding
+	Findings             []diagnosis.Finding
 }
 
 // figureCells are the cells that a target and a shard both have.
@@ -112,14 +114,14 @@ func rowOf(t live.Target, now time.Time) row {
 	r := row{
 		Name: t.Name, Label: t.Label(), Health: t.Health,
 		About:   cmp.Or(strings.Join(t.Models, ", "), t.URL),
-		Runtime: cmp.Or(t.Runtime, live.Dash), Version: t.Version, Figures: cellsOf(t.Figures), NoFigures: t.Figures == live.Figures{},
+		Runtime: cmp.Or(t.Runtime, figure.Dash), Version: t.Version, Figures: cellsOf(t.Figures), NoFigures: t.Figures == live.Figures{},
 		Trend: chart(t.Trends.TokenRate, live.Peak(t.Trends.TokenRate).Value), GPUs: t.GPUNames(), Findings: t.Findings,
 	}
 	if t.Role != "" {
 		r.About += " · " + t.Role
 	}
 	if age := now.Sub(t.LastScrape); age > old && !t.LastScrape.IsZero() {
-		r.About = live.Duration(age) + " old · " + r.About
+		r.About = figure.Duration(age) + " old · " + r.About
 	}
 	if busy := t.GPUUtilization(); busy.Known {
 		r.GPUUtilization = busy.Percent() + " busy"
@@ -139,7 +141,7 @@ func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	page := statusPage{livePage: s.livePage(r, "inference_exporter"), Query: query.Get("q")}
-	if show := live.Health(strings.ToLower(query.Get("show"))); slices.Contains(live.Healths, show) {
+	if show := diagnosis.Health(strings.ToLower(query.Get("show"))); slices.Contains(diagnosis.Healths, show) {
 		page.Show = show
 	}
 	page.Filters = page.filters()
@@ -164,7 +166,7 @@ func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p statusPage) filters() []filter {
-	link := func(show live.Health) string {
+	link := func(show diagnosis.Health) string {
 		query := url.Values{}
 		if show != "" {
 			query.Set("show", string(show))
@@ -175,7 +177,7 @@ func (p statusPage) filters() []filter {
 		return "?" + query.Encode()
 	}
 	filters := []filter{{Count: len(p.Report.Targets), Link: link(""), Selected: p.Show == ""}}
-	for _, health := range live.Healths {
+	for _, health := range diagnosis.Healths {
 		if count := p.Report.Count(health); count > 0 || health == p.Show {
 			filters = append(filters, filter{health, count, link(health), health == p.Show})
 		}
@@ -202,8 +204,8 @@ func (s *Server) serveTargetPage(w http.ResponseWriter, r *http.Request) {
 	page := targetPage{livePage: s.livePage(r, name), Scrape: scrapes[0], Explanation: explain.OfTarget(scrapes[0])}
 	var found bool
 	if page.Target, found = page.Report.Target(name); !found {
-		// It has come since the last look.
-		page.Target = live.NewWindow(s.Watcher.Window).Add(live.Scrape{At: time.Now(), Targets: scrapes}).Targets[0]
+		unknownTarget(w) // It has just gone.
+		return
 	}
 	for _, shard := range page.Target.Shards {
 		page.Shards = append(page.Shards, row{Name: shard.Name, Figures: cellsOf(shard.Figures)})

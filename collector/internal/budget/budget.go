@@ -46,6 +46,13 @@ func (b *Budget) SetLimit(bytes int64) {
 	b.limit = bytes
 }
 
+// Reserve takes memory that is no page's and never gives way, or with a negative number gives it back.
+func (b *Budget) Reserve(bytes int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used += bytes
+}
+
 // Open returns an empty account. evict is called, with no lock held, when its memory has been given to a smaller page.
 func (b *Budget) Open(evict func(Exceeded)) *Account { return &Account{budget: b, evict: evict} }
 

@@ -111,3 +111,16 @@ func TestAUsualPageNeverWaitsForALargerOne(t *testing.T) {
 		})
 	}
 }
+
+func TestPagesGiveWayToWhatIsReserved(t *testing.T) {
+	f := newFleet(100, 1)
+	for _, step := range []struct {
+		reserve int64
+		served  bool
+	}{{0, true}, {50, false}, {-50, true}} {
+		f.budget.Reserve(step.reserve)
+		if f.scrape(0, 60); f.served[0] != step.served {
+			t.Errorf("after reserving %d, served is %v", step.reserve, f.served[0])
+		}
+	}
+}

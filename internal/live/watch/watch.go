@@ -17,70 +17,40 @@ const (
 	SharedInterval = 2 * time.Second
 	// patience is how long a slow engine may hold up the view of the others. Its request goes on, and is seen next time.
 	patience = 800 * time.Millisecond
-	// forgetAfter is how long the window outlasts its last viewer.
-	forgetAfter = time.Minute
+	// visitEndsAfter is how long after the last viewer the next one counts as new.
+	visitEndsAfter = time.Minute
 )
 
-// Watcher keeps one window for all its viewers. Set its fields before the first call.
+// Watcher scrapes for all its viewers together. Set its fields before the first call.
 type Watcher struct {
 	Collector *collector.Collector
 	Modules   *module.Supervisor
 	Simulated bool
-	Window    time.Duration
 	// Interval is the least time between two scrapes.
 	Interval time.Duration
 
 	// scraping lets one viewer at a time scrape. It is apart from mu, so that a page which causes no scrape waits for none.
 	scraping sync.Mutex
 
-	mu sync.Mutex
-	// session is nil while no one watches.
-	session *session
+	mu                     sync.Mutex
+	visitBegan, lastScrape time.Time
 }
 
-// session lasts from a viewer's arrival until none has asked for a while.
-type session struct {
-	began, lastScrape time.Time
-	window            *live.Window
-	report            live.Report
-	expiry            *time.Timer
-}
-
-// Refresh scrapes, unless that was done within the interval, and reports.
-func (w *Watcher) Refresh(ctx context.Context) live.Report {
+// Refresh scrapes, unless that was done within the interval.
+func (w *Watcher) Refresh(ctx context.Context) {
 	w.scraping.Lock()
 	defer w.scraping.Unlock()
-	s := w.join()
-	if time.Since(s.lastScrape) < w.Interval {
-		return s.report
+	if time.Since(w.lastScrape) < w.Interval {
+		return
 	}
-	s.lastScrape = time.Now()
+	began := time.Now()
 	w.scrape(ctx)
-	report := w.describe(s.window, s.began)
-
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s.report = report
-	return report
-}
-
-func (w *Watcher) join() *session {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.session != nil && w.session.expiry.Stop() {
-		w.session.expiry.Reset(forgetAfter)
-		return w.session
+	if began.Sub(w.lastScrape) > visitEndsAfter {
+		w.visitBegan = began
 	}
-	s := &session{began: time.Now(), window: live.NewWindow(w.Window)}
-	s.expiry = time.AfterFunc(forgetAfter, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if w.session == s {
-			w.session = nil
-		}
-	})
-	w.session = s
-	return s
+	w.lastScrape = began
 }
 
 // scrape stops waiting by cancelling. A deadline would make the collector warn that its scraper is too impatient.
@@ -88,22 +58,30 @@ func (w *Watcher) scrape(ctx context.Context) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer time.AfterFunc(patience, cancel).Stop()
-	_, _ = w.Collector.Scrape(ctx, "") // Only a name can be unknown.
+	_, _ = w.Collector.Ask(ctx, "") // Only a name can be unknown.
 }
 
-// describe takes each target's last answer, and not the snapshot, in which one that is merely slow would be down.
-func (w *Watcher) describe(window *live.Window, notBefore time.Time) live.Report {
+// Report causes no scrape. It takes each target's last answer, and not a snapshot, in which one that is merely slow would be down.
+// While a viewer is asking, an answer from before that viewer came is left out, since it would pass for the present.
+func (w *Watcher) Report() live.Report {
+	var notBefore time.Time
+	w.mu.Lock()
+	if time.Since(w.lastScrape) < max(2*SharedInterval, w.Interval) {
+		notBefore = w.visitBegan
+	}
+	w.mu.Unlock()
+
 	targets, _ := w.Collector.Status("") // Only a name can be unknown.
 	for i, t := range targets {
-		if t.State != collector.NoMetrics && live.AnsweredAt(t.LastScrape, t.Seconds).Before(notBefore) {
+		if t.History != nil && t.State != collector.NoMetrics && t.History.At.Before(notBefore) {
 			targets[i] = collector.Status{Name: t.Name, URL: t.URL, Discovery: t.Discovery, Labels: t.Labels, State: collector.Pending}
 		}
 	}
 	gpus := w.Collector.GPUStatus()
-	if gpus != nil && live.AnsweredAt(gpus.LastScrape, gpus.Seconds).Before(notBefore) {
+	if gpus != nil && gpus.LastScrape.Add(time.Duration(gpus.Seconds*float64(time.Second))).Before(notBefore) {
 		gpus = &collector.GPUStatus{State: collector.Pending, URL: gpus.URL}
 	}
-	report := window.Add(live.Scrape{At: time.Now(), Targets: targets, GPUs: gpus})
+	report := live.NewReport(time.Now(), targets, gpus)
 	report.Simulated = w.Simulated
 	for _, status := range w.Modules.Statuses() {
 		report.Sources = append(report.Sources, status)
@@ -111,18 +89,10 @@ func (w *Watcher) describe(window *live.Window, notBefore time.Time) live.Report
 	return report
 }
 
-// Latest causes no scrape. If no one watches, it describes the last scrape of whoever else asked, with no rates.
-func (w *Watcher) Latest() live.Report {
-	var report live.Report
-	w.mu.Lock()
-	if w.session != nil {
-		report = w.session.report
-	}
-	w.mu.Unlock()
-	if time.Since(report.Time) < 2*SharedInterval {
-		return report
-	}
-	return w.describe(live.NewWindow(w.Window), time.Time{})
+// Feed refreshes and reports. It never fails.
+func (w *Watcher) Feed(ctx context.Context) (live.Report, error) {
+	w.Refresh(ctx)
+	return w.Report(), nil
 }
 
 // Feed gives the live view as it is now.

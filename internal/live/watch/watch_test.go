@@ -7,39 +7,34 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
-	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
 func newWatcher(c *collector.Collector) *Watcher {
-	return &Watcher{Collector: c, Modules: module.NewSupervisor(slog.New(slog.DiscardHandler)), Window: live.DefaultWindow}
+	return &Watcher{Collector: c, Modules: module.NewSupervisor(slog.New(slog.DiscardHandler))}
 }
 
-func TestTheWindowGoesWithItsLastViewer(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := newWatcher(collector.New(nil, config.Scrape{}, nil))
-		w.Refresh(t.Context())
-		time.Sleep(forgetAfter - time.Second)
-		if seconds := w.Refresh(t.Context()).WindowSeconds; seconds != 59 {
-			t.Errorf("a viewer who comes back in time gets a window of %v s", seconds)
-		}
-		time.Sleep(forgetAfter - time.Second)
-		if seconds := w.Latest().WindowSeconds; seconds != 0 {
-			t.Errorf("a page that causes no scrape shows an old window of %v s", seconds)
-		}
-		time.Sleep(2 * time.Second)
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if w.session != nil {
-			t.Error("the window is kept")
-		}
-	})
+func TestAPageThatCausesNoScrapeShowsWhatOthersScraped(t *testing.T) {
+	engine := testbed.StartEngine(t, "vllm:num_requests_running 3\nvllm:prompt_tokens_total 9\n", "")
+	c, now := collector.New(nil, config.Scrape{}, nil), time.Now().Add(-time.Minute)
+	defer c.Close()
+	c.Configure(collector.Settings{Now: func() time.Time { return now }})
+	c.SetTargets([]collector.Target{{Name: "a", URL: &url.URL{Scheme: "http", Host: engine.Listener.Addr().String()}, Version: "0.11.0"}})
+	for range 4 {
+		now = now.Add(15 * time.Second)
+		_, err := c.Scrape(t.Context(), "")
+		testbed.Must(t, err)
+	}
+	engine.Requests()
+	testbed.Contains(t, fmt.Sprint(newWatcher(c).Report().Targets[0].Findings), "no work for 45 s")
+	if asked := engine.Requests(); strings.Contains(asked, "/metrics") {
+		t.Errorf("the engine was asked for %s", asked)
+	}
 }
 
 func TestASlowEngineHoldsUpNoOtherAndShowsNothingOld(t *testing.T) {
@@ -64,7 +59,7 @@ func TestASlowEngineHoldsUpNoOtherAndShowsNothingOld(t *testing.T) {
 	awaitStates := func(want string) {
 		t.Helper()
 		testbed.Eventually(t, time.Minute, func() error {
-			report := w.Refresh(t.Context())
+			report, _ := w.Feed(t.Context())
 			a, _ := report.Target("quick")
 			b, _ := report.Target("slow")
 			if got := fmt.Sprint(a.State, " ", a.Load(), ", ", b.State, " ", b.Load()); got != want {

@@ -1,4 +1,4 @@
-package live
+package diagnosis
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
@@ -17,13 +18,13 @@ func TestThresholdsAreThoseOfTheAlerts(t *testing.T) {
 		places = append(places, "'"+string(label)+"'")
 	}
 	testbed.Contains(t, settings,
-		fmt.Sprintf("inferenceKVCacheSaturatedRatio: %v,", kvCacheFullRatio),
+		fmt.Sprintf("inferenceKVCacheSaturatedRatio: %v,", KVCacheFullRatio),
 		fmt.Sprintf("inferenceEngineFailureRatio: %v,", failureRatio),
 		fmt.Sprintf("inferenceModelFailureRatio: %v,", severeFailureRatio),
 		fmt.Sprintf("inferenceMinFailures: %v,", fewestFailures),
 		fmt.Sprintf("inferenceSlowDecodeSeconds: %v,", slowestStep.Seconds()),
-		fmt.Sprintf("inferenceGPUFaultWindow: '%vm',", faultShownFor.Minutes()),
-		fmt.Sprintf("inferenceGPUHolderWindow: '%vm',", holderRememberedFor.Minutes()),
+		fmt.Sprintf("inferenceGPUFaultWindow: '%vm',", history.FaultRememberedFor.Minutes()),
+		fmt.Sprintf("inferenceGPUHolderWindow: '%vm',", history.HolderRememberedFor.Minutes()),
 		fmt.Sprintf("inferenceGPUThrottledRatio: %v,", throttledRatio),
 		fmt.Sprintf("inferenceDeploymentLabels: [%s],", strings.Join(places, ", ")),
 	)

@@ -1,4 +1,5 @@
-package live
+// Package figure has numbers that may be unknown, and writes them for people.
+package figure
 
 import (
 	"encoding/json"
@@ -17,48 +18,51 @@ type Figure struct {
 	Known bool
 }
 
-func known(value float64) Figure {
+// Of is unknown for a value that is not finite.
+func Of(value float64) Figure {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return Figure{}
 	}
 	return Figure{value, true}
 }
 
-// plus adds up those of the two that are known.
-func (f Figure) plus(other Figure) Figure {
+// Plus adds up those of the two that are known.
+func (f Figure) Plus(other Figure) Figure {
 	if !f.Known && !other.Known {
 		return Figure{}
 	}
-	return known(f.Value + other.Value)
+	return Of(f.Value + other.Value)
 }
 
-// exceeds also holds for any known figure against an unknown one.
-func (f Figure) exceeds(other Figure) bool { return f.Known && (!other.Known || f.Value > other.Value) }
+// Exceeds also holds for any known figure against an unknown one.
+func (f Figure) Exceeds(other Figure) bool { return f.Known && (!other.Known || f.Value > other.Value) }
 
-// greater is the greater of those that are known.
-func (f Figure) greater(other Figure) Figure {
-	if other.exceeds(f) {
+// Greater is the greater of those that are known.
+func (f Figure) Greater(other Figure) Figure {
+	if other.Exceeds(f) {
 		return other
 	}
 	return f
 }
 
-// lesser is the lesser of those that are known.
-func (f Figure) lesser(other Figure) Figure {
+// Lesser is the lesser of those that are known.
+func (f Figure) Lesser(other Figure) Figure {
 	if !f.Known || other.Known && other.Value < f.Value {
 		return other
 	}
 	return f
 }
 
-func (f Figure) over(divisor float64) Figure {
+// Over divides.
+func (f Figure) Over(divisor float64) Figure {
 	if !f.Known {
 		return f
 	}
-	return known(f.Value / divisor)
+	return Of(f.Value / divisor)
 }
 
-func (f Figure) isZero() bool { return f.Known && f.Value == 0 }
+// Is reports whether it is known to have this value.
+func (f Figure) Is(value float64) bool { return f.Known && f.Value == value }
 
 // MarshalJSON writes at most four decimals, and null for an unknown figure in a list. Fields leave theirs out.
 func (f Figure) MarshalJSON() ([]byte, error) {
@@ -75,7 +79,7 @@ func (f *Figure) UnmarshalJSON(text []byte) error {
 	var value *float64
 	err := json.Unmarshal(text, &value)
 	if *f = (Figure{}); value != nil {
-		*f = known(*value)
+		*f = Of(*value)
 	}
 	return err
 }
@@ -156,7 +160,7 @@ func Duration(d time.Duration) string {
 
 // Plural writes a count with its noun.
 func Plural(count float64, noun string) string {
-	text := known(count).Count()
+	text := Of(count).Count()
 	if text == "1" {
 		return "1 " + noun
 	}

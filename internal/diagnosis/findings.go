@@ -1,0 +1,87 @@
+// Package diagnosis names what is wrong with an engine or a GPU. It is a pure function of their histories.
+package diagnosis
+
+import (
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+)
+
+// These are the defaults of the alerts, in mixin/config.libsonnet.
+const (
+	KVCacheFullRatio   = 0.9
+	failureRatio       = 0.05
+	severeFailureRatio = 0.25
+	fewestFailures     = 3
+	throttledRatio     = 0.5
+	slowestStep        = time.Second
+)
+
+var deploymentLabels = []model.LabelName{"cluster", "cluster_name", naming.NamespaceLabel}
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	Code Code `json:"code"`
+	// Severity is Critical or Warning.
+	Severity Health `json:"severity"`
+	// Evidence says what was seen, and for how long.
+	Evidence string `json:"evidence"`
+	Advice   string `json:"advice"`
+}
+
+// Code is a kind of finding.
+type Code string
+
+// The kinds of findings.
+const (
+	Down           Code = "down"
+	NothingMapped  Code = "nothing_mapped"
+	Restarted      Code = "restarted"
+	NoProgress     Code = "no_progress"
+	Failing        Code = "failing"
+	SlotLimited    Code = "slot_limited"
+	KVCacheLimited Code = "kv_cache_limited"
+	Queueing       Code = "queueing"
+	PrefillBound   Code = "prefill_bound"
+	Imbalanced     Code = "imbalanced"
+	CPUOffload     Code = "cpu_offload"
+	GPUThrottled   Code = "gpu_throttled"
+	GPUFault       Code = "gpu_fault"
+)
+
+var labels = map[Code]string{
+	NothingMapped: "unmapped", NoProgress: "stalled", SlotLimited: "slots full", KVCacheLimited: "KV full", PrefillBound: "prefill",
+	CPUOffload: "offloaded", GPUThrottled: "throttled", GPUFault: "GPU fault",
+}
+
+// Label fits in a narrow column.
+func (c Code) Label() string {
+	if label, has := labels[c]; has {
+		return label
+	}
+	return string(c)
+}
+
+// Health sums up a target.
+type Health string
+
+// The kinds of health.
+const (
+	Critical Health = "critical"
+	Warning  Health = "warning"
+	// Unknown is for a target that has not answered yet, or has no metrics to judge it by.
+	Unknown Health = "unknown"
+	Healthy Health = "healthy"
+	Asleep  Health = "asleep"
+)
+
+// Healths are in the order that they are shown in.
+var Healths = []Health{Critical, Warning, Unknown, Healthy, Asleep}
+
+// Compare puts the worse first.
+func (h Health) Compare(other Health) int {
+	return slices.Index(Healths, h) - slices.Index(Healths, other)
+}

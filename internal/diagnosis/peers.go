@@ -1,0 +1,79 @@
+package diagnosis
+
+import (
+	"slices"
+
+	"github.com/inference-exporter/inference_exporter/internal/history"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+)
+
+// deployment is the replicas and shards that could take each other's requests.
+type deployment struct{ place, model, servedModel, role string }
+
+// peers is what a diagnosis needs to know of the other targets and shards.
+type peers struct {
+	// idle has a shard of each deployment that had nothing to do throughout the window.
+	idle map[deployment]judge
+	// prefilling has the deployments, without their role, in which a long prefill is under way.
+	prefilling map[deployment]bool
+}
+
+func survey(targets []*history.Target) peers {
+	p := peers{map[deployment]judge{}, map[deployment]bool{}}
+	for _, t := range targets {
+		for _, s := range t.Shards {
+			j := judge{t, s}
+			if t.State != history.Up || s.Asleep() || s.Model == "" {
+				continue
+			}
+			if _, found := p.idle[j.deployment()]; !found && j.isIdle() {
+				p.idle[j.deployment()] = j
+			}
+			if j.isPrefilling() {
+				p.prefilling[j.model()] = true
+			}
+		}
+	}
+	return p
+}
+
+// place tells apart deployments of one model name.
+func (j judge) place() (place string) {
+	for _, label := range deploymentLabels {
+		place += string(j.target.Labels[label]) + "\x00"
+	}
+	return place
+}
+
+func (j judge) model() deployment {
+	return deployment{place: j.place(), model: j.shard.Model}
+}
+
+func (j judge) deployment() deployment {
+	return deployment{j.place(), j.shard.Model, j.shard.ServedModel, j.shard.Role}
+}
+
+func (j judge) isIdle() bool {
+	mayHaveWork := func(p *history.Point) bool {
+		return !p.Gauges[history.Running].Is(0) || !p.Gauges[history.Waiting].Is(0)
+	}
+	if !j.hasWholeWindow() || slices.ContainsFunc(j.shard.Points, mayHaveWork) {
+		return false
+	}
+	// Short requests can come and go between two scrapes.
+	return j.shard.Rate(history.Progress).Value == 0 && j.shard.Rate(history.Successes).Value == 0
+}
+
+// isPrefilling holds on a prefill server for as long as its KV cache only grows, whatever progress it counts.
+func (j judge) isPrefilling() bool {
+	s := j.shard
+	if s.Role != naming.PrefillRole {
+		return s.Latest().InPrefill && !j.isStuck()
+	}
+	for i := 1; i < len(s.Points); i++ {
+		if s.Points[i].Gauges[history.KVUsage].Value < s.Points[i-1].Gauges[history.KVUsage].Value {
+			return false
+		}
+	}
+	return s.Gauges[history.KVUsage].Value > s.Points[0].Gauges[history.KVUsage].Value
+}

@@ -1,0 +1,237 @@
+// Package history keeps a few numbers of every scrape, whoever asked for it. It has no timer and no clock, and its size is bounded.
+//
+// A target has its latest scrapes for each shard, an hour of the whole target at 15 s, and a short list of events.
+package history
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping"
+)
+
+// State is how a scrape went.
+type State string
+
+// The states.
+const (
+	Pending   State = "pending"
+	Up        State = "up"
+	Down      State = "down"
+	Asleep    State = "sleeping"
+	NoMetrics State = "no_metrics"
+)
+
+// Scrape is what one request to an engine found, apart from its numbers.
+type Scrape struct {
+	// At is when the engine answered: a busy one reads its counters only just before that.
+	At time.Time
+	// Window is how far back rates and findings look.
+	Window  time.Duration
+	Name    string
+	Labels  model.LabelSet
+	State   State
+	Runtime mapping.Live
+	Version string
+	// Restarted is set if the engine has started anew since the scrape before.
+	Restarted bool
+	// NothingMapped is set for a page that fills no unified family.
+	NothingMapped         bool
+	Reason, Error, Advice string
+}
+
+// Event is a change that a scrape found.
+type Event struct {
+	// It happened at some time between these two scrapes. After is zero if there was no earlier one.
+	After, At time.Time
+	Kind      EventKind
+	// Detail is the new state, or the new version.
+	Detail string
+}
+
+// EventKind says what has changed.
+type EventKind string
+
+// The kinds of events.
+const (
+	NewState   EventKind = "state"
+	Restart    EventKind = "restart"
+	NewVersion EventKind = "version"
+)
+
+const mostEvents = 32
+
+// Target is an engine's history up to one scrape. It is immutable.
+type Target struct {
+	Scrape
+	// Shards are in order. A target that is down has none.
+	Shards []*Shard
+	// Recent has more of the latest scrapes than a window does. It is never empty.
+	Recent []*Moment
+	Events []Event
+	// Models outlast a failure, so that an engine which is down can still be found by them.
+	Models     []string
+	Tokens     Tokens
+	StateSince time.Time
+	Restarts   int
+
+	// hourEnd follows hour, and may yet be joined with the next moment.
+	hour    []packedMoment
+	hourEnd *Moment
+}
+
+// Latest is the moment of the last scrape.
+func (t *Target) Latest() *Moment { return t.Recent[len(t.Recent)-1] }
+
+// Span is the longest time that a shard's window covers.
+func (t *Target) Span() (longest time.Duration) {
+	for _, s := range t.Shards {
+		longest = max(longest, s.Span())
+	}
+	return longest
+}
+
+// Watched is how much time the scrapes of the window cover, whatever they found.
+func (t *Target) Watched() time.Duration { return t.At.Sub(windowOf(t.Recent, t.Window)[0].At) }
+
+// ShardName is empty for a target's only shard, and for what is counted for the whole server.
+func (t *Target) ShardName(s *Shard) string {
+	var model, engine string
+	for _, other := range t.Shards {
+		if other.Schedules() && other.model() != s.model() {
+			model = cmp.Or(s.ServedModel, s.Model)
+		}
+		if other.Schedules() && other.Engine != s.Engine {
+			engine = s.Engine
+		}
+	}
+	return strings.TrimSpace(model + " " + engine)
+}
+
+// Recorder makes one target's history. Its zero value is ready. It is not safe for concurrent use, but what it returns is.
+type Recorder struct {
+	target *Target
+	marks  map[ShardID]*[counterCount]marks
+	// version is the last one that was known.
+	version string
+	// distrusts is set if no growth may be taken from the last page.
+	distrusts bool
+}
+
+// Target is nil before the first scrape.
+func (r *Recorder) Target() *Target { return r.target }
+
+// Add takes a scrape, with what Read made of its samples.
+func (r *Recorder) Add(scrape Scrape, readings []*Reading) {
+	t := *cmp.Or(r.target, &Target{})
+	before := t.Scrape
+	if !scrape.At.After(before.At) {
+		return
+	}
+	t.Scrape = scrape
+	r.noteEvents(&t, before)
+
+	gap := t.At.Sub(before.At)
+	if gap > LongestGap {
+		t.Recent = nil
+	}
+	if gap > LongestGap || t.Restarted || r.distrusts {
+		t.Shards = nil
+	}
+	// What looks like a restart may be another server behind the same address.
+	r.distrusts = t.Restarted
+
+	steps, joins := r.steps(&t, readings, gap), isProvisional(t.Recent, closest)
+	moment := newMoment(&t, steps)
+	alone, earlier := *moment, t.Recent
+	if joins {
+		moment.join(t.Latest())
+		earlier = earlier[:len(earlier)-1]
+	}
+	t.Recent, t.Shards = latest(earlier, mostRecent, moment), make([]*Shard, len(steps))
+	for i, s := range steps {
+		t.Shards[i] = s.finish(joins, t.Window)
+	}
+	t.Tokens = t.tokens()
+	moment.Measures[TokenRate], alone.Measures[TokenRate] = t.Tokens.PerSecond, t.Tokens.PerSecond
+	t.addToHour(alone)
+	if len(t.Shards) > 0 || t.Models == nil {
+		t.Models = t.modelNames()
+	}
+	r.target = &t
+}
+
+func (r *Recorder) noteEvents(t *Target, before Scrape) {
+	note := func(kind EventKind, detail string) {
+		t.Events = latest(t.Events, mostEvents, Event{before.At, t.At, kind, detail})
+	}
+	if t.Restarted {
+		t.Restarts++
+		note(Restart, "")
+	}
+	if t.State != before.State {
+		t.StateSince = t.At
+		note(NewState, string(t.State))
+	}
+	if t.Version != "" && r.version != "" && t.Version != r.version {
+		note(NewVersion, t.Version)
+	}
+	r.version = cmp.Or(t.Version, r.version)
+}
+
+// steps leaves out the shards that have gone, so that their counters are in no sum.
+func (r *Recorder) steps(t *Target, readings []*Reading, gap time.Duration) []*step {
+	if r.marks == nil || len(r.marks) > 2*maxShards {
+		r.marks = map[ShardID]*[counterCount]marks{}
+	}
+	steps := make([]*step, len(readings))
+	for i, next := range readings {
+		if r.marks[next.ShardID] == nil {
+			r.marks[next.ShardID] = new([counterCount]marks)
+		}
+		var before Shard
+		if old, found := slices.BinarySearchFunc(t.Shards, next.ShardID, (*Shard).compare); found {
+			before = *t.Shards[old]
+		}
+		steps[i] = newStep(before, next, r.marks[next.ShardID], t, gap)
+	}
+	for _, s := range steps {
+		s.trackProgress(steps, gap)
+	}
+	return steps
+}
+
+func (t *Target) modelNames() []string {
+	names := []string{string(t.Labels[naming.ModelLabel])}
+	for _, s := range t.Shards {
+		names = append(names, s.Model)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// Interrupt is for a target that has gone, and may come back. It lets go of the shards, which take most of the memory.
+func (r *Recorder) Interrupt() {
+	if r.target != nil {
+		r.target, r.marks = new(*r.target), nil
+		r.target.Shards = nil
+	}
+}
+
+// Memory estimates the bytes that the history takes.
+func (r *Recorder) Memory() (bytes int64) {
+	const fixed, perMoment, perPacked, perEvent, perName, perMarks = 1000, 210, 56, 100, 100, 1000
+	t := r.target
+	if t == nil {
+		return 0
+	}
+	for _, s := range t.Shards {
+		bytes += s.memory()
+	}
+	return bytes + int64(fixed+perMoment*len(t.Recent)+perPacked*len(t.hour)+perEvent*len(t.Events)+perName*len(t.Models)+perMarks*len(r.marks))
+}

@@ -1,0 +1,167 @@
+package history
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/inference-exporter/inference_exporter/internal/figure"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
+)
+
+// maxShards bounds what is kept for a target. Any more are added up as one.
+const maxShards = 256
+
+// Gauge is one of the numbers that say how a shard is now.
+type Gauge int
+
+// The gauges.
+const (
+	Running Gauge = iota
+	Waiting
+	Deferred
+	MaxRunning
+	KVUsage
+	KVCapacity
+	Sleeping
+	BytesOnGPU
+	BytesOnCPU
+	FirstTokenObjective
+
+	gaugeCount
+)
+
+// Counter is one of the numbers that only grow.
+type Counter int
+
+// The counters.
+const (
+	Progress Counter = iota
+	PromptTokens
+	GeneratedTokens
+	TokensSoFar
+	Arrivals
+	Successes
+	Failures
+	GoodReplies
+	ServerErrors
+	Preemptions
+	PrefillSeconds
+	DecodeSeconds
+
+	counterCount
+)
+
+// source is a unified family or, with a label and its value, a part of one.
+type source struct{ key, label, value string }
+
+var gaugeSources = [gaugeCount]source{
+	Running:             {key: mapping.Running},
+	Waiting:             {key: mapping.Waiting},
+	Deferred:            {"num_requests_waiting_by_reason", "waiting_reason", "deferred"},
+	MaxRunning:          {key: mapping.MaxRunning},
+	KVUsage:             {key: "kv_cache_usage_ratio"},
+	KVCapacity:          {key: "kv_cache_capacity_tokens"},
+	Sleeping:            {key: mapping.Sleeping},
+	BytesOnGPU:          {"model_memory_bytes", "tier", "gpu"},
+	BytesOnCPU:          {"model_memory_bytes", "tier", "cpu"},
+	FirstTokenObjective: {"objective_threshold_seconds", "objective", "time_to_first_token"},
+}
+
+var counterSources = [counterCount]source{
+	Progress:        {key: mapping.Progress},
+	PromptTokens:    {key: "prompt_tokens"},
+	GeneratedTokens: {key: "generation_tokens"},
+	TokensSoFar:     {key: mapping.TokensSoFar},
+	Arrivals:        {key: "requests_received"},
+	Successes:       {key: "request_success"},
+	Failures:        {key: "request_failures"},
+	GoodReplies:     {"http_responses", "status_class", "2xx"},
+	ServerErrors:    {"http_responses", "status_class", "5xx"},
+	Preemptions:     {key: "request_preemptions"},
+	PrefillSeconds:  {key: "prefill_time_seconds"},
+	DecodeSeconds:   {key: "decode_time_seconds"},
+}
+
+// valueOf is 0 for another part of the source's family: an engine has no series for 5xx before its first.
+func (src source) valueOf(s sample.Sample) figure.Figure {
+	if src.label != "" && s.Series.Labels.Get(src.label) != src.value {
+		return figure.Of(0)
+	}
+	return figure.Of(s.Value)
+}
+
+// ShardID tells apart the parts of a target. The one with no Engine has what is counted for a whole server.
+type ShardID struct{ Model, ServedModel, Engine string }
+
+var otherShards = ShardID{Engine: "others"}
+
+func (id ShardID) compare(other ShardID) int {
+	// By length first, so that 2 comes before 10.
+	return cmp.Or(strings.Compare(id.Model, other.Model), strings.Compare(id.ServedModel, other.ServedModel),
+		cmp.Compare(len(id.Engine), len(other.Engine)), strings.Compare(id.Engine, other.Engine))
+}
+
+// Reading is the few numbers that are taken from one shard's samples.
+type Reading struct {
+	ShardID
+	Role   string
+	Gauges [gaugeCount]figure.Figure
+	Totals Counts
+}
+
+// Read returns a reading for each shard, in order. It keeps nothing of the samples, whose labels are a part of the page's text.
+func Read(lists ...[]sample.Sample) []*Reading {
+	var readings []*Reading
+	byID := map[ShardID]*Reading{}
+	readingOf := func(labels sample.Labels) *Reading {
+		id := ShardID{labels.Get(naming.ModelLabel), labels.Get(naming.ServedModelLabel), labels.Get(naming.ShardLabel)}
+		if byID[id] == nil && len(readings) >= maxShards {
+			id = otherShards
+		}
+		if byID[id] == nil {
+			id = ShardID{strings.Clone(id.Model), strings.Clone(id.ServedModel), strings.Clone(id.Engine)}
+			byID[id] = &Reading{ShardID: id, Role: strings.Clone(labels.Get(naming.RoleLabel))}
+			readings = append(readings, byID[id])
+		}
+		return byID[id]
+	}
+	var reading *Reading
+	var labels string
+	for _, samples := range lists {
+		for _, s := range samples {
+			// Most samples have the labels of the one before.
+			if reading == nil || s.Series.Labels.String() != labels {
+				reading, labels = readingOf(s.Series.Labels), s.Series.Labels.String()
+			}
+			reading.take(s)
+		}
+	}
+	slices.SortFunc(readings, func(a, b *Reading) int { return a.compare(b.ShardID) })
+	return readings
+}
+
+func (r *Reading) take(s sample.Sample) {
+	switch s.Series.Family.Key {
+	case "time_to_first_token_seconds":
+		r.Totals.FirstToken = r.Totals.FirstToken.plus(histogramOf(s))
+	case "inter_token_latency_seconds":
+		r.Totals.InterToken = r.Totals.InterToken.plus(histogramOf(s))
+	case gaugeSources[KVUsage].key:
+		r.Gauges[KVUsage] = r.Gauges[KVUsage].Greater(figure.Of(s.Value))
+	default:
+		addTo(r.Gauges[:], gaugeSources[:], s)
+		addTo(r.Totals.Counters[:], counterSources[:], s)
+	}
+}
+
+// addTo adds a sample to each of the figures whose source it is.
+func addTo(figures []figure.Figure, sources []source, s sample.Sample) {
+	for i := range sources {
+		if sources[i].key == s.Series.Family.Key {
+			figures[i] = figures[i].Plus(sources[i].valueOf(s))
+		}
+	}
+}
