@@ -1,10 +1,13 @@
-package main
+// Package binary tests the whole exporter against stand-in engines. It needs only Go.
+package binary
 
 import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
+	"log"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,7 +20,13 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+// TestMain runs the tests at the repository's top, where the docs and the saved pages are.
+func TestMain(m *testing.M) {
+	if err := os.Chdir(testbed.Root()); err != nil {
+		log.Fatal(err)
+	}
+	testbed.Main(m)
+}
 
 var (
 	versionComment = regexp.MustCompile(`^# version (\S+)`)
