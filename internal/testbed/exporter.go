@@ -10,13 +10,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 )
 
-var binaryDir string
+var (
+	binaryDir  string
+	buildFlags []string
+)
 
 var buildOnce = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv(binaryVariable); path != "" {
@@ -26,7 +30,7 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 		return "", errors.New("the package's TestMain must call testbed.Main")
 	}
 	path := filepath.Join(binaryDir, "inference_exporter")
-	build := exec.Command("go", "build", "-o", path, ".")
+	build := exec.Command("go", slices.Concat([]string{"build", "-o", path}, buildFlags)...)
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build: %w\n%s", err, output)
@@ -41,6 +45,8 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(binaryDir)
+	// A program under the race detector otherwise waits a second before it exits.
+	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	m.Run()
 }
 
@@ -67,6 +73,7 @@ func Run(t testing.TB, stdin string, args ...string) Result {
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
+	forbidRaces(t, stderr.String())
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 

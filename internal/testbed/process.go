@@ -123,11 +123,18 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		p.Stop()
+		forbidRaces(t, p.Log.String())
 		if log := p.Log.String(); t.Failed() {
 			t.Logf("output of %s:\n%s", filepath.Base(cmd.Path), log[max(0, len(log)-6000):])
 		}
 	})
 	return p
+}
+
+func forbidRaces(t testing.TB, output string) {
+	if _, report, found := strings.Cut(output, "WARNING: DATA RACE"); found {
+		t.Errorf("the program has a data race:%.6000s", report)
+	}
 }
 
 // Logged returns an error unless the output has this text.
