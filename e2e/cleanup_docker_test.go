@@ -54,6 +54,7 @@ func (d cleanupDocker) objects(t *testing.T) []string {
 }
 
 func TestCleanupOnDocker(t *testing.T) {
+	t.Parallel()
 	d := cleanupDocker{testbed.StartDocker(t)}
 	folder := t.TempDir()
 	build := exec.Command("go", "build", "-o", folder, "./testdata/idle")

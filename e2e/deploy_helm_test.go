@@ -52,6 +52,7 @@ func commentedValues(t *testing.T) string {
 }
 
 func TestHelmRendersConfigsThatTheExporterTakes(t *testing.T) {
+	t.Parallel()
 	runIn(t, testbed.Root(), "helm", "lint", "--strict", chart)
 	for name, c := range map[string]struct{ values, want string }{
 		"the defaults":            {"", "node: ${NODE_NAME}"},
@@ -88,6 +89,7 @@ func TestHelmRendersConfigsThatTheExporterTakes(t *testing.T) {
 }
 
 func TestHelmRefusesMistakes(t *testing.T) {
+	t.Parallel()
 	for values, place := range map[string]string{
 		"podmonitor: {enabled: true}":                                  "podmonitor",
 		"image: {tag: 1.10}":                                           "/image/tag",
@@ -133,6 +135,7 @@ func keysMissingFrom(schema jsonSchema, section reflect.Type, path string) (miss
 }
 
 func TestHelmSchemaAdmitsTheConfigFilesKeys(t *testing.T) {
+	t.Parallel()
 	schema := decodeAs[jsonSchema](t, shipped(t, chart+"/values.schema.json")).Definitions["config"]
 	// These two belong beside a GPUStack worker, where the chart does not run.
 	if got, want := keysMissingFrom(schema, reflect.TypeFor[config.Config](), ""), []string{"gpustack", "cleanup"}; !slices.Equal(got, want) {

@@ -32,6 +32,7 @@ DCGM_FI_DEV_GPU_UTIL{gpu="1",UUID="GPU-00000000-0000-0000-0000-000000000002",nam
 `
 
 func TestDeployKubernetes(t *testing.T) {
+	t.Parallel()
 	engine := httptest.NewServer(threeRunning)
 	t.Cleanup(engine.Close)
 	gpus := testbed.StartEngine(t, twoGPUs, "")

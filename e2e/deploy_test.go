@@ -55,6 +55,7 @@ var threeRunning = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request)
 })
 
 func TestDeployCompose(t *testing.T) {
+	t.Parallel()
 	var project struct {
 		Services map[string]struct {
 			Build       struct{ Context, Dockerfile string }
@@ -100,6 +101,7 @@ func TestDeployCompose(t *testing.T) {
 }
 
 func TestDeploySystemd(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	unit := strings.NewReplacer(
 		"=inference_exporter ", "="+testbed.Binary(t)+" ",

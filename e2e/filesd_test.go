@@ -15,6 +15,7 @@ import (
 )
 
 func TestFileSDFollowsAConfigMap(t *testing.T) {
+	t.Parallel()
 	first := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 1))
 	second := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/v2/stats", 2))
 	dir, generation := t.TempDir(), 0
@@ -53,6 +54,7 @@ func TestFileSDFollowsAConfigMap(t *testing.T) {
 }
 
 func TestFileSDMergesWithStaticTargets(t *testing.T) {
+	t.Parallel()
 	var scrapes atomic.Int64
 	shared := testbed.ServeOn(t, "127.0.0.1", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/metrics" {

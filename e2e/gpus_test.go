@@ -36,6 +36,7 @@ func awaitNear(t *testing.T, server *testbed.Prometheus, query string, want, tol
 
 // The example of docs/gpus.md, scraped through /sd, with a second exporter that sees the same GPUs.
 func TestTheWorkedExampleOfCostAndEnergy(t *testing.T) {
+	t.Parallel()
 	docs, started := shipped(t, "docs/gpus.md"), time.Now()
 	testbed.Contains(t, docs, "1,000 tokens a second", "400 W")
 	engine, source := testbed.StartEngine(t, "", "0.18.0"), testbed.StartEngine(t, "", "")
@@ -88,6 +89,7 @@ func serveSidecar(t *testing.T, source string, holders []collector.Target) *test
 }
 
 func TestTheModelsWattsAndTheUnattributedAreTheHosts(t *testing.T) {
+	t.Parallel()
 	var sidecars []*testbed.Exporter
 	var watts float64
 	for seed := range uint64(25) {

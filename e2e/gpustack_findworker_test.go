@@ -12,6 +12,7 @@ import (
 )
 
 func TestGPUStackFindWorker(t *testing.T) {
+	t.Parallel()
 	server, dir := gpustacktest.Start(t, gpustacktest.V21), t.TempDir()
 	server.StartWorker(t, gpustacktest.Worker{ID: 1, Name: "worker-1"}, gpustacktest.Files())
 	server.StartWorker(t, gpustacktest.Worker{ID: 2, Name: "worker-2"}, gpustacktest.Files("/models/qwen"))

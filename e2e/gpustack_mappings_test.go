@@ -79,6 +79,7 @@ func startMappedServer(t *testing.T) *gpustacktest.Server {
 }
 
 func TestGPUStackMappingModes(t *testing.T) {
+	t.Parallel()
 	const refreshed = "inference_exporter_gpustack_mappings_last_refresh_successful"
 	server, dir := startMappedServer(t), t.TempDir()
 	configure := func(settings string) { testbed.WriteFile(t, dir, "config.yml", gpustackConfig(server, settings)) }
@@ -115,6 +116,7 @@ func TestGPUStackMappingModes(t *testing.T) {
 }
 
 func TestGPUStackMappingsFallBackToTheBuiltInOnes(t *testing.T) {
+	t.Parallel()
 	server := startMappedServer(t)
 	server.Break(gpustacktest.MetricsConfig, gpustacktest.Status(http.StatusInternalServerError))
 	exporter := startBesideWorker(t, server, "mappings: replace")
@@ -123,6 +125,7 @@ func TestGPUStackMappingsFallBackToTheBuiltInOnes(t *testing.T) {
 }
 
 func TestGPUStackRecordedMappings(t *testing.T) {
+	t.Parallel()
 	for _, release := range []string{"v2.0.3", "v2.1.2", "v2.2.3"} {
 		for mode, successes := range map[string]float64{"overlay": 10, "replace": 30} {
 			t.Run(release+"/"+mode, func(t *testing.T) {

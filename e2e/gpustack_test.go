@@ -60,6 +60,7 @@ vllm:spec_decode_draft_acceptance_rate{model_name="served"} 0.25
 `
 
 func TestGPUStackWithTheShippedPrometheusConfig(t *testing.T) {
+	t.Parallel()
 	server := gpustacktest.Start(t, gpustacktest.V22)
 	server.PutWorker(gpustacktest.Worker{ID: 1, Name: "worker-1", IP: "127.0.0.1", MetricsPort: portOf(servePlainText(t, pythonWorkerPage))})
 	server.PutBackend(gpustacktest.Backend{ID: 5, Name: "llama-custom", DefaultVersion: "v1", Versions: []string{"v1"}})
@@ -134,6 +135,7 @@ func checkModelDashboard(t *testing.T, prometheus *testbed.Prometheus) {
 }
 
 func TestGPUStackManyInstancesThroughOutages(t *testing.T) {
+	t.Parallel()
 	const count = 250
 	server := gpustacktest.Start(t, gpustacktest.V21)
 	server.PutModel(gpustacktest.Model{ID: 1, Name: "m", Backend: "vLLM"})
@@ -200,6 +202,7 @@ func TestGPUStackManyInstancesThroughOutages(t *testing.T) {
 }
 
 func TestGPUStackFollowerWithAnAPIServer(t *testing.T) {
+	t.Parallel()
 	server := gpustacktest.Start(t, gpustacktest.V22)
 	server.PutModel(gpustacktest.Model{ID: 1, Name: "wide", Backend: "vLLM", Parameters: []string{"--data-parallel-hybrid-lb"}})
 	server.PutInstance(gpustacktest.Instance{
@@ -220,6 +223,7 @@ func TestGPUStackFollowerWithAnAPIServer(t *testing.T) {
 }
 
 func TestGPUStackVersions(t *testing.T) {
+	t.Parallel()
 	for release, wantWrites := range map[gpustacktest.Release]int{gpustacktest.V20: 0, gpustacktest.V21: 1, gpustacktest.V22: 1} {
 		t.Run(string(release), func(t *testing.T) {
 			server := gpustacktest.Start(t, release)
@@ -265,6 +269,7 @@ func TestGPUStackVersions(t *testing.T) {
 }
 
 func TestGPUStackWaitsForTheTokenAndExplainsSkips(t *testing.T) {
+	t.Parallel()
 	server := gpustacktest.Start(t, gpustacktest.V21)
 	testbed.Must(t, os.Remove(server.TokenFile))
 	var asked atomic.Int32

@@ -36,6 +36,7 @@ func importGoImage(t *testing.T, docker *testbed.Docker, image string, certifica
 }
 
 func TestImage(t *testing.T) {
+	t.Parallel()
 	engine := httptest.NewTLSServer(threeRunning)
 	defer engine.Close()
 	// The download cache has the layout of a module proxy.

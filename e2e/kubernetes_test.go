@@ -52,6 +52,7 @@ spec: {nodeName: %s, containers: [{name: engine, image: none, ports: [%s]}]}
 }
 
 func TestKubernetesDiscovery(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.StartKubernetes(t)
 	for _, namespace := range []string{"monitoring", "serving", "staging"} {
 		cluster.CreateNamespace(t, namespace)

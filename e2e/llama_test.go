@@ -17,6 +17,7 @@ import (
 )
 
 func TestLlamaThroughPrometheus(t *testing.T) {
+	t.Parallel()
 	address := testbed.FreeAddress(t)
 	llama := testbed.StartLlama(t, address)
 	exporter := testbed.StartExporter(t, "--target", "tiny="+address)
@@ -64,6 +65,7 @@ func TestLlamaThroughPrometheus(t *testing.T) {
 
 // No scrape fails and no counter falls, so only the start time in its header tells.
 func TestLlamaRestartsBetweenTwoScrapes(t *testing.T) {
+	t.Parallel()
 	llama := testbed.StartLlama(t, testbed.FreeAddress(t))
 	exporter := testbed.StartExporter(t, "--target", llama.Address)
 	testbed.Must(t, llama.Complete(3))
@@ -80,6 +82,7 @@ func TestLlamaRestartsBetweenTwoScrapes(t *testing.T) {
 }
 
 func TestLlamaEmbeddingsShowProgress(t *testing.T) {
+	t.Parallel()
 	llama := testbed.StartLlama(t, testbed.FreeAddress(t), "--embeddings", "--pooling", "mean")
 	exporter := testbed.StartExporter(t, "--target", llama.Address)
 	before := exporter.Scrape(t).Select("gpustack:progress_total")
@@ -102,6 +105,7 @@ func llamaIsAsleep(llama *testbed.Llama) error {
 }
 
 func TestLlamaSleep(t *testing.T) {
+	t.Parallel()
 	llama := testbed.StartLlama(t, testbed.FreeAddress(t), "--sleep-idle-seconds", "3")
 	exporter := testbed.StartExporter(t, "--target", llama.Address)
 	testbed.Eventually(t, time.Minute, func() error { return llamaIsAsleep(llama) })
@@ -124,6 +128,7 @@ func TestLlamaSleep(t *testing.T) {
 }
 
 func TestLlamaRouterLoadsNoModel(t *testing.T) {
+	t.Parallel()
 	models := filepath.Dir(testbed.WriteFile(t, t.TempDir(), "tiny.gguf", string(testbed.TinyModel())))
 	router := testbed.StartLlamaWith(t, testbed.FreeAddress(t), "--models-dir", models, "--metrics", "-c", "1024")
 	exporter := testbed.StartExporter(t, "--target", "model="+router.Address+"/metrics?model=tiny", "--target", "bare="+router.Address)
@@ -142,6 +147,7 @@ func TestLlamaRouterLoadsNoModel(t *testing.T) {
 }
 
 func TestLlamaRefusals(t *testing.T) {
+	t.Parallel()
 	keyed := testbed.StartLlama(t, testbed.FreeAddress(t), "--api-key", "canary-key")
 	off := testbed.StartLlamaWith(t, testbed.FreeAddress(t), "-m", testbed.WriteFile(t, t.TempDir(), "tiny.gguf", string(testbed.TinyModel())), "-c", "1024")
 	exporter := testbed.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", fmt.Sprintf(`targets:

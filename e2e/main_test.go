@@ -1,6 +1,7 @@
 //go:build e2e
 
 // Package e2e runs the exporter's binary against real components. See docs/testing.md.
+// A test is parallel unless it sets the environment or needs the exporter to be on time.
 package e2e
 
 import (

@@ -74,6 +74,7 @@ func requirePeakBelow(t *testing.T, exporter *testbed.Exporter, mebibytes uint64
 }
 
 func TestLargePagesThatKeepChangingStayWithinMemory(t *testing.T) {
+	t.Parallel()
 	const engines, priorities = 8, 20_000
 	var urls []string
 	for range engines {
@@ -92,6 +93,7 @@ func TestLargePagesThatKeepChangingStayWithinMemory(t *testing.T) {
 }
 
 func TestManyScrapersStayWithinMemory(t *testing.T) {
+	t.Parallel()
 	const engines, scrapers = 160, 100
 	page := string(enginesim.VLLM("0.18.0", "m", 1).Page())
 	var urls []string
@@ -165,6 +167,7 @@ func (e cappedExporter) requireAlive(t *testing.T) {
 }
 
 func TestUnderARealMemoryCap(t *testing.T) {
+	t.Parallel()
 	docker := startCappedDocker(t)
 	urls := []string{testbed.StartEngine(t, "vllm:num_requests_running 3\n", "").URL}
 	for range 4 {

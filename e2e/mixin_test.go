@@ -170,6 +170,7 @@ func hasNumber(page testbed.Page) bool {
 }
 
 func TestMixin(t *testing.T) {
+	t.Parallel()
 	// Both demos use the same target names, as sidecars may.
 	troubled, noProgress := startTroubledEngine(t), testbed.StartEngine(t, "te_queue_size 3\n", "")
 	others := testbed.StartExporter(t, "--target", "troubled="+troubled.URL, "--target", "no-progress="+noProgress.URL)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestOllamaThroughPrometheus(t *testing.T) {
+	t.Parallel()
 	ollama := testbed.StartOllama(t)
 	ollama.Create(t, "other")
 	exporter := testbed.StartExporter(t, "--target", ollama.Address)

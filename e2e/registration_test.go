@@ -56,6 +56,7 @@ func (r registrar) register(t *testing.T, name, url string, want int) {
 }
 
 func TestRegistrationByTheDocumentedCommands(t *testing.T) {
+	t.Parallel()
 	engine := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 3))
 	exporter := startRegistrar(t, "reap_timeout: 5m", "--log.level=debug")
 	script := strings.NewReplacer("\\\n", "", "localhost:10152", exporter.Address, "127.0.0.1:8000", engine).
@@ -88,10 +89,12 @@ func TestRegistrationByTheDocumentedCommands(t *testing.T) {
 }
 
 func TestRegistrationRoutesExistOnlyWhenConfigured(t *testing.T) {
+	t.Parallel()
 	registrar{testbed.StartExporter(t), testbed.Client}.register(t, "a", "127.0.0.1:1", http.StatusNotFound)
 }
 
 func TestRegistrationCannotTakeOverAStaticTarget(t *testing.T) {
+	t.Parallel()
 	static := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 1))
 	other := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 2))
 	exporter := startRegistrar(t, "", "--target", "static="+static)
@@ -102,6 +105,7 @@ func TestRegistrationCannotTakeOverAStaticTarget(t *testing.T) {
 }
 
 func TestRegistrationReachesOnlyAllowedNetworks(t *testing.T) {
+	t.Parallel()
 	// The forbidden address is 127.0.0.1, so that a host name leads to it too.
 	var trespasses, probes atomic.Int64
 	forbidden := testbed.ServeOn(t, "127.0.0.1", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -147,6 +151,7 @@ func TestRegistrationReachesOnlyAllowedNetworks(t *testing.T) {
 }
 
 func TestRegistrationCyclesLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
 	const batch, warmUp, cycles = 250, 1000, 10_000
 	engine := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 1))
 	exporter := startRegistrar(t, "reap_timeout: 1ms, grace_period: 10m")

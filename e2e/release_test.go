@@ -46,9 +46,10 @@ func checkDemoRuns(t *testing.T, binary, version string) {
 }
 
 func TestRelease(t *testing.T) {
+	t.Parallel()
 	clone, dist := taggedClone(t, "v0.98.7"), filepath.Join(t.TempDir(), "dist")
 	version := "0.98.7-SNAPSHOT-" + runIn(t, clone, "git", "rev-parse", "--short", "HEAD")
-	runIn(t, clone, "goreleaser", "release", "--snapshot", "--clean", "--timeout=1h")
+	runIn(t, clone, "nice", "goreleaser", "release", "--snapshot", "--clean", "--timeout=1h")
 	testbed.Must(t, os.Rename(filepath.Join(clone, "dist"), dist))
 	testbed.Must(t, os.RemoveAll(clone))
 	runIn(t, dist, "sha256sum", "--check", "sha256sums.txt")
@@ -110,12 +111,12 @@ func checkDeb(t *testing.T, deb, version string) {
 	root, bin := t.TempDir(), t.TempDir()
 	calls := filepath.Join(bin, "calls")
 	testbed.Must(t, os.Chmod(testbed.WriteFile(t, bin, "systemctl", "#!/bin/sh\necho \"$*\" >>"+calls+"\n"), 0o755))
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	testbed.WriteFile(t, root, "var/lib/dpkg/status", "")
 	dpkg := func(wantCalls string, args ...string) {
 		t.Helper()
 		testbed.WriteFile(t, bin, "calls", "")
-		runIn(t, root, "dpkg", append([]string{"--root", root, "--log", filepath.Join(bin, "log"), "--force-script-chrootless"}, args...)...)
+		runIn(t, root, "env", append([]string{"PATH=" + bin + ":" + os.Getenv("PATH"),
+			"dpkg", "--root", root, "--log", filepath.Join(bin, "log"), "--force-script-chrootless"}, args...)...)
 		if got := testbed.ReadFile(t, calls); got != wantCalls {
 			t.Errorf("dpkg %s called systemctl with %q, want %q", args[0], got, wantCalls)
 		}
@@ -145,9 +146,9 @@ func checkInstalled(t *testing.T, root, version string) {
 }
 
 func TestReleaseGoInstall(t *testing.T) {
+	t.Parallel()
 	clone, bin := taggedClone(t, "v0.98.7"), t.TempDir()
-	t.Setenv("GOBIN", bin)
-	runIn(t, clone, "go", "install", "-buildvcs=auto", ".") // Go's default, which GOFLAGS may have turned off.
+	runIn(t, clone, "env", "GOBIN="+bin, "go", "install", "-buildvcs=auto", ".") // Go's default, which GOFLAGS may have turned off.
 	revision := runIn(t, clone, "git", "rev-parse", "HEAD")
 
 	testbed.Must(t, os.RemoveAll(clone))

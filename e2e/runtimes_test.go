@@ -28,6 +28,7 @@ func limitInFlags(t *testing.T, args []string) float64 {
 }
 
 func TestPrometheusTakesEveryCapturedPageAtOnce(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob(filepath.Join(testbed.Shared(t, "corpus"), "*.prom"))
 	testbed.Must(t, err)
 	var args []string
@@ -62,6 +63,7 @@ scrape_configs:
 }
 
 func TestAlignedBucketsMergeAcrossRuntimes(t *testing.T) {
+	t.Parallel()
 	const median, sigma, requests = 0.25, 0.5, 100_000
 	serve := func(name string, bounds ...float64) string {
 		var page strings.Builder
@@ -94,6 +96,7 @@ func TestAlignedBucketsMergeAcrossRuntimes(t *testing.T) {
 
 // Prometheus takes any fall of a native histogram's bucket for a reset, and then counts all its observations again.
 func TestAlignedBucketsAsNativeHistogramsNeverReset(t *testing.T) {
+	t.Parallel()
 	const name, already = "sglang:time_to_first_token_seconds", 30_000
 	engine := testbed.StartEngine(t, "", "")
 	var scrapes atomic.Int64

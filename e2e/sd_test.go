@@ -14,6 +14,7 @@ import (
 )
 
 func TestSDGivesEachEngineItsOwnUp(t *testing.T) {
+	t.Parallel()
 	const oddName = "serving/qwen 0&a=b"
 	var broken atomic.Bool
 	steady := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 1))
@@ -50,6 +51,7 @@ func TestSDGivesEachEngineItsOwnUp(t *testing.T) {
 }
 
 func TestSDTargetParameterNamesOneKnownTarget(t *testing.T) {
+	t.Parallel()
 	var others atomic.Int64
 	other := testbed.ServeOn(t, "127.0.0.1", http.HandlerFunc(func(http.ResponseWriter, *http.Request) { others.Add(1) }))
 	exporter := testbed.StartExporter(t, "--target", "other="+other, "--target", "down=me:CANARY@"+testbed.FreeAddress(t),

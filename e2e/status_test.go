@@ -39,6 +39,7 @@ func behindPrefix(t *testing.T, exporter *testbed.Exporter) string {
 }
 
 func TestStatusPageInChromium(t *testing.T) {
+	t.Parallel()
 	b := startBrowser(t)
 	for name, test := range map[string]func(*testing.T, *browser){
 		"a killed engine turns red, and a lost exporter shows": killedEngineTurnsRed,

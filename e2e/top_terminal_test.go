@@ -80,6 +80,7 @@ func (term terminal) requireRestored() {
 }
 
 func TestTopInATerminal(t *testing.T) {
+	t.Parallel()
 	t.Run("the demo, by its keys", func(t *testing.T) {
 		term := startTop(t, "", "--incident stall")
 		term.await(`> simulated-vllm-dp2 +stalled`, `no_progress on simulated-vllm-dp2`)
@@ -139,6 +140,7 @@ func TestBareTopFindsThisHostsEngines(t *testing.T) {
 }
 
 func TestTopWithAnExportersConfigChangesNothing(t *testing.T) {
+	t.Parallel()
 	server := gpustacktest.Start(t, gpustacktest.V22)
 	engine := testbed.ServeOn(t, "127.0.0.1", testbed.MarkedEngine("/metrics", 0))
 	runOnWorker(server, gpustacktest.Model{ID: 1, Name: "qwen", Backend: "vLLM"}, engine)

@@ -73,6 +73,7 @@ func requireTrueRate(t *testing.T, received func() int, args ...string) {
 }
 
 func TestTopOnVLLM(t *testing.T) {
+	t.Parallel()
 	vllm := testbed.StartVLLM(t, testbed.VLLMOptions{
 		Flags: []string{"--max-num-seqs", "4", "--enable-server-load-tracking"}, StepTime: 20 * time.Millisecond,
 	})
@@ -194,6 +195,7 @@ func keepLlamaBusy(t *testing.T, address string, clients, tokensEach int) (recei
 }
 
 func TestTopOnLlama(t *testing.T) {
+	t.Parallel()
 	llama := testbed.StartLlama(t, testbed.FreeAddress(t))
 	target := "--target=" + llama.Address
 	t.Run("busy and well, with answers longer than the window", func(t *testing.T) {

@@ -75,6 +75,7 @@ func awaitFirstToken(t *testing.T, call *testbed.Call) {
 const stalledShards = `gpustack:num_requests_running + gpustack:num_requests_waiting > 0 and rate(gpustack:progress_total[4s]) == 0`
 
 func TestVLLMThroughPrometheus(t *testing.T) {
+	t.Parallel()
 	v := watchVLLM(t, testbed.VLLMOptions{KVBlocks: 600, Flags: []string{"--max_num_s=2", "--enable-server-load-tracking"}})
 	// These two count from the start, so they come first.
 	t.Run("exact tokens", v.checkExactTokens)
@@ -258,6 +259,7 @@ func TestVLLMWithTwoEngines(t *testing.T) {
 }
 
 func TestVLLMWithTwoAPIServers(t *testing.T) {
+	t.Parallel()
 	v := watchVLLM(t, testbed.VLLMOptions{Flags: []string{"--api-server-count", "2", "--max_num_seqs", "2"}})
 	v.prometheus.Await(t, `absent({__name__=~"gpustack:(num_requests_running|kv_cache_capacity_tokens)"})`, 1)
 	testbed.Contains(t, testbed.Run(t, "", "explain", v.Address).Stdout, "it appears with the first request", "or with --api-server-count above 1")

@@ -32,6 +32,7 @@ func awaitUp(t *testing.T, exporter *testbed.Exporter, target string, up float64
 }
 
 func TestTheKeyGoesOnlyToProcessesOfTrustedUsers(t *testing.T) {
+	t.Parallel()
 	tokens := testbed.ServeOn(t, "127.0.0.1", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"access_token": %q}`, engineKey)
@@ -64,6 +65,7 @@ func TestTheKeyGoesOnlyToProcessesOfTrustedUsers(t *testing.T) {
 }
 
 func TestADiscoveredTargetFollowsRedirectsOnlyToItself(t *testing.T) {
+	t.Parallel()
 	private := testbed.StartEngine(t, "private_number 1\n", "")
 	away := http.RedirectHandler(private.URL+"/metrics", http.StatusFound)
 	toItself := http.NewServeMux()
@@ -91,6 +93,7 @@ func TestADiscoveredTargetFollowsRedirectsOnlyToItself(t *testing.T) {
 }
 
 func TestAKeyTypedAsAFilesNameIsNotShown(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testbed.WriteFile(t, dir, "real", "text")
 	exporter := testbed.StartExporter(t, "--web.enable-lifecycle", "--log.level=debug", "--config.file", testbed.WriteFile(t, dir, "config.yml", "{}"))

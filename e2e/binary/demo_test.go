@@ -9,6 +9,7 @@ import (
 )
 
 func TestDemoIncidents(t *testing.T) {
+	t.Parallel()
 	t.Run("the help and the error for a wrong name list them", func(t *testing.T) {
 		help, wrong := testbed.Run(t, "", "demo", "--help"), testbed.Run(t, "", "demo", "--incident", "fire")
 		for _, incident := range enginesim.Incidents {

@@ -22,6 +22,7 @@ func codeBlocks(t *testing.T, path, language string) (blocks []string) {
 }
 
 func TestTheDocumentedRuntimeNeedsOnlyItsFile(t *testing.T) {
+	t.Parallel()
 	texts := codeBlocks(t, "docs/mappings.md", "text")
 	engine := testbed.StartEngine(t, "", "")
 	engine.Handle("/metrics", nil)
@@ -36,6 +37,7 @@ func TestTheDocumentedRuntimeNeedsOnlyItsFile(t *testing.T) {
 }
 
 func TestDocumentedFilesAreValid(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testbed.WriteFile(t, dir, "key.txt", "key")
 	for page, flag := range map[string]string{"docs/configuration.md": "--config.file", "docs/mappings.md": "--mappings.file", "docs/metrics.md": "--mappings.file"} {
@@ -48,6 +50,7 @@ func TestDocumentedFilesAreValid(t *testing.T) {
 }
 
 func TestEveryFlagIsDocumented(t *testing.T) {
+	t.Parallel()
 	docs := "--help --help-long --help-man"
 	for _, page := range []string{"configuration", "explain", "gpustack", "top"} {
 		docs += testbed.ReadFile(t, "docs/"+page+".md")
@@ -58,6 +61,7 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
+	t.Parallel()
 	pages, err := filepath.Glob("*/*.md")
 	testbed.Must(t, err)
 	punctuation, heading := regexp.MustCompile(`[^\w -]`), regexp.MustCompile(`(?m)^#+ (.*)$`)

@@ -21,6 +21,7 @@ func runExplain(t *testing.T, code int, stdin string, args ...string) string {
 }
 
 func TestExplainGivesEachRuleAndEachReason(t *testing.T) {
+	t.Parallel()
 	const page = "testdata/vllm-blocks.prom"
 	testbed.Contains(t, runExplain(t, 0, "", page), "runtime vLLM (detected), version unknown", "needs a version: vllm:gpu_prefix_cache_hits_total",
 		"not on this page: vllm:num_requests_running", "vLLM has none", "that no rule uses (2)\n  vllm:gpu_prefix_cache_hits_total (counter)")
@@ -33,6 +34,7 @@ func TestExplainGivesEachRuleAndEachReason(t *testing.T) {
 }
 
 func TestExplainSaysWhatToDoAboutAnAbsence(t *testing.T) {
+	t.Parallel()
 	testbed.Contains(t, runExplain(t, 0, "llamacpp:requests_processing 1\n", "-"),
 		"  gpustack:kv_cache_usage_ratio\n    Only in builds up to about b5440. Watch",
 		"  gpustack:prompt_tokens_cached_total gpustack:prefix_cache_queries_total gpustack:prefix_cache_hits_total\n    Only in builds from")
@@ -46,6 +48,7 @@ func TestExplainSaysWhatToDoAboutAnAbsence(t *testing.T) {
 }
 
 func TestExplainGivesWhatAScrapeServes(t *testing.T) {
+	t.Parallel()
 	const path = "testdata/sglang-dp2-tp2.prom"
 	engine := testbed.StartEngine(t, testbed.ReadFile(t, path), "0.5.18")
 	flags := []string{"--metrics.align-buckets", "--target", "sglang-dp2-tp2.prom=" + engine.URL}
@@ -63,6 +66,7 @@ func TestExplainGivesWhatAScrapeServes(t *testing.T) {
 }
 
 func TestExplainAgainst(t *testing.T) {
+	t.Parallel()
 	const old = "testdata/vllm-v0.prom"
 	page := testbed.ReadFile(t, old)
 	harmless := strings.NewReplacer("gpu_cache_usage_perc", "kv_cache_usage_perc", `le="0.025"`, `le="0.05"`,
@@ -76,6 +80,7 @@ func TestExplainAgainst(t *testing.T) {
 }
 
 func TestExplainErrorsAreNotMistakenForALoss(t *testing.T) {
+	t.Parallel()
 	testbed.Contains(t, runExplain(t, 2, "", "none.prom"), "none.prom: no such file")
 	testbed.Contains(t, runExplain(t, 2, "", "testdata/tgi.prom", "--against", "-"), "nothing on the --against page stdin is mapped")
 	testbed.Contains(t, runExplain(t, 2, "<html>", "-"), "HTML")
@@ -86,6 +91,7 @@ func TestExplainErrorsAreNotMistakenForALoss(t *testing.T) {
 }
 
 func TestExplainListsOnlyTheFirstSeriesAndNamesALimit(t *testing.T) {
+	t.Parallel()
 	shards := func(count int) string {
 		var lines strings.Builder
 		for shard := range count {

@@ -13,6 +13,7 @@ import (
 )
 
 func TestGPUStackAssignsTheGPUs(t *testing.T) {
+	t.Parallel()
 	server := gpustacktest.Start(t, gpustacktest.V22)
 	// GPUStack's indexes, its list and dcgm-exporter each have another order.
 	server.PutWorker(gpustacktest.Worker{ID: 1, Name: "w1", IP: "127.0.0.1", GPUs: []gpustacktest.GPU{

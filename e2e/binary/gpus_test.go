@@ -19,6 +19,7 @@ import (
 )
 
 func TestCapturedGPUPagesGiveTheExpectedValues(t *testing.T) {
+	t.Parallel()
 	dir := testbed.Shared(t, "gpus")
 	table := csv.NewReader(strings.NewReader(testbed.ReadFile(t, dir, "expected.tsv")))
 	table.Comma = '\t'
@@ -120,6 +121,7 @@ targets: [{name: a, url: %q, gpus: %s}]
 }
 
 func TestExplainReadsGPUSources(t *testing.T) {
+	t.Parallel()
 	source := testbed.StartEngine(t, twoGPUs, "")
 	for _, report := range []string{runExplain(t, 0, twoGPUs, "-"), runExplain(t, 0, "", source.URL)} {
 		testbed.Contains(t, report, "GPU source dcgm-exporter", "from DCGM_FI_DEV_POWER_USAGE", `gpu="1"`,
@@ -137,6 +139,7 @@ func TestExplainReadsGPUSources(t *testing.T) {
 }
 
 func TestTheDemoHasGPUs(t *testing.T) {
+	t.Parallel()
 	page := testbed.StartExporter(t, "demo", "--incident", "gpu-fault").Scrape(t)
 	testbed.Must(t, errors.Join(
 		page.Select("gpustack:gpu_price_per_hour", "simulated=true").Count(8),

@@ -15,6 +15,7 @@ import (
 
 // The pages in testdata/incidents were written from the engines' source, with invented values. The table is model-labelled.
 func TestEnginesInTroubleGiveTheExpectedValues(t *testing.T) {
+	t.Parallel()
 	t.Run("the project's pages", func(t *testing.T) { checkIncidents(t, "testdata/incidents") })
 	t.Run("the shared pages", func(t *testing.T) { checkIncidents(t, testbed.Shared(t, "incidents")) })
 }
@@ -72,6 +73,7 @@ func checkIncidentRow(page testbed.Page, row []string) error {
 }
 
 func TestRequestsThatLeakedFromVLLMsLoadDoNotWait(t *testing.T) {
+	t.Parallel()
 	engine := testbed.StartEngine(t, "", "")
 	exporter := testbed.StartExporter(t, "--target", engine.URL)
 	for _, step := range []struct {

@@ -60,6 +60,7 @@ func TestGoldenPages(t *testing.T) {
 }
 
 func TestCapturedPagesGiveTheExpectedValues(t *testing.T) {
+	t.Parallel()
 	corpus := testbed.Shared(t, "corpus")
 	table := csv.NewReader(strings.NewReader(testbed.ReadFile(t, corpus, "expected.tsv")))
 	table.Comma = '\t'

@@ -17,6 +17,7 @@ import (
 )
 
 func TestTheVerbatimPageKeepsAnEnginesSpellingAndLabels(t *testing.T) {
+	t.Parallel()
 	const page = `# TYPE vllm:e2e_request_latency_seconds histogram
 vllm:e2e_request_latency_seconds_bucket{le="1.0",model_name="org/model"} 2
 vllm:e2e_request_latency_seconds_bucket{le="1e+06",model_name="org/model"} 2
@@ -42,6 +43,7 @@ gc_count 1
 }
 
 func TestOpenMetricsHasTheSameSeriesAsText(t *testing.T) {
+	t.Parallel()
 	const page = `# HELP vllm:prompt_tokens_total A "quoted" help.
 # TYPE vllm:prompt_tokens_total counter
 vllm:prompt_tokens_total 5
@@ -90,6 +92,7 @@ func ask(t *testing.T, exporter *testbed.Exporter, route string) *net.TCPConn {
 }
 
 func TestAClientThatHalfClosesGetsTheTruePage(t *testing.T) {
+	t.Parallel()
 	engine, asked, answer := startHeldEngine(t)
 	exporter := testbed.StartExporter(t, "--target", engine.URL)
 	conn := ask(t, exporter, "/metrics")
@@ -199,6 +202,7 @@ func TestMoreTargetsThanOpenFiles(t *testing.T) {
 }
 
 func TestARequestWithTooManyHeadersIsRefused(t *testing.T) {
+	t.Parallel()
 	exporter := testbed.StartExporter(t)
 	for count, want := range map[int]int{150: http.StatusOK, 201: http.StatusRequestHeaderFieldsTooLarge} {
 		if status, _, err := testbed.Request(http.MethodGet, exporter.URL("/metrics"), "", http.Header{"X": make([]string, count)}); status != want {

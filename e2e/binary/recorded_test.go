@@ -45,6 +45,7 @@ func checkRecordedPages(t *testing.T, dir string, routes map[string]http.Handler
 }
 
 func TestPagesRecordedFromVLLM(t *testing.T) {
+	t.Parallel()
 	ratio := func(used, blocks float64) string { return strconv.FormatFloat(1-(blocks-used)/blocks, 'g', -1, 64) }
 	checkRecordedPages(t, testbed.Shared(t, "recorded", "vllm"), nil, []recordedValue{
 		{"idle", "kv_cache_capacity_tokens", "-", "16384", "It has 1024 blocks of 16"},
@@ -81,6 +82,7 @@ func replay(t *testing.T, dir, file string) http.HandlerFunc {
 }
 
 func TestPagesRecordedFromLlamaCpp(t *testing.T) {
+	t.Parallel()
 	dir := testbed.Shared(t, "recorded", "llamacpp")
 	checkRecordedPages(t, dir, map[string]http.HandlerFunc{"/props": replay(t, dir, "props.http")}, []recordedValue{
 		{"metrics-idle", "max_running_requests", "model_name=tiny", "2", "/props has the slots and the model"},
@@ -95,6 +97,7 @@ func TestPagesRecordedFromLlamaCpp(t *testing.T) {
 }
 
 func TestRefusalsRecordedFromLlamaCpp(t *testing.T) {
+	t.Parallel()
 	dir := testbed.Shared(t, "recorded", "llamacpp")
 	for _, c := range []struct{ name, props, metrics, want string }{
 		{"metrics are off", "metrics-off.props.http", "metrics-off.metrics.http", "start it with --metrics"},

@@ -51,6 +51,7 @@ func requireStatus(t *testing.T, want int, method, url string) string {
 }
 
 func TestRoutes(t *testing.T) {
+	t.Parallel()
 	engine := testbed.StartEngine(t, busyPage, "0.11.0")
 	exporter := testbed.StartExporter(t, "--target=a/b c="+engine.URL, "--target=down="+testbed.FreeAddress(t), "--metrics.prefix=llm_")
 	for _, route := range []string{"/", "/api/v1/status", "/sd", "/explain?target=down", "/-/healthy", "/-/ready"} {
@@ -73,6 +74,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestFormatsAndCompression(t *testing.T) {
+	t.Parallel()
 	exporter := testbed.StartExporter(t, "--target", testbed.StartEngine(t, busyPage, "").URL)
 	protobuf := expfmt.NewFormat(expfmt.TypeProtoDelim)
 	for accept, want := range map[string]expfmt.FormatType{"": expfmt.TypeTextPlain, "application/openmetrics-text,text/plain;q=0.5": expfmt.TypeOpenMetrics, string(protobuf): expfmt.TypeProtoDelim} {
@@ -114,6 +116,7 @@ func TestPrometheusTimeoutHeaderSetsTheDeadline(t *testing.T) {
 }
 
 func TestABadReloadKeepsTheLastGoodState(t *testing.T) {
+	t.Parallel()
 	dir, engine := t.TempDir(), testbed.StartEngine(t, busyPage+"vllm:queue 8\n", "")
 	write := func(name, mappings string) (string, string) {
 		return testbed.WriteFile(t, dir, "config.yml", fmt.Sprintf("targets:\n- {url: %q, %s}", engine.URL, name)), testbed.WriteFile(t, dir, "mappings.yml", mappings)
@@ -169,6 +172,7 @@ func TestSIGTERMFinishesTheScrapeInFlight(t *testing.T) {
 }
 
 func TestTLSAndCredentialsOnBothSides(t *testing.T) {
+	t.Parallel()
 	engine := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer engine-key" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -211,6 +215,7 @@ func TestTLSAndCredentialsOnBothSides(t *testing.T) {
 }
 
 func TestAProxyIsUsedOnlyWhenConfigured(t *testing.T) {
+	t.Parallel()
 	proxy, direct := testbed.StartEngine(t, "vllm:num_requests_running 9\n", ""), testbed.StartEngine(t, busyPage, "")
 	// Go exempts localhost from a proxy in any case, but not this spelling of it.
 	config := fmt.Sprintf("targets:\n- {name: direct, url: %q}\n- {name: proxied, url: %q, http_client: {proxy_url: %q}}",
@@ -223,6 +228,7 @@ func TestAProxyIsUsedOnlyWhenConfigured(t *testing.T) {
 }
 
 func TestNoSecretShows(t *testing.T) {
+	t.Parallel()
 	const canary = "canary4711"
 	dir := t.TempDir()
 	testbed.WriteFile(t, dir, "secret", canary)
@@ -286,6 +292,7 @@ func TestNoSecretShows(t *testing.T) {
 }
 
 func TestCommandLine(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for _, test := range []struct {
 		args []string
@@ -311,17 +318,20 @@ func TestCommandLine(t *testing.T) {
 }
 
 func TestWithNoTargetsItSaysHowToAddOne(t *testing.T) {
+	t.Parallel()
 	exporter := testbed.StartExporter(t)
 	testbed.Must(t, errors.Join(exporter.Logged("--target host:port"), exporter.Scrape(t).Select("inference_exporter_config_last_reload_successful").Is(1)))
 }
 
 func TestOneEngineNamedTwiceIsCountedOnce(t *testing.T) {
+	t.Parallel()
 	engine := testbed.StartEngine(t, busyPage, "")
 	exporter := testbed.StartExporter(t, "--target=a="+engine.URL, "--target=b="+engine.URL+"/metrics")
 	testbed.Must(t, errors.Join(exporter.Logged("target=b other=a"), exporter.Scrape(t).Select("gpustack:num_requests_running").Is(3)))
 }
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	exporter := testbed.StartExporter(t, "demo")
 	testbed.Eventually(t, patience, func() error { return exporter.Logged(exporter.URL("/metrics")) })
 	testbed.Contains(t, exporter.Get(t, "/"), "The engines are simulated", "4 of 4 up")

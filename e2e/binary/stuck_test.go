@@ -50,6 +50,7 @@ func TestAStuckReloadDoesNotHoldUpAStop(t *testing.T) {
 }
 
 func TestClientsThatNeverReadDoNotCostPrometheusItsScrape(t *testing.T) {
+	t.Parallel()
 	exporter := testbed.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", "scrape: {timeout: 1m}"),
 		"--target=wide="+startWideEngine(t).URL, "--target=well="+testbed.StartEngine(t, busyPage, "").URL)
 	const turns = 40
@@ -70,6 +71,7 @@ func TestClientsThatNeverReadDoNotCostPrometheusItsScrape(t *testing.T) {
 }
 
 func TestIdleClientsLeaveFilesForTheEngines(t *testing.T) {
+	t.Parallel()
 	for name, sent := range map[string]string{
 		"silent":         "",
 		"half a request": "GET /metrics HTTP/1.1\r\n",

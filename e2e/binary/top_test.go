@@ -24,6 +24,7 @@ func requireExit(t *testing.T, result testbed.Result, code int, texts ...string)
 }
 
 func TestTopNamesEachOfTheDemosIncidents(t *testing.T) {
+	t.Parallel()
 	// Slow decoding has an alert, but no finding.
 	for incident, want := range map[string]string{"": "None.", "stall": "no_progress on", "errors": "failing on", "overload": "_limited on",
 		"gpu-fault": "gpu_fault on"} {

@@ -22,12 +22,14 @@ const (
 // It starts the test binary again, for this test alone, in new process and network namespaces with their own /proc,
 // and with DOCKER_HOST naming a socket that does not exist. Whatever comes before the call therefore runs twice:
 // make it the first statement of a test. Everything that the body starts ends with the namespaces.
+// The test runs in parallel with others; its body, in a process of its own, may still use t.Setenv.
 func Isolated(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
 	if os.Getenv(isolatedVariable) != "" {
 		body(t)
 		return
 	}
+	t.Parallel()
 	// The shell stays as process 1, to collect orphans.
 	cmd := exec.Command("unshare", "--pid", "--net", "--mount-proc", "--fork", "--kill-child",
 		"sh", "-c", `ip link set lo up && "$@"; exit $?`, "sh",
