@@ -4,7 +4,7 @@ GOTEST ?= go test
 # Cached findings hold absolute paths, so those of another checkout would miss their nolint comments.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross test e2e otel soak fuzz bench lint generate
+.PHONY: build cross quick test e2e otel soak fuzz bench format lint generate
 
 build:
 	CGO_ENABLED=0 go build .
@@ -15,13 +15,20 @@ cross:
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o /dev/null . || exit 1; \
 	done; done
 
+# Most tests wait more than they compute, so more run at once than there are cores.
 # -count=1, because Go's cache does not see a change in the binary that a test builds.
+TESTFLAGS := -count=1 -p=4 -parallel=4
+
+quick: format
+	go vet -tags e2e ./...
+	go test $(TESTFLAGS) ./...
+
 test:
-	$(GOTEST) -count=1 -race -timeout 30m ./...
+	$(GOTEST) $(TESTFLAGS) -race ./...
 	$(MAKE) -C mixin test PROMTOOLS='promtool promtool3'
 
 e2e:
-	$(GOTEST) -count=1 -tags e2e -timeout 45m -p 1 ./e2e/...
+	$(GOTEST) $(TESTFLAGS) -p=1 -tags e2e -timeout 45m ./e2e/drills ./e2e
 
 # Not in CI: the Collector takes several minutes to build, even without inlining and debug data.
 otel:
@@ -44,8 +51,10 @@ bench:
 	go test -run '^$$' -bench PageSize ./collector
 	go test -tags e2e -run '^$$' -bench StatusPage ./e2e
 
-lint:
+format:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+
+lint: format
 	deploy/generate --check
 	@for module in $(dir $(shell git ls-files '*go.mod')); do \
 		test -n "$$(git ls-files "$$module*.go")" || continue; \
@@ -55,6 +64,6 @@ lint:
 
 generate:
 	cp mappings.yaml mapping/generated/mappings.yaml
-	UPDATE_GOLDEN=1 go test -count=1 -run 'Golden|Generated' . ./mapping
+	UPDATE_GOLDEN=1 go test -count=1 -run 'Golden|Generated' ./e2e/binary ./mapping
 	$(MAKE) -C mixin generate
 	deploy/generate
