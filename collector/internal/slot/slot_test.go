@@ -2,6 +2,7 @@ package slot
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,15 +64,15 @@ func TestSlotsForOneEndpointTakeTurns(t *testing.T) {
 
 func TestARetiredSlotIsReleasedOnceItsRequestHasEnded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		endpoints, released := NewEndpoints(t.Context()), 0
-		endpoints.Open("idle", func() { released++ }).Retire()
-		busy := endpoints.Open("busy", func() { released++ })
+		endpoints, released := NewEndpoints(t.Context()), new(atomic.Int64)
+		endpoints.Open("idle", func() { released.Add(1) }).Retire()
+		busy := endpoints.Open("busy", func() { released.Add(1) })
 		request := busy.StartOrJoin(taking(time.Second))
-		if busy.Retire(); released != 1 {
-			t.Errorf("%d slots are released, want only the idle one", released)
+		if busy.Retire(); released.Load() != 1 {
+			t.Errorf("%d slots are released, want only the idle one", released.Load())
 		}
-		if requireEndsAfter(t, request, time.Second); released != 2 || request.Failure() != nil {
-			t.Errorf("%d slots are released, and the failure is %v", released, request.Failure())
+		if requireEndsAfter(t, request, time.Second); released.Load() != 2 || request.Failure() != nil {
+			t.Errorf("%d slots are released, and the failure is %v", released.Load(), request.Failure())
 		}
 	})
 }
