@@ -2,7 +2,6 @@ package mapping
 
 import (
 	_ "embed"
-	"sync"
 )
 
 // builtinFile is a copy of the repository's mappings.yaml, which Go cannot embed from a parent directory.
@@ -11,13 +10,5 @@ import (
 //go:embed generated/mappings.yaml
 var builtinFile []byte
 
-var parseBuiltin = sync.OnceValue(func() *Layer {
-	layer, err := Parse("built-in mappings.yaml", builtinFile)
-	if err != nil {
-		panic(err) // Every test of the package parses this file.
-	}
-	return layer
-})
-
 // Builtin returns the layer that ships with the exporter: the unified schema, and the rules for every runtime that it knows.
-func Builtin() *Layer { return parseBuiltin() }
+func Builtin() *Layer { return fileLayer("built-in mappings.yaml", builtinFile) }

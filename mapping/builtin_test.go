@@ -162,7 +162,7 @@ func TestBuiltInFlags(t *testing.T) {
 // An operator who misses one of these must learn more than that the runtime has none.
 func TestTheFamiliesThatAlertsNeedHaveARuleOrAReason(t *testing.T) {
 	for _, runtime := range withBuiltIn(t).runtimes {
-		if runtime.addon || runtime.NoMetrics {
+		if runtime.Addon || runtime.NoMetrics {
 			continue
 		}
 		for _, key := range []string{Running, Waiting, Progress, "request_failures"} {

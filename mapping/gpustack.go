@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
@@ -99,11 +98,8 @@ func parseGPUStack(root yamlfile.Node) (*gpustackConfig, error) {
 }
 
 func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
-	if err := naming.CheckName(runtime.Key.Text()); err != nil {
-		return runtime.Key.Errorf("%w", err)
-	}
 	blocks, err := runtime.Value.Entries()
-	if err != nil {
+	if err := cmp.Or(checkName(runtime.Key), err); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(blocks, func(block yamlfile.Entry) bool { return block.Key.Text() == "*" }); i >= 0 {
@@ -181,7 +177,7 @@ func (c *gpustackConfig) applyAsFile(s *Set) error {
 		if f == nil {
 			return r.at.Errorf("%q is not a declared family; add it under gpustack_metrics", r.family)
 		}
-		delete(s.editRuntime(Runtime{Name: r.runtime}).rules, f.key)
+		delete(s.declareRuntime(r.runtime).rules, f.key)
 	}
 	s.prependRules(c.rules)
 	return nil
@@ -189,7 +185,7 @@ func (c *gpustackConfig) applyAsFile(s *Set) error {
 
 func (s *Set) prependRules(rules []gpustackRule) {
 	for _, r := range slices.Backward(rules) {
-		byFamily, key := s.editRuntime(Runtime{Name: r.runtime}).rules, s.gpustackFamily(r.family).key
+		byFamily, key := s.declareRuntime(r.runtime).rules, s.gpustackFamily(r.family).key
 		byFamily[key] = slices.Concat([]*rule{r.rule}, byFamily[key])
 	}
 }

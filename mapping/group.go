@@ -31,7 +31,7 @@ type group struct {
 }
 
 func (p *planner) modelOf(labels page.Labels, meanings labelMeanings) string {
-	if model := labels.First(meanings.Model); model != p.Runtime.unnamedModel {
+	if model := labels.First(meanings.Model); model != p.Runtime.UnnamedModel {
 		return model
 	}
 	return ""

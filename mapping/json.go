@@ -105,21 +105,6 @@ func (r *Runtime) routeGiving(name string) *JSONRoute {
 	return nil
 }
 
-func parseJSONRoutes(at yamlfile.Node) ([]JSONRoute, error) {
-	if at.IsEmpty() {
-		return nil, nil
-	}
-	routes := []JSONRoute{}
-	for _, item := range at.Items() {
-		route, err := parseJSONRoute(item)
-		if err != nil {
-			return nil, err
-		}
-		routes = append(routes, route)
-	}
-	return routes, nil
-}
-
 func parseJSONRoute(at yamlfile.Node) (JSONRoute, error) {
 	spec := struct {
 		Path   string        `yaml:"path"`
@@ -151,28 +136,20 @@ func parseJSONRoute(at yamlfile.Node) (JSONRoute, error) {
 	return route, nil
 }
 
-func parseJSONFields(at yamlfile.Node, checkName func(yamlfile.Node) error) ([]jsonField, error) {
-	entries, err := at.Entries()
-	if err != nil {
-		return nil, err
-	}
-	var fields []jsonField
-	for _, entry := range entries {
-		field := jsonField{name: entry.Key.Text()}
-		if entry.Value.IsMapping() {
-			err = entry.Value.Decode(&field)
+func parseJSONFields(at yamlfile.Node, checkName func(yamlfile.Node) error) (fields []jsonField, err error) {
+	err = at.EachEntry(func(name, value yamlfile.Node) (err error) {
+		field := jsonField{name: name.Text()}
+		if value.IsMapping() {
+			err = value.Decode(&field)
 		} else {
-			err = entry.Value.Decode(&field.Path)
+			err = value.Decode(&field.Path)
 		}
-		if err := cmp.Or(err, checkName(entry.Key)); err != nil {
-			return nil, err
+		if fields, err = append(fields, field), cmp.Or(err, checkName(name)); err == nil && field.Path == "" {
+			return value.Errorf("expected a field of the reply, such as data.0.id")
 		}
-		if field.Path == "" {
-			return nil, entry.Value.Errorf("expected a field of the reply, such as data.0.id")
-		}
-		fields = append(fields, field)
-	}
-	return fields, nil
+		return err
+	})
+	return fields, err
 }
 
 func checkMetricName(at yamlfile.Node) error {

@@ -38,3 +38,22 @@ metrics: {mine: {type: gauge}}
 runtimes: [{name: Mine, detect: my_*, metrics: {mine: my_value}}]`))
 	mappingCase{page: "my_value 4", want: "mine 4"}.check(t, set)
 }
+
+func TestALaterLayerKeepsTheKeysThatItLeavesOut(t *testing.T) {
+	earlier := layer(t, `runtimes: [{name: Mine, detect: my_*, enable: --stats, labels: {shard: rank, role: kind},
+  state: {path: /a, sleeping: asleep, query: a=b}, live: {tokens_at_end: true, digits: 6, advice: {queueing: Wait., no_progress: Restart.}},
+  discover: {commands: mine, port: {flags: --port, default: 80}}, flags: {max_running_requests: {names: --slots, unless: --shared}}}]`)
+	later := layer(t, `runtimes: [{name: MINE, labels: {fixed_role: decode}, state: {path: /b, sleeping: asleep}, start_time: {header: Started},
+  live: {tokens_at_end: false, advice: {queueing: Scale.}}, discover: {port: {default: 81}}, flags: {max_running_requests: {names: --slots}}}]`)
+	set := withBuiltIn(t, earlier, later)
+	r := set.Runtime("mine")
+	got := fmt.Sprintln(r.Name, r.Enable, r.Labels.Shard, r.Labels.Role, *r.State, r.StartTime, r.Live.TokensAtEnd, r.Live.Digits,
+		r.Live.Advice.Queueing, r.Live.Advice.NoProgress, r.Launch.Read(nil, nil).Port, r.Launch.Read([]string{"--port=9"}, nil).Port,
+		len(set.Launches().Flags([]string{"--slots=4", "--shared"})))
+	if want := "Mine --stats [rank] [] {/b asleep  } { Started} false 6 Scale. Restart. 81 9 1\n"; got != want {
+		t.Errorf(" got %swant %s", got, want)
+	}
+	if alone := withBuiltIn(t, earlier).Runtime("mine"); !alone.Live.TokensAtEnd || alone.State.Path != "/a" {
+		t.Errorf("the later layer has changed the earlier one: %+v", alone)
+	}
+}

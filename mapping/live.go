@@ -13,16 +13,16 @@ import (
 // Live is what the live view must know about a runtime to judge it over a few seconds. None of it changes /metrics.
 type Live struct {
 	// TokensAtEnd is set if the token counters may move only when a request ends.
-	TokensAtEnd bool
+	TokensAtEnd bool `yaml:"tokens_at_end"`
 	// GaugeDelay is how long the gauges may go on showing requests that have ended.
-	GaugeDelay time.Duration
+	GaugeDelay time.Duration `yaml:"gauge_delay"`
 	// Digits is how many significant digits the page's values have, or 0 if they are exact.
-	Digits int
+	Digits int `yaml:"digits"`
 	// SilentWhenIdle is set if the page may have no metrics before the first request.
-	SilentWhenIdle bool
+	SilentWhenIdle bool `yaml:"silent_when_idle"`
 	// ModelsOverlap is set if several models may count one request, so that their requests must not be added up.
-	ModelsOverlap bool
-	Advice        Advice
+	ModelsOverlap bool   `yaml:"models_overlap"`
+	Advice        Advice `yaml:"advice"`
 
 	tokensSoFar []*rule
 }
@@ -37,7 +37,7 @@ type Advice struct {
 	CPUOffload     string `yaml:"cpu_offload"`
 }
 
-// Over fills the advice that a lacks from base.
+// Over fills the advice that a lacks from base, and puts each on one line.
 func (a Advice) Over(base Advice) Advice {
 	return Advice{
 		NoProgress:     cmp.Or(oneLine(a.NoProgress), base.NoProgress),
@@ -49,60 +49,31 @@ func (a Advice) Over(base Advice) Advice {
 	}
 }
 
-// liveEdit is a runtime's live section. What is nil was not given.
-type liveEdit struct {
-	TokensAtEnd    *bool          `yaml:"tokens_at_end"`
-	TokensSoFar    yamlfile.Node  `yaml:"tokens_so_far"`
-	GaugeDelay     *time.Duration `yaml:"gauge_delay"`
-	Digits         *int           `yaml:"digits"`
-	SilentWhenIdle *bool          `yaml:"silent_when_idle"`
-	ModelsOverlap  *bool          `yaml:"models_overlap"`
-	Advice         Advice         `yaml:"advice"`
-
-	tokensSoFar []*rule
-}
-
-func parseLive(at yamlfile.Node) (liveEdit, error) {
+// update decodes a runtime's live section onto what earlier layers said.
+func (l *Live) update(at yamlfile.Node) (err error) {
 	const mostDigits = 17
-	var edit liveEdit
-	if err := at.Decode(&edit); err != nil {
-		return liveEdit{}, err
+	spec := struct {
+		Live        `yaml:",inline"`
+		TokensSoFar yamlfile.Node `yaml:"tokens_so_far"`
+	}{Live: *l}
+	switch err := at.Decode(&spec); {
+	case err != nil:
+		return err
+	case spec.GaugeDelay < 0:
+		return at.Key("gauge_delay").Errorf("must not be negative")
+	case spec.Digits < 0 || spec.Digits > mostDigits:
+		return at.Key("digits").Errorf("must be from 1 to %d, or 0 for exact values", mostDigits)
 	}
-	if valueOr(edit.GaugeDelay, 0) < 0 {
-		return liveEdit{}, at.Key("gauge_delay").Errorf("must not be negative")
+	if *l = spec.Live; spec.TokensSoFar.Present() {
+		l.tokensSoFar, err = parseEach(spec.TokensSoFar, func(item yamlfile.Node) (*rule, error) {
+			r, err := parseRule(item)
+			if err != nil {
+				return nil, err
+			}
+			return r, r.checkFits(tokensSoFar)
+		})
 	}
-	if digits := valueOr(edit.Digits, 0); digits < 0 || digits > mostDigits {
-		return liveEdit{}, at.Key("digits").Errorf("must be from 1 to %d, or 0 for exact values", mostDigits)
-	}
-	var err error
-	if edit.tokensSoFar, err = parseRules(edit.TokensSoFar); err != nil {
-		return liveEdit{}, err
-	}
-	for _, r := range edit.tokensSoFar {
-		if err := r.checkFits(tokensSoFar); err != nil {
-			return liveEdit{}, err
-		}
-	}
-	return edit, nil
-}
-
-func (l *Live) update(edit liveEdit) {
-	l.TokensAtEnd = valueOr(edit.TokensAtEnd, l.TokensAtEnd)
-	l.GaugeDelay = valueOr(edit.GaugeDelay, l.GaugeDelay)
-	l.Digits = valueOr(edit.Digits, l.Digits)
-	l.SilentWhenIdle = valueOr(edit.SilentWhenIdle, l.SilentWhenIdle)
-	l.ModelsOverlap = valueOr(edit.ModelsOverlap, l.ModelsOverlap)
-	l.Advice = edit.Advice.Over(l.Advice)
-	if edit.TokensSoFar.Present() {
-		l.tokensSoFar = edit.tokensSoFar
-	}
-}
-
-func valueOr[Value any](given *Value, inherited Value) Value {
-	if given == nil {
-		return inherited
-	}
-	return *given
+	return err
 }
 
 // TokensSoFar is the key of the samples that Mapped.TokensSoFar returns.
@@ -120,7 +91,7 @@ func (p *planner) planTokensSoFar() []output {
 		return nil
 	}
 	for _, r := range p.Runtime.Live.tokensSoFar {
-		p.attempts[tokensSoFar] = append(p.attempts[tokensSoFar], p.try(tokensSoFar, r, r.labels.over(p.Runtime.labels)))
+		p.attempts[tokensSoFar] = append(p.attempts[tokensSoFar], p.try(tokensSoFar, r, r.labels.over(p.Runtime.Labels)))
 	}
 	unified := len(p.outputs)
 	p.fill(tokensSoFar)

@@ -46,7 +46,7 @@ func TestMistakesInTheLiveSection(t *testing.T) {
 		"{tokens_so_far: {from: a, set_labels: {a: b}}}":    "does not declare the label",
 		"{tokens_so_far: {times: llamacpp:n_decode_total}}": "a rule needs from",
 	} {
-		_, err := Parse("m.yml", []byte("runtimes: [{name: vLLM, live: "+section+"}]"))
+		_, err := New(Options{}, layer(t, "runtimes: [{name: vLLM, live: "+section+"}]"))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", section, err, want)
 		}

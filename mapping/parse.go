@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
@@ -24,7 +25,7 @@ type Layer struct {
 }
 
 // Parse reads a file in this project's format or in GPUStack's. The name is for messages.
-// Mistakes that depend on other layers are found by New.
+// It checks the syntax. What the keys say depends on the other layers, and is checked by New.
 func Parse(name string, data []byte) (*Layer, error) {
 	root, err := yamlfile.Parse(name, data)
 	if err != nil {
@@ -34,16 +35,18 @@ func Parse(name string, data []byte) (*Layer, error) {
 		config, err := parseGPUStack(root)
 		return &Layer{name, config.applyAsFile}, err
 	}
-	file, err := parseFile(root)
-	return &Layer{name, file.apply}, err
+	return fileLayer(name, bytes.Clone(data)), nil
 }
 
-// file is a layer in this project's format.
-type file struct {
-	searchPaths []string
-	families    []familyEdit
-	runtimes    []runtimeEdit
-	gpuSources  []gpuSourceEdit
+// fileLayer parses its file again for each Set. Parsed, a file takes twenty times its size.
+func fileLayer(name string, data []byte) *Layer {
+	return &Layer{name, func(s *Set) error {
+		root, err := yamlfile.Parse(name, data)
+		if err != nil {
+			return err
+		}
+		return s.applyFile(root)
+	}}
 }
 
 // familyEdit declares a family, or changes the keys that it gives.
@@ -58,7 +61,7 @@ type familyEdit struct {
 	Buckets []float64 `yaml:"buckets"`
 }
 
-func parseFile(root yamlfile.Node) (*file, error) {
+func (s *Set) applyFile(root yamlfile.Node) error {
 	spec := struct {
 		Version     int           `yaml:"version"`
 		SearchPaths []string      `yaml:"search_paths"`
@@ -67,42 +70,58 @@ func parseFile(root yamlfile.Node) (*file, error) {
 		GPUSources  yamlfile.Node `yaml:"gpu_sources"`
 		// Replaceable has no effect. A stored file may have it.
 		Replaceable yamlfile.Node `yaml:"replaceable"`
-	}{Version: 1}
+	}{Version: 1, SearchPaths: s.searchPaths}
 	if err := root.Decode(&spec); err != nil {
-		return nil, err
+		return err
 	}
 	if spec.Version != 1 {
-		return nil, root.Key("version").Errorf("this release reads version 1")
+		return root.Key("version").Errorf("this release reads version 1")
 	}
-	metrics, err := spec.Metrics.Entries()
-	if err := cmp.Or(err, root.Key("search_paths").Each(checkPath)); err != nil {
-		return nil, err
+	s.searchPaths = spec.SearchPaths
+	return cmp.Or(
+		root.Key("search_paths").Each(checkPath),
+		spec.Metrics.EachEntry(s.applyFamily),
+		s.applyList(spec.Runtimes, "runtime", s.applyRuntime),
+		s.gpus.applyList(spec.GPUSources, "GPU source", s.gpus.applyGPUSource),
+	)
+}
+
+func (s *Set) applyFamily(name, keys yamlfile.Node) error {
+	edit := familyEdit{at: name, name: name.Text()}
+	err := cmp.Or(keys.Decode(&edit), edit.check(keys))
+	if err == nil {
+		_, err = s.editFamily(edit)
 	}
-	if len(spec.Runtimes.Items()) > maxRuntimes {
-		return nil, spec.Runtimes.Errorf("more runtimes than the limit of %d", maxRuntimes)
+	return err
+}
+
+// applyList lays a file's runtimes, or its GPU sources, over those of s.
+func (s *Set) applyList(list yamlfile.Node, kind string, apply func(*Runtime, yamlfile.Node) error) error {
+	if len(list.Items()) > maxRuntimes {
+		return list.Errorf("more %ss than the limit of %d", kind, maxRuntimes)
 	}
-	parsed := &file{searchPaths: spec.SearchPaths}
-	for _, entry := range metrics {
-		edit := familyEdit{at: entry.Key, name: entry.Key.Text()}
-		if err := cmp.Or(entry.Value.Decode(&edit), edit.check(entry.Value)); err != nil {
-			return nil, err
+	earlier, seen := len(s.runtimes), map[*Runtime]bool{}
+	err := list.Each(func(item yamlfile.Node) error {
+		name := item.Key("name").Text()
+		runtime := s.declareRuntime(name)
+		if seen[runtime] {
+			return item.Errorf("%s %q is in this file twice", kind, name)
 		}
-		parsed.families = append(parsed.families, edit)
-	}
-	for _, item := range spec.Runtimes.Items() {
-		edit, err := parseRuntime(item)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(parsed.runtimes, func(earlier runtimeEdit) bool { return strings.EqualFold(earlier.Name, edit.Name) }) {
-			return nil, item.Errorf("runtime %q is in this file twice", edit.Name)
-		}
-		parsed.runtimes = append(parsed.runtimes, edit)
-	}
-	if parsed.gpuSources, err = parseGPUSources(spec.GPUSources); err != nil {
-		return nil, err
-	}
-	return parsed, nil
+		seen[runtime] = true
+		return apply(runtime, item)
+	})
+	// A user's runtime is often a fork that also carries a built-in one's names, so it is tried first.
+	s.runtimes = slices.Concat(s.runtimes[earlier:], s.runtimes[:earlier])
+	return err
+}
+
+func parseEach[Item any](list yamlfile.Node, parse func(yamlfile.Node) (Item, error)) (items []Item, err error) {
+	err = list.Each(func(at yamlfile.Node) error {
+		item, err := parse(at)
+		items = append(items, item)
+		return err
+	})
+	return items, err
 }
 
 func (e *familyEdit) check(at yamlfile.Node) error {
@@ -128,36 +147,15 @@ func (e *familyEdit) check(at yamlfile.Node) error {
 
 func isFinite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
 
-func checkLabelName(at yamlfile.Node) error {
-	if err := naming.CheckLabelName(at.Text()); err != nil {
-		return at.Errorf("%w", err)
-	}
-	return nil
-}
+func checkName(at yamlfile.Node) error { return at.Wrap(naming.CheckName(at.Text())) }
+
+func checkLabelName(at yamlfile.Node) error { return at.Wrap(naming.CheckLabelName(at.Text())) }
 
 func checkPath(at yamlfile.Node) error {
 	if path := at.Text(); !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?# ") {
 		return at.Errorf("expected a path such as /metrics, with no query")
 	}
 	return nil
-}
-
-func (f *file) apply(s *Set) error {
-	s.searchPaths = yamlfile.ListOr(f.searchPaths, s.searchPaths)
-	for _, edit := range f.families {
-		if _, err := s.editFamily(edit); err != nil {
-			return err
-		}
-	}
-	earlier := len(s.runtimes)
-	for _, edit := range f.runtimes {
-		if err := edit.apply(s); err != nil {
-			return err
-		}
-	}
-	// A user's runtime is often a fork that also carries a built-in one's names, so it is tried first.
-	s.runtimes = slices.Concat(s.runtimes[earlier:], s.runtimes[:earlier])
-	return s.gpus.applyGPUSources(f.gpuSources)
 }
 
 func suffixOf(kind page.Type) string {

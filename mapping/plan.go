@@ -125,7 +125,7 @@ func (s *Set) runPlanner(shape *page.Shape, engine Engine) *planner {
 	for _, runtime := range append([]*Runtime{engine.Runtime}, p.addons...) {
 		for _, f := range s.families {
 			for _, r := range runtime.rules[f.key] {
-				p.attempts[f] = append(p.attempts[f], p.try(f, r, r.labels.over(runtime.labels)))
+				p.attempts[f] = append(p.attempts[f], p.try(f, r, r.labels.over(runtime.Labels)))
 			}
 		}
 	}
@@ -238,7 +238,7 @@ func (p *planner) spread(id seriesID, use shardUse) []seriesID {
 
 // wholeServer is the series of a number that names no model, shard or role.
 func (p *planner) wholeServer() seriesID {
-	return seriesID{model: p.defaultModel, role: cmp.Or(naming.Role(p.Runtime.labels.FixedRole), p.defaultRole)}
+	return seriesID{model: p.defaultModel, role: cmp.Or(naming.Role(p.Runtime.Labels.FixedRole), p.defaultRole)}
 }
 
 func (p *planner) labelsOf(f *family, id seriesID, familyLabels page.Labels) sample.Labels {

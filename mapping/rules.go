@@ -14,18 +14,6 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
-func parseRules(at yamlfile.Node) ([]*rule, error) {
-	var rules []*rule
-	for _, item := range at.Items() {
-		r, err := parseRule(item)
-		if err != nil {
-			return nil, err
-		}
-		rules = append(rules, r)
-	}
-	return rules, nil
-}
-
 // ruleSpec is a rule that is more than a selector.
 type ruleSpec struct {
 	From         yamlfile.Node      `yaml:"from"`
@@ -102,10 +90,7 @@ func parseVersions(at yamlfile.Node) (*version.Range, error) {
 		return nil, err
 	}
 	versions, err := version.ParseRange(text)
-	if err != nil {
-		return nil, at.Errorf("%w", err)
-	}
-	return versions, nil
+	return versions, at.Wrap(err)
 }
 
 func parseOperand(op operator, at yamlfile.Node) (operand, error) {

@@ -16,37 +16,46 @@ import (
 // Runtime is what the mappings know about one kind of engine. It must not be changed.
 type Runtime struct {
 	// Name is the value of the runtime label.
-	Name string
+	Name       string
+	sharedKeys `yaml:",inline"`
+	// DetectFallback is tried once no runtime's Detect has matched.
+	DetectFallback []selector.Selector `yaml:"detect_fallback"`
+	// Addon is set for metrics that stand beside another runtime's on one page.
+	Addon bool `yaml:"addon"`
 	// Path is where the metrics are.
-	Path string
+	Path string `yaml:"path"`
 	// NoMetrics is set for a runtime that has no metrics page. The first of its JSONRoutes stands in for one.
-	NoMetrics bool
+	NoMetrics bool `yaml:"no_metrics"`
 	// Enable says how to turn the metrics on.
-	Enable string
+	Enable string `yaml:"enable"`
 	// State, if not nil, is asked before the metrics, which would wake the engine.
-	State *StateRoute
+	State *StateRoute `yaml:"state"`
 	// VersionRoutes are tried in order.
-	VersionRoutes []VersionRoute
+	VersionRoutes []VersionRoute `yaml:"version"`
 	// JSONRoutes have numbers that the metrics page lacks.
 	JSONRoutes []JSONRoute
 	// StartTime says where the engine tells when it started.
-	StartTime StartTime
-	// Notes say what no rule can correct.
-	Notes  []string
-	Live   Live
-	Launch launch.Runtime
+	StartTime StartTime `yaml:"start_time"`
+	// UnnamedModel is what the engine calls a model that has no name.
+	UnnamedModel string         `yaml:"unnamed_model"`
+	Labels       labelMeanings  `yaml:"labels"`
+	Launch       launch.Runtime `yaml:",inline"`
+	Live         Live
 
-	detect, detectFallback []selector.Selector
-	prefixes               []string
-	unnamedModel           string
-	addon                  bool
-	labels                 labelMeanings
 	// rules are by family key, in order of preference.
 	rules map[string][]*rule
 	// whyAbsent says, by family key, why the engine may not have a family and what to do.
 	whyAbsent map[string]string
 	// gpu is set for a GPU source, which is no target's runtime.
 	gpu *gpupage.Traits
+}
+
+// sharedKeys are those that a GPU source has too.
+type sharedKeys struct {
+	Detect   []selector.Selector `yaml:"detect"`
+	Prefixes []string            `yaml:"prefixes"`
+	// Notes say what no rule can correct.
+	Notes []string `yaml:"notes"`
 }
 
 // StateRoute is a JSON route that tells whether the engine sleeps, without waking it.
@@ -87,39 +96,20 @@ type labelMeanings struct {
 }
 
 func (l labelMeanings) over(base labelMeanings) labelMeanings {
-	l.Model = yamlfile.ListOr(l.Model, base.Model)
-	l.Shard = yamlfile.ListOr(l.Shard, base.Shard)
-	l.Copies = yamlfile.ListOr(l.Copies, base.Copies)
+	l.Model = listOr(l.Model, base.Model)
+	l.Shard = listOr(l.Shard, base.Shard)
+	l.Copies = listOr(l.Copies, base.Copies)
 	if l.Role == nil && l.FixedRole == "" {
 		l.Role, l.FixedRole = base.Role, base.FixedRole
 	}
 	return l
 }
 
-func newRuntime(name string) *Runtime {
-	return &Runtime{
-		Name: name, Launch: launch.Runtime{Name: name}, Path: "/metrics", StartTime: StartTime{Metric: DefaultStartTimeMetric},
-		rules: map[string][]*rule{}, whyAbsent: map[string]string{},
+func listOr(given, inherited []string) []string {
+	if given == nil {
+		return inherited
 	}
-}
-
-// update takes over the keys that a later layer gives.
-func (r *Runtime) update(edit Runtime) {
-	r.Path = cmp.Or(edit.Path, r.Path)
-	r.NoMetrics = edit.NoMetrics || r.NoMetrics && edit.Path == "" && edit.detect == nil && edit.detectFallback == nil
-	r.Enable = cmp.Or(edit.Enable, r.Enable)
-	r.State = cmp.Or(edit.State, r.State)
-	r.VersionRoutes = yamlfile.ListOr(edit.VersionRoutes, r.VersionRoutes)
-	r.JSONRoutes = yamlfile.ListOr(edit.JSONRoutes, r.JSONRoutes)
-	r.StartTime = cmp.Or(edit.StartTime, r.StartTime)
-	r.Notes = yamlfile.ListOr(edit.Notes, r.Notes)
-	r.detect = yamlfile.ListOr(edit.detect, r.detect)
-	r.detectFallback = yamlfile.ListOr(edit.detectFallback, r.detectFallback)
-	r.prefixes = yamlfile.ListOr(edit.prefixes, r.prefixes)
-	r.unnamedModel = cmp.Or(edit.unnamedModel, r.unnamedModel)
-	r.addon = r.addon || edit.addon
-	r.labels = edit.labels.over(r.labels)
-	r.Launch.Update(edit.Launch)
+	return given
 }
 
 // readsAPage reports whether a later layer has given rules for a metrics page to a runtime that was said to have none.
@@ -132,101 +122,77 @@ func (r *Runtime) readsAPage() bool {
 	return false
 }
 
-// runtimeEdit declares a runtime, or changes the keys that it gives.
-type runtimeEdit struct {
-	Runtime
-	at       yamlfile.Node
-	families []familyRules
-	absences []yamlfile.Entry
-	live     liveEdit
+// ruleKeys are the keys of a runtime or a GPU source that say which one it is, and how it fills the families.
+type ruleKeys struct {
+	Name    string        `yaml:"name"`
+	Metrics yamlfile.Node `yaml:"metrics"`
+	Absent  yamlfile.Node `yaml:"absent"`
 }
 
-type familyRules struct {
-	name  yamlfile.Node
-	rules []*rule
-}
-
-// runtimeSpec is an item of a file's runtimes.
-type runtimeSpec struct {
-	Name           string              `yaml:"name"`
-	Detect         []selector.Selector `yaml:"detect"`
-	DetectFallback []selector.Selector `yaml:"detect_fallback"`
-	Addon          bool                `yaml:"addon"`
-	Path           string              `yaml:"path"`
-	NoMetrics      bool                `yaml:"no_metrics"`
-	Enable         string              `yaml:"enable"`
-	State          *StateRoute         `yaml:"state"`
-	Version        []VersionRoute      `yaml:"version"`
-	JSON           yamlfile.Node       `yaml:"json"`
-	StartTime      StartTime           `yaml:"start_time"`
-	Flags          launch.FlagRules    `yaml:"flags"`
-	Discover       launch.Rules        `yaml:"discover"`
-	Prefixes       []string            `yaml:"prefixes"`
-	UnnamedModel   string              `yaml:"unnamed_model"`
-	Labels         labelMeanings       `yaml:"labels"`
-	Notes          []string            `yaml:"notes"`
-	Absent         yamlfile.Node       `yaml:"absent"`
-	Live           yamlfile.Node       `yaml:"live"`
-	Metrics        yamlfile.Node       `yaml:"metrics"`
-}
-
-func parseRuntime(at yamlfile.Node) (runtimeEdit, error) {
-	var spec runtimeSpec
-	if err := at.Decode(&spec); err != nil {
-		return runtimeEdit{}, err
-	}
-	if err := checkRuntime(at); err != nil {
-		return runtimeEdit{}, err
-	}
-	edit := runtimeEdit{at: at.Position(), Runtime: Runtime{
-		Name: spec.Name, Path: spec.Path, NoMetrics: spec.NoMetrics, Enable: spec.Enable,
-		State: spec.State, VersionRoutes: spec.Version, StartTime: spec.StartTime, Notes: spec.Notes,
-		detect: spec.Detect, detectFallback: spec.DetectFallback, addon: spec.Addon,
-		prefixes: spec.Prefixes, unnamedModel: spec.UnnamedModel, labels: spec.Labels,
-		Launch: launch.Runtime{Discover: spec.Discover, Flags: spec.Flags},
-	}}
-	var err error
-	if edit.JSONRoutes, err = parseJSONRoutes(spec.JSON); err != nil {
-		return runtimeEdit{}, err
-	}
-	if edit.live, err = parseLive(spec.Live); err != nil {
-		return runtimeEdit{}, err
-	}
-	if err := edit.parseShared(spec.Metrics, spec.Absent); err != nil {
-		return runtimeEdit{}, err
-	}
-	return edit, nil
-}
-
-// parseShared reads what runtimes and GPU sources both have.
-func (e *runtimeEdit) parseShared(metrics, absent yamlfile.Node) (err error) {
-	for i, note := range e.Notes {
-		e.Notes[i] = oneLine(note)
-	}
-	if e.absences, err = absent.Entries(); err != nil {
+// applyRuntime decodes an item of a file's runtimes onto what earlier layers said, so the keys that it leaves out stay.
+func (s *Set) applyRuntime(r *Runtime, at yamlfile.Node) (err error) {
+	r.forgetWhatIsReplaced(at)
+	spec := struct {
+		ruleKeys `yaml:",inline"`
+		Runtime  Runtime       `yaml:",inline"`
+		JSON     yamlfile.Node `yaml:"json"`
+		Live     yamlfile.Node `yaml:"live"`
+	}{Runtime: *r}
+	if err := cmp.Or(at.Decode(&spec), checkRuntime(at), spec.Runtime.Live.update(at.Key("live"))); err != nil {
 		return err
 	}
-	entries, err := metrics.Entries()
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		rules, err := parseRules(entry.Value)
-		if err != nil {
+	if *r = spec.Runtime; !spec.JSON.IsEmpty() {
+		if r.JSONRoutes, err = parseEach(spec.JSON, parseJSONRoute); err != nil {
 			return err
 		}
-		e.families = append(e.families, familyRules{entry.Key, rules})
 	}
-	return nil
+	if r.NoMetrics && (len(r.JSONRoutes) == 0 || r.JSONRoutes[0].When != EachScrape) {
+		return at.Errorf("a runtime with no_metrics needs a first route under json that has when: scrape")
+	}
+	return s.applyRules(r, spec.ruleKeys)
+}
+
+// forgetWhatIsReplaced clears the settings that a later layer replaces whole, and not key by key.
+func (r *Runtime) forgetWhatIsReplaced(at yamlfile.Node) {
+	gives := func(at yamlfile.Node, keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return !at.Key(key).IsEmpty() })
+	}
+	if gives(at, "state") {
+		r.State = nil
+	}
+	if gives(at.Key("start_time"), "metric", "header") {
+		r.StartTime = StartTime{}
+	}
+	if gives(at.Key("flags"), MaxRunning) {
+		r.Launch.Flags.MaxRunning = nil
+	}
+	if gives(at.Key("labels"), "role", "fixed_role") {
+		r.Labels.Role, r.Labels.FixedRole = nil, ""
+	}
+	r.NoMetrics = r.NoMetrics && !gives(at, "path", "detect", "detect_fallback")
+}
+
+func (s *Set) applyRules(r *Runtime, keys ruleKeys) error {
+	for i, note := range r.Notes {
+		r.Notes[i] = oneLine(note)
+	}
+	return cmp.Or(
+		s.eachFamilyIn(keys.Metrics, func(f *family, at yamlfile.Node) (err error) {
+			r.rules[f.key], err = parseEach(at, parseRule)
+			return err
+		}),
+		s.eachFamilyIn(keys.Absent, func(f *family, at yamlfile.Node) error {
+			r.whyAbsent[f.key] = oneLine(at.Text())
+			return at.Decode(new(string))
+		}),
+	)
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func checkRuntime(at yamlfile.Node) error {
-	if err := naming.CheckName(at.Key("name").Text()); err != nil {
-		return at.Key("name").Errorf("%w", err)
-	}
 	return cmp.Or(
+		checkName(at.Key("name")),
 		at.Key("path").Each(checkPath),
 		checkLabelMeanings(at.Key("labels")),
 		launch.CheckRules(at.Key("discover")),
@@ -257,36 +223,9 @@ func checkLabelMeanings(at yamlfile.Node) error {
 	return nil
 }
 
-func (e *runtimeEdit) apply(s *Set) error {
-	runtime := s.editRuntime(e.Runtime)
-	if runtime.NoMetrics && (len(runtime.JSONRoutes) == 0 || runtime.JSONRoutes[0].When != EachScrape) {
-		return e.at.Errorf("a runtime with no_metrics needs a first route under json that has when: scrape")
-	}
-	for _, given := range e.families {
-		family, err := s.declaredFamily(given.name)
-		if err != nil {
-			return err
-		}
-		runtime.rules[family.key] = given.rules
-	}
-	for _, given := range e.absences {
-		family, err := s.declaredFamily(given.Key)
-		if err != nil {
-			return err
-		}
-		var why string
-		if err := given.Value.Decode(&why); err != nil {
-			return err
-		}
-		runtime.whyAbsent[family.key] = oneLine(why)
-	}
-	runtime.Live.update(e.live)
-	return nil
-}
-
 // Runtimes lists the runtimes that a target can have.
 func (s *Set) Runtimes() []*Runtime {
-	return slices.DeleteFunc(slices.Clone(s.runtimes), func(r *Runtime) bool { return r.addon && r.detectFallback == nil })
+	return slices.DeleteFunc(slices.Clone(s.runtimes), func(r *Runtime) bool { return r.Addon && r.DetectFallback == nil })
 }
 
 // Launches reads how the engines of all runtimes are started.
@@ -302,12 +241,15 @@ func (s *Set) Runtime(name string) *Runtime {
 	return nil
 }
 
-func (s *Set) editRuntime(edit Runtime) *Runtime {
-	r := s.Runtime(edit.Name)
+// declareRuntime returns the runtime of this name, which it adds if there is none.
+func (s *Set) declareRuntime(name string) *Runtime {
+	r := s.Runtime(name)
 	if r == nil {
-		r = newRuntime(edit.Name)
+		r = &Runtime{
+			Name: name, Launch: launch.Runtime{Name: name}, Path: "/metrics", StartTime: StartTime{Metric: DefaultStartTimeMetric},
+			rules: map[string][]*rule{}, whyAbsent: map[string]string{},
+		}
 		s.runtimes = append(s.runtimes, r)
 	}
-	r.update(edit)
 	return r
 }

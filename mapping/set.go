@@ -100,13 +100,15 @@ func (s *Set) family(name string) *family {
 	return nil
 }
 
-func (s *Set) declaredFamily(name yamlfile.Node) (*family, error) {
-	f := s.family(name.Text())
-	if f == nil {
-		return nil, name.Errorf("%q is not a declared family; the key here is a unified name without its prefix, "+
+// eachFamilyIn visits the keys of a mapping, which must name families.
+func (s *Set) eachFamilyIn(at yamlfile.Node, visit func(*family, yamlfile.Node) error) error {
+	return at.EachEntry(func(name, value yamlfile.Node) error {
+		if f := s.family(name.Text()); f != nil {
+			return visit(f, value)
+		}
+		return name.Errorf("%q is not a declared family; the key here is a unified name without its prefix, "+
 			"and a new one goes under the top-level metrics first", name.Text())
-	}
-	return f, nil
+	})
 }
 
 func (s *Set) editFamily(edit familyEdit) (*family, error) {
@@ -128,7 +130,7 @@ func (s *Set) editFamily(edit familyEdit) (*family, error) {
 		s.dropRules(f)
 	}
 	f.help = cmp.Or(strings.TrimSpace(edit.Help), f.help)
-	f.labels, f.minimum = yamlfile.ListOr(edit.Labels, f.labels), cmp.Or(edit.Minimum, f.minimum)
+	f.labels, f.minimum = listOr(edit.Labels, f.labels), cmp.Or(edit.Minimum, f.minimum)
 	if edit.Combine != "" {
 		f.takesMax = edit.Combine == "max"
 	}

@@ -15,12 +15,12 @@ func (s *Set) Detect(shape *page.Shape) *Runtime {
 		return nil
 	}
 	for _, runtime := range s.runtimes {
-		if !runtime.addon && runtime.recognises(shape, runtime.detect) {
+		if !runtime.Addon && runtime.recognises(shape, runtime.Detect) {
 			return runtime
 		}
 	}
 	for _, runtime := range s.runtimes {
-		if runtime.recognises(shape, runtime.detectFallback) {
+		if runtime.recognises(shape, runtime.DetectFallback) {
 			return runtime
 		}
 	}
@@ -31,7 +31,7 @@ func (s *Set) Detect(shape *page.Shape) *Runtime {
 func (s *Set) addonsOn(shape *page.Shape, runtime *Runtime) []*Runtime {
 	var addons []*Runtime
 	for _, other := range s.runtimes {
-		if other.addon && other != runtime && other.recognises(shape, other.detect) {
+		if other.Addon && other != runtime && other.recognises(shape, other.Detect) {
 			addons = append(addons, other)
 		}
 	}
@@ -53,7 +53,7 @@ func (r *Runtime) recognises(shape *page.Shape, fingerprints []selector.Selector
 
 // unwrap removes the prefix that a host such as Ray puts before the engine's names.
 func (r *Runtime) unwrap(name string) string {
-	for _, prefix := range r.prefixes {
+	for _, prefix := range r.Prefixes {
 		name = strings.TrimPrefix(name, prefix)
 	}
 	return name

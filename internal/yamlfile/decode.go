@@ -43,10 +43,7 @@ func (n Node) decode(out reflect.Value) error {
 		if n.node.Kind != yaml.ScalarNode {
 			return n.Errorf("expected a single value")
 		}
-		if err := value.UnmarshalText([]byte(strings.TrimSpace(n.Text()))); err != nil {
-			return n.Errorf("%w", err)
-		}
-		return nil
+		return n.Wrap(value.UnmarshalText([]byte(strings.TrimSpace(n.Text()))))
 	}
 	switch out.Kind() {
 	case reflect.Pointer:
@@ -147,10 +144,7 @@ func (n Node) decodeStruct(out reflect.Value) error {
 	if err != nil && !n.IsMapping() {
 		return n.Errorf("not a valid value for this key")
 	}
-	if err != nil {
-		return n.Errorf("%w", err)
-	}
-	return nil
+	return n.Wrap(err)
 }
 
 func (n Node) decodeFields(out reflect.Value) error {

@@ -163,6 +163,14 @@ func (n Node) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %s: %w", n.Place(), n.path, cause)
 }
 
+// Wrap is Errorf for an error that may be nil.
+func (n Node) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return n.Errorf("%w", err)
+}
+
 // Key returns the value of a key, matched in any letter case.
 func (n Node) Key(name string) Node {
 	entries, _ := n.Entries() // Decode reports a value that is no mapping.
@@ -240,10 +248,11 @@ func (n Node) Each(check func(Node) error) error {
 	return nil
 }
 
-// ListOr returns the inherited list if the file gave none. An empty list counts as given.
-func ListOr[Item any](given, inherited []Item) []Item {
-	if given == nil {
-		return inherited
+// EachEntry visits the Entries, and returns the first error.
+func (n Node) EachEntry(visit func(key, value Node) error) error {
+	entries, err := n.Entries()
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = visit(entries[i].Key, entries[i].Value)
 	}
-	return given
+	return err
 }

@@ -74,7 +74,7 @@ func NewRows(shape *page.Shape, traits *Traits) *Rows {
 	r := &Rows{traits: traits, indexesOf: map[string][]string{}, byPlace: map[gpuPlace]*GPU{}}
 	eachRow(shape, r.learnIndex)
 	eachRow(shape, r.learnGPU)
-	r.Inventory = &Inventory{InGPUStackOrder: traits.GPUStackOrder != nil && *traits.GPUStackOrder}
+	r.Inventory = &Inventory{InGPUStackOrder: traits.GPUStackOrder}
 	for _, place := range slices.SortedFunc(maps.Keys(r.byPlace), comparePlaces) {
 		g := r.byPlace[place]
 		slices.SortFunc(g.Pods, comparePods)

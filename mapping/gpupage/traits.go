@@ -2,11 +2,9 @@
 package gpupage
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
-	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 	"github.com/inference-exporter/inference_exporter/mapping/selector"
 )
 
@@ -21,7 +19,7 @@ type Traits struct {
 	// ManyPods is the pod's name on the rows of a GPU that several share.
 	ManyPods string `yaml:"many_pods"`
 	// GPUStackOrder says that an index is a position in the GPUStack worker's list of devices.
-	GPUStackOrder *bool `yaml:"gpustack_order"`
+	GPUStackOrder bool `yaml:"gpustack_order"`
 	// SliceUnits is how many compute units a GPU has for its slices. The first whose pattern fits the GPU's model counts.
 	SliceUnits []sliceUnits `yaml:"slice_units"`
 	// Queries are lists of nvidia-smi's fields, for newer drivers first.
@@ -47,43 +45,13 @@ type labelMeanings struct {
 	PID       []string `yaml:"pid"`
 }
 
-func (l *labelMeanings) lists() []*[]string {
-	return []*[]string{
-		&l.Index, &l.UUID, &l.Model, &l.Host, &l.Slice, &l.SliceUUID, &l.SliceProfile, &l.Card, &l.Partition, &l.Namespace, &l.Pod, &l.PID,
-	}
-}
-
 func (l *labelMeanings) all() []string {
-	var names []string
-	for _, list := range l.lists() {
-		names = append(names, *list...)
-	}
-	return names
+	return slices.Concat(l.Index, l.UUID, l.Model, l.Host, l.Slice, l.SliceUUID, l.SliceProfile, l.Card, l.Partition, l.Namespace, l.Pod, l.PID)
 }
 
 type sliceUnits struct {
 	Model string `yaml:"model"`
 	Units int    `yaml:"units"`
-}
-
-// Over takes from base, which may be nil, the keys that t does not give.
-func (t Traits) Over(base *Traits) *Traits {
-	if base == nil {
-		return &t
-	}
-	t.Vendor, t.ManyPods = cmp.Or(t.Vendor, base.Vendor), cmp.Or(t.ManyPods, base.ManyPods)
-	t.Up, t.GPUStackOrder = cmp.Or(t.Up, base.Up), cmp.Or(t.GPUStackOrder, base.GPUStackOrder)
-	t.Unsupported = yamlfile.ListOr(t.Unsupported, base.Unsupported)
-	t.SliceUnits = yamlfile.ListOr(t.SliceUnits, base.SliceUnits)
-	t.Queries = yamlfile.ListOr(t.Queries, base.Queries)
-	if t.Words == nil {
-		t.Words = base.Words
-	}
-	inherited := base.Labels.lists()
-	for i, names := range t.Labels.lists() {
-		*names = yamlfile.ListOr(*names, *inherited[i])
-	}
-	return &t
 }
 
 // WithoutUnsupported returns a copy in which each value that stands for no reading is NaN, which no family serves.

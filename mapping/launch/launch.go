@@ -3,7 +3,6 @@
 package launch
 
 import (
-	"cmp"
 	"net"
 	"net/netip"
 	"slices"
@@ -19,13 +18,8 @@ type Reader []*Runtime
 // Runtime is what the mappings know about how one kind of engine is started.
 type Runtime struct {
 	Name     string
-	Discover Rules
-	Flags    FlagRules
-}
-
-// Update takes over the keys that a later layer gives.
-func (r *Runtime) Update(edit Runtime) {
-	r.Discover, r.Flags.MaxRunning = edit.Discover.over(r.Discover), cmp.Or(edit.Flags.MaxRunning, r.Flags.MaxRunning)
+	Discover Rules     `yaml:"discover"`
+	Flags    FlagRules `yaml:"flags"`
 }
 
 // Rules are a runtime's discover section: how its processes and containers are known, and where they listen.
@@ -66,20 +60,6 @@ func CheckRules(at yamlfile.Node) error {
 		}
 		return nil
 	})
-}
-
-func (l Rules) over(base Rules) Rules {
-	return Rules{
-		Commands: yamlfile.ListOr(l.Commands, base.Commands),
-		Images:   yamlfile.ListOr(l.Images, base.Images),
-		Port:     portRule{l.Port.Setting.over(base.Port.Setting), cmp.Or(l.Port.Default, base.Port.Default)},
-		Host:     l.Host.over(base.Host),
-		Skip:     yamlfile.ListOr(l.Skip, base.Skip),
-	}
-}
-
-func (s setting) over(base setting) setting {
-	return setting{yamlfile.ListOr(s.Flags, base.Flags), cmp.Or(s.Env, base.Env)}
 }
 
 func (s setting) read(args, environment []string) (value string, given bool) {

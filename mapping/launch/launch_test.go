@@ -147,8 +147,9 @@ func TestMistakesUnderDiscoverAreNamed(t *testing.T) {
 		"port: 8000":               "discover.port: expected keys and values",
 		"skip: [{flags: [--off]}]": "discover.skip[0]: reason is missing",
 	} {
-		_, err := mapping.Parse("mine.yaml", []byte("runtimes: [{name: a, discover: {"+section+"}}]"))
-		if err == nil || !strings.Contains(err.Error(), want) {
+		layer, err := mapping.Parse("mine.yaml", []byte("runtimes: [{name: a, discover: {"+section+"}}]"))
+		testbed.Must(t, err)
+		if _, err := mapping.New(mapping.Options{}, layer); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", section, err, want)
 		}
 	}
