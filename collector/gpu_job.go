@@ -38,7 +38,7 @@ func (j *gpuJob) run(ctx context.Context) *fetch.Failure {
 	}
 	j.scraper.lastRequest, j.previous = time.Now(), cmp.Or(j.scraper.lastResult(), &gpuResult{})
 	r := &j.result
-	r.mappings, r.input = j.settings.Mappings, j.settings.GPUs.Input()
+	r.mappings, r.input = j.settings.Mappings, j.settings.GPUs.input()
 	var failure *fetch.Failure
 	if j.scraper.client != nil {
 		r.input.Page, failure = j.fetchPage(ctx)

@@ -12,6 +12,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 type (
@@ -31,17 +32,9 @@ type GPUOptions struct {
 	ProcPath string
 }
 
-// Input has the labels and prices with which a page of the GPU source is mapped.
-func (o GPUOptions) Input() (input mapping.GPUInput) {
-	for name, value := range o.Labels {
-		if name != naming.ModelLabel && name != naming.RoleLabel {
-			input.Labels = input.Labels.With(string(name), string(value))
-		}
-	}
-	for _, price := range o.Prices {
-		input.Prices = append(input.Prices, mapping.Price(price))
-	}
-	return input
+func (o GPUOptions) input() mapping.GPUInput {
+	labels := page.LabelsOf(o.Labels).With(naming.ModelLabel, "").With(naming.RoleLabel, "")
+	return mapping.GPUInput{Labels: labels, Prices: o.Prices}
 }
 
 // useGPUSource keeps the scraper of a source that is unchanged. The caller holds mu.

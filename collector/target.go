@@ -85,9 +85,6 @@ func (t Target) fixedPart() Target {
 }
 
 // seriesLabels are those that every series of the target has.
-func (t Target) seriesLabels() (labels page.Labels) {
-	for name, value := range t.Labels {
-		labels = labels.With(string(name), string(value))
-	}
-	return labels.With(naming.InstanceLabel, t.Name)
+func (t Target) seriesLabels() page.Labels {
+	return page.LabelsOf(t.Labels).With(naming.InstanceLabel, t.Name)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
+	"github.com/inference-exporter/inference_exporter/internal/setting"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
@@ -23,9 +24,8 @@ func (c *Config) check(root yamlfile.Node) error {
 		checkTargets(root.Key("targets").Items(), c.Targets),
 		checkObjectives(root.Key("objectives").Items(), c.Objectives),
 		c.Processes.check(root.Key("processes")),
-		c.Docker.check(root.Key("docker")),
 		c.FileSD.check(root.Key("file_sd")),
-		c.Kubernetes.check(root.Key("kubernetes")),
+		checkPodLabels(root.Key("kubernetes").Key("pod_labels")),
 		c.Registration.check(root.Key("registration")),
 		c.GPUStack.check(root.Key("gpustack")),
 		c.Cleanup.check(root.Key("cleanup"), c.GPUStack != nil),
@@ -47,14 +47,10 @@ func positiveIfGiven[Number int | time.Duration](at yamlfile.Node, value Number)
 }
 
 func checkLabels(at yamlfile.Node, labels model.LabelSet) error {
-	entries, err := at.Entries()
-	for _, entry := range entries {
-		name := model.LabelName(entry.Key.Text())
-		if err := naming.CheckLabel(name, labels[name]); err != nil {
-			return entry.Key.Errorf("%w", err)
-		}
-	}
-	return err
+	return at.EachEntry(func(key, _ yamlfile.Node) error {
+		name := model.LabelName(key.Text())
+		return key.Wrap(naming.CheckLabel(name, labels[name]))
+	})
 }
 
 // checkTargets is given the file's targets followed by those of the flags, which have no node.
@@ -63,16 +59,11 @@ func checkTargets(items []yamlfile.Node, targets []Target) error {
 		if targets[i].URL.URL == nil {
 			return item.Errorf("url is missing")
 		}
-		if err := checkTargetGPUs(item.Key("gpus")); err != nil {
-			return err
-		}
-		if err := positiveIfGiven(item.Key("max_running_requests"), targets[i].MaxRunningRequests); err != nil {
-			return err
-		}
-		if err := checkLabels(item.Key("labels"), targets[i].Labels); err != nil {
-			return err
-		}
-		if err := checkHTTPClient(item.Key("http_client"), targets[i].HTTPClient); err != nil {
+		if err := cmp.Or(
+			item.Key("gpus").Each(checkGPUName),
+			positiveIfGiven(item.Key("max_running_requests"), targets[i].MaxRunningRequests),
+			checkLabels(item.Key("labels"), targets[i].Labels),
+		); err != nil {
 			return err
 		}
 	}
@@ -101,40 +92,22 @@ func (f *FileSD) check(at yamlfile.Node) error {
 			return item.Errorf("%q is not a file name or pattern", item.Text())
 		}
 	}
-	return checkHTTPClient(at.Key("engine_http_client"), f.EngineHTTPClient)
+	return nil
 }
 
-func (k *Kubernetes) check(at yamlfile.Node) error {
-	if k == nil {
-		return nil
-	}
-	if err := checkPodLabels(at.Key("pod_labels"), k.PodLabels); err != nil {
-		return err
-	}
-	return checkHTTPClient(at.Key("engine_http_client"), k.EngineHTTPClient)
-}
-
-func checkPodLabels(at yamlfile.Node, podLabels map[string]string) error {
-	entries, err := at.Entries()
-	if err != nil {
-		return err
-	}
+func checkPodLabels(at yamlfile.Node) error {
 	takenBy := map[string]string{}
-	for _, entry := range entries {
-		theirs := entry.Key.Text()
-		ours := podLabels[theirs]
-		if err := naming.CheckLabel(model.LabelName(ours), ""); err != nil {
-			return entry.Value.Errorf("%w", err)
-		}
+	return at.EachEntry(func(theirs, value yamlfile.Node) error {
+		ours := value.Text()
 		if ours == naming.NamespaceLabel || ours == naming.PodLabel {
-			return entry.Value.Errorf("label %q is set by the exporter; choose another name", ours)
+			return value.Errorf("label %q is set by the exporter; choose another name", ours)
 		}
 		if first, taken := takenBy[ours]; taken {
-			return entry.Value.Errorf("label %q already gets its value from %s", ours, first)
+			return value.Errorf("label %q already gets its value from %s", ours, first)
 		}
-		takenBy[ours] = theirs
-	}
-	return nil
+		takenBy[ours] = theirs.Text()
+		return value.Wrap(naming.CheckLabel(model.LabelName(ours), ""))
+	})
 }
 
 func (r *Registration) check(at yamlfile.Node) error {
@@ -148,7 +121,8 @@ func (r *Registration) check(at yamlfile.Node) error {
 	case r.GracePeriod < r.ReapTimeout:
 		return at.Key("grace_period").Errorf("%s is shorter than reap_timeout, %s", r.GracePeriod, r.ReapTimeout)
 	}
-	return cmp.Or(positive(at.Key("reap_timeout"), r.ReapTimeout), checkTokenFile(at.Key("token_file"), r.TokenFile))
+	_, err := setting.ReadToken(r.TokenFile)
+	return cmp.Or(positive(at.Key("reap_timeout"), r.ReapTimeout), at.Key("token_file").Wrap(err))
 }
 
 // The token file is not opened: the worker may not have written it yet.
@@ -161,11 +135,7 @@ func (g *GPUStack) check(at yamlfile.Node) error {
 	case g.TokenFile == "":
 		return at.Key("token_file").Errorf("must not be empty")
 	}
-	return cmp.Or(
-		positive(at.Key("resync_interval"), g.ResyncInterval),
-		checkHTTPClient(at.Key("http_client"), g.HTTPClient),
-		checkHTTPClient(at.Key("engine_http_client"), g.EngineHTTPClient),
-	)
+	return positive(at.Key("resync_interval"), g.ResyncInterval)
 }
 
 func (c *Cleanup) check(at yamlfile.Node, hasGPUStack bool) error {

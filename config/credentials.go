@@ -10,11 +10,28 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
-// checkHTTPClient opens every file that the client names. The library would not until its first request.
-func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) error {
+// loadHTTPClients is loadHTTPClient for every client but the GPU source's.
+func (c *Config) loadHTTPClients(root yamlfile.Node, dir string) (err error) {
+	const forEngines = "engine_http_client"
+	for i, item := range root.Key("targets").Items() {
+		err = cmp.Or(err, loadHTTPClient(item.Key("http_client"), c.Targets[i].HTTPClient, dir))
+	}
+	return cmp.Or(err,
+		loadHTTPClient(root.Key("processes").Key(forEngines), orEmpty(c.Processes).EngineHTTPClient, dir),
+		loadHTTPClient(root.Key("docker").Key(forEngines), orEmpty(c.Docker).EngineHTTPClient, dir),
+		loadHTTPClient(root.Key("file_sd").Key(forEngines), orEmpty(c.FileSD).EngineHTTPClient, dir),
+		loadHTTPClient(root.Key("kubernetes").Key(forEngines), orEmpty(c.Kubernetes).EngineHTTPClient, dir),
+		loadHTTPClient(root.Key("gpustack").Key("http_client"), orEmpty(c.GPUStack).HTTPClient, dir),
+		loadHTTPClient(root.Key("gpustack").Key(forEngines), orEmpty(c.GPUStack).EngineHTTPClient, dir),
+	)
+}
+
+// loadHTTPClient starts a client's relative paths from dir, and opens every file. The library would not until its first request.
+func loadHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig, dir string) error {
 	if client == nil {
 		return nil
 	}
+	client.SetDirectory(dir)
 	type secretFile struct {
 		at   yamlfile.Node
 		path string
@@ -64,10 +81,8 @@ func checkHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig) erro
 			return file.at.Errorf("%s starts with a byte order mark, which would be sent as part of the secret; save it without one", file.path)
 		}
 	}
-	if _, err := promconfig.NewClientFromConfig(*client, "check"); err != nil {
-		return at.Errorf("%w", err)
-	}
-	return nil
+	_, err := promconfig.NewClientFromConfig(*client, "check")
+	return at.Wrap(err)
 }
 
 // checkTLS opens the files of a client certificate, whose names the library's errors would repeat.
@@ -76,17 +91,8 @@ func checkTLS(at yamlfile.Node, settings promconfig.TLSConfig) error {
 		if path == "" {
 			return nil
 		}
-		if _, err := yamlfile.Read(path); err != nil {
-			return at.Key(key).Errorf("%w", setting.WithoutPath(err))
-		}
-		return nil
+		_, err := yamlfile.Read(path)
+		return at.Key(key).Wrap(setting.WithoutPath(err))
 	}
 	return cmp.Or(open("cert_file", settings.CertFile), open("key_file", settings.KeyFile))
-}
-
-func checkTokenFile(at yamlfile.Node, path string) error {
-	if _, err := setting.ReadToken(path); err != nil {
-		return at.Errorf("%w", err)
-	}
-	return nil
 }

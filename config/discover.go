@@ -71,18 +71,8 @@ func (c *Config) discoverGPUs(at yamlfile.Node) {
 }
 
 func (p *Processes) check(at yamlfile.Node) error {
-	if p == nil {
-		return nil
-	}
-	if p.ProcPath == "" {
+	if p != nil && p.ProcPath == "" {
 		return at.Key("proc_path").Errorf("must not be empty")
 	}
-	return checkHTTPClient(at.Key("engine_http_client"), p.EngineHTTPClient)
-}
-
-func (d *Docker) check(at yamlfile.Node) error {
-	if d == nil {
-		return nil
-	}
-	return checkHTTPClient(at.Key("engine_http_client"), d.EngineHTTPClient)
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 // expandEnvironment fills in ${NAME} in the few values that differ between the pods that share one ConfigMap.
 // A node is filled in later, by kube.NodeName, so that a DaemonSet's config can be checked outside its pods.
 // Elsewhere a $ stays as it is, since a password may hold one.
-func (c *Config) expandEnvironment(root yamlfile.Node) error {
+func (c *Config) expandEnvironment(root yamlfile.Node) (err error) {
 	for name, value := range c.Labels {
 		expanded, err := setting.ExpandEnv(string(value), os.Getenv)
 		if err != nil {
@@ -20,12 +20,7 @@ func (c *Config) expandEnvironment(root yamlfile.Node) error {
 		}
 		c.Labels[name] = model.LabelValue(expanded)
 	}
-	if c.Cleanup != nil && c.Cleanup.Kubernetes != nil {
-		expanded, err := setting.ExpandEnv(c.Cleanup.Kubernetes.Namespace, os.Getenv)
-		if err != nil {
-			return root.Key("cleanup").Key("kubernetes").Key("namespace").Errorf("%w", err)
-		}
-		c.Cleanup.Kubernetes.Namespace = expanded
-	}
-	return nil
+	cluster := orEmpty(orEmpty(c.Cleanup).Kubernetes)
+	cluster.Namespace, err = setting.ExpandEnv(cluster.Namespace, os.Getenv)
+	return root.Key("cleanup").Key("kubernetes").Key("namespace").Wrap(err)
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/setting"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
 // GPUs says where this host's GPU readings come from. At most one of URL and NvidiaSMI is set.
@@ -22,12 +24,8 @@ type GPUs struct {
 	Prices []Price
 }
 
-// Price is what an hour of one GPU costs, in no particular currency.
-type Price struct {
-	// Model is a pattern for the GPU's model name, in any letter case, in which * is any text.
-	Model   string
-	PerHour float64
-}
+// Price is what an hour of one GPU costs.
+type Price = mapping.Price
 
 // HasSource is false for a nil section, and for one that has only prices.
 func (g *GPUs) HasSource() bool { return g != nil && (g.URL.URL != nil || g.NvidiaSMI) }
@@ -46,12 +44,8 @@ func parseGPUs(at yamlfile.Node, dir, urlFlag string) (*GPUs, error) {
 	if err := at.Decode(&spec); err != nil {
 		return nil, err
 	}
-	spec.HTTPClient.SetDirectory(dir)
-	if err := checkHTTPClient(at.Key("http_client"), spec.HTTPClient); err != nil {
-		return nil, err
-	}
 	prices, err := parsePrices(spec.Prices)
-	if err != nil {
+	if err := cmp.Or(loadHTTPClient(at.Key("http_client"), spec.HTTPClient, dir), err); err != nil {
 		return nil, err
 	}
 	g := &GPUs{HTTPClient: spec.HTTPClient, Prices: prices}
@@ -63,9 +57,7 @@ func parseGPUs(at yamlfile.Node, dir, urlFlag string) (*GPUs, error) {
 			return nil, fmt.Errorf("--gpus.url: %w", err)
 		}
 	case spec.URL != "":
-		if err := g.setURL(spec.URL); err != nil {
-			return nil, at.Key("url").Errorf("%w", err)
-		}
+		return g, at.Key("url").Wrap(g.setURL(spec.URL))
 	default:
 		g.NvidiaSMI = spec.NvidiaSMI
 	}
@@ -80,36 +72,27 @@ func (g *GPUs) setURL(text string) error {
 	return g.URL.UnmarshalText([]byte(expanded))
 }
 
-func parsePrices(at yamlfile.Node) ([]Price, error) {
+func parsePrices(at yamlfile.Node) (prices []Price, err error) {
 	if !at.IsEmpty() && !at.IsMapping() {
 		return nil, at.Errorf(`expected patterns and prices, such as {"*H100*": 2.5}; "*" matches every GPU`)
 	}
-	entries, err := at.Entries()
-	if err != nil {
-		return nil, err
-	}
-	var prices []Price
-	for _, entry := range entries {
-		price := Price{Model: entry.Key.Text(), PerHour: math.NaN()}
-		if err := entry.Value.Decode(&price.PerHour); err != nil {
-			return nil, err
+	err = at.EachEntry(func(pattern, value yamlfile.Node) error {
+		price := Price{Model: pattern.Text(), PerHour: math.NaN()}
+		err := value.Decode(&price.PerHour)
+		if prices = append(prices, price); err == nil && (math.IsNaN(price.PerHour) || math.IsInf(price.PerHour, 0) || price.PerHour < 0) {
+			return value.Errorf("expected a price of 0 or more, with no currency")
 		}
-		if math.IsNaN(price.PerHour) || math.IsInf(price.PerHour, 0) || price.PerHour < 0 {
-			return nil, entry.Value.Errorf("expected a price of 0 or more, with no currency")
-		}
-		prices = append(prices, price)
-	}
-	return prices, nil
+		return err
+	})
+	return prices, err
 }
 
 // gpuName is an index, an index and a MIG slice, or any vendor's UUID.
 var gpuName = regexp.MustCompile(`^(?i:(0|[1-9]\d{0,3})(/\d{1,4})?|(gpu-|mig-)?[0-9a-f][0-9a-f-]{15,63})$`)
 
-func checkTargetGPUs(list yamlfile.Node) error {
-	for _, item := range list.Items() {
-		if !gpuName.MatchString(item.Text()) {
-			return item.Errorf("%.80q names no GPU; list each one by its index or whole UUID, or a MIG slice like 0/13", item.Text())
-		}
+func checkGPUName(at yamlfile.Node) error {
+	if !gpuName.MatchString(at.Text()) {
+		return at.Errorf("%.80q names no GPU; list each one by its index or whole UUID, or a MIG slice like 0/13", at.Text())
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func Parse(path string, data []byte, flags Flags) (*Config, error) {
 	if err := c.apply(flags); err != nil {
 		return nil, err
 	}
-	if err := c.check(root); err != nil {
+	if err := cmp.Or(c.check(root), c.loadHTTPClients(root, filepath.Dir(path))); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -132,38 +132,18 @@ func (c *Config) resolvePaths(dir string) {
 			*path = filepath.Join(dir, *path)
 		}
 	}
-	for _, t := range c.Targets {
-		t.HTTPClient.SetDirectory(dir)
+	resolve(&orEmpty(c.Processes).ProcPath)
+	for i := range orEmpty(c.FileSD).Files {
+		resolve(&c.FileSD.Files[i])
 	}
-	if c.Processes != nil {
-		c.Processes.EngineHTTPClient.SetDirectory(dir)
-		resolve(&c.Processes.ProcPath)
-	}
-	if c.Docker != nil {
-		c.Docker.EngineHTTPClient.SetDirectory(dir)
-	}
-	if c.FileSD != nil {
-		c.FileSD.EngineHTTPClient.SetDirectory(dir)
-		for i := range c.FileSD.Files {
-			resolve(&c.FileSD.Files[i])
-		}
-	}
-	if c.Kubernetes != nil {
-		c.Kubernetes.EngineHTTPClient.SetDirectory(dir)
-		resolve(&c.Kubernetes.Kubeconfig)
-	}
-	if c.Registration != nil {
-		resolve(&c.Registration.TokenFile)
-	}
-	if c.GPUStack != nil {
-		c.GPUStack.HTTPClient.SetDirectory(dir)
-		c.GPUStack.EngineHTTPClient.SetDirectory(dir)
-		resolve(&c.GPUStack.TokenFile)
-	}
-	if c.Cleanup != nil && c.Cleanup.Kubernetes != nil {
-		resolve(&c.Cleanup.Kubernetes.Kubeconfig)
-	}
+	resolve(&orEmpty(c.Kubernetes).Kubeconfig)
+	resolve(&orEmpty(c.Registration).TokenFile)
+	resolve(&orEmpty(c.GPUStack).TokenFile)
+	resolve(&orEmpty(orEmpty(c.Cleanup).Kubernetes).Kubeconfig)
 }
+
+// orEmpty stands in for a section that is off.
+func orEmpty[Section any](section *Section) *Section { return cmp.Or(section, new(Section)) }
 
 func (c *Config) apply(flags Flags) error {
 	for i, text := range flags.Targets {

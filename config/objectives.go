@@ -1,18 +1,14 @@
 package config
 
 import (
-	"time"
+	"cmp"
 
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
-// Objective is the latency that some models should keep. A threshold that is 0 is not given.
-type Objective struct {
-	// Model is a pattern for model_name, in which * is any text.
-	Model             string        `yaml:"model"`
-	TimeToFirstToken  time.Duration `yaml:"time_to_first_token"`
-	InterTokenLatency time.Duration `yaml:"inter_token_latency"`
-}
+// Objective is the latency that some models should keep.
+type Objective = mapping.Objective
 
 func checkObjectives(items []yamlfile.Node, objectives []Objective) error {
 	for i, item := range items {
@@ -24,10 +20,7 @@ func checkObjectives(items []yamlfile.Node, objectives []Objective) error {
 		case firstToken.IsEmpty() && betweenTokens.IsEmpty():
 			return item.Errorf("give time_to_first_token, inter_token_latency or both")
 		}
-		if err := positiveIfGiven(firstToken, objective.TimeToFirstToken); err != nil {
-			return err
-		}
-		if err := positiveIfGiven(betweenTokens, objective.InterTokenLatency); err != nil {
+		if err := cmp.Or(positiveIfGiven(firstToken, objective.TimeToFirstToken), positiveIfGiven(betweenTokens, objective.InterTokenLatency)); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ type GPUInput struct {
 	Prices []Price
 }
 
-// Price is what an hour of one GPU costs.
+// Price is what an hour of one GPU costs, in no particular currency.
 type Price struct {
 	// Model is a pattern for the GPU's model name, in any letter case, in which * is any text.
 	Model   string

@@ -46,7 +46,7 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 	}
 	r := &rule{
 		at: at.Position(), unless: spec.Unless, scale: spec.Scale, subtractFrom: spec.SubtractFrom, anyBit: spec.AnyBit, below: spec.Below,
-		shards: shardUse(strings.ToLower(spec.Shards)), labels: spec.Labels, note: oneLine(spec.Note),
+		shards: shardUse(strings.ToLower(spec.Shards)), labels: spec.Labels, note: oneLine(spec.Note), setLabels: page.LabelsOf(spec.SetLabels),
 	}
 	switch {
 	case len(spec.From.Items()) != 1:
@@ -71,7 +71,6 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 		if !value.IsValid() {
 			return nil, at.Key("set_labels").Errorf("the value of %s is not UTF-8 text", name)
 		}
-		r.setLabels = r.setLabels.With(string(name), string(value))
 	}
 	var err error
 	if r.versions, err = parseVersions(spec.Versions); err != nil {

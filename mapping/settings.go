@@ -13,9 +13,9 @@ import (
 // Objective is the latency that some models should keep. A threshold that is 0 is not given.
 type Objective struct {
 	// Model is a pattern for model_name, in which * is any text.
-	Model             string
-	TimeToFirstToken  time.Duration
-	InterTokenLatency time.Duration
+	Model             string        `yaml:"model"`
+	TimeToFirstToken  time.Duration `yaml:"time_to_first_token"`
+	InterTokenLatency time.Duration `yaml:"inter_token_latency"`
 }
 
 // The keys of the families that objectives fill.

@@ -128,15 +128,6 @@ func runtimeNames(mappings *mapping.Set) []string {
 	return names
 }
 
-// Objectives are those of the config file.
-func (f Files) Objectives() []mapping.Objective {
-	var objectives []mapping.Objective
-	for _, objective := range f.Config.Objectives {
-		objectives = append(objectives, mapping.Objective(objective))
-	}
-	return objectives
-}
-
 // GPUOptions are those of the config file and of --gpus.url.
 func (f Files) GPUOptions() collector.GPUOptions {
 	options := collector.GPUOptions{Labels: f.Config.Labels, ProcPath: f.Config.ProcPath()}

@@ -88,7 +88,7 @@ func (a *App) apply(next setup) {
 func (a *App) putInForce(next setup) {
 	a.inForce = next
 	a.collector.Configure(collector.Settings{
-		Mappings: next.Mappings, Limits: next.Config.Scrape, Objectives: next.Objectives(), GPUs: a.options.Simulated.gpuOptions(next.GPUOptions()),
+		Mappings: next.Mappings, Limits: next.Config.Scrape, Objectives: next.Config.Objectives, GPUs: a.options.Simulated.gpuOptions(next.GPUOptions()),
 		Window: a.options.Window,
 	})
 	// What a source finds may depend on the mappings.

@@ -15,7 +15,6 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/inference-exporter/inference_exporter/collector"
-	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/app"
 	"github.com/inference-exporter/inference_exporter/internal/explain"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
@@ -32,9 +31,7 @@ type explainer struct {
 	source, against pageSource
 	runtime, output string
 
-	files    app.Files
-	config   *config.Config
-	mappings *mapping.Set
+	app.Files
 }
 
 // pageSource is where a page comes from, and the version to take it for.
@@ -61,14 +58,17 @@ func (in *invocation) explainCommand(parser *kingpin.Application) command {
 	return command{clause, e.run, 2}
 }
 
-func (e *explainer) run(ctx context.Context) error {
+func (e *explainer) run(ctx context.Context) (err error) {
 	if e.against.name != "" && e.output == "metrics" {
 		return errors.New("--against gives text or json, not metrics")
 	}
 	if e.against.isStandardInput() && e.source.isStandardInput() {
 		return errors.New("only one page can come from standard input")
 	}
-	if err := e.load(); err != nil {
+	if e.Files, err = e.inputs.Load(); err != nil {
+		return err
+	}
+	if err := e.CheckRuntime(e.runtime); err != nil {
 		return err
 	}
 	latest, err := e.explain(ctx, e.source)
@@ -97,14 +97,6 @@ func (e *explainer) run(ctx context.Context) error {
 	return errAnswerIsNo
 }
 
-func (e *explainer) load() (err error) {
-	if e.files, err = e.inputs.Load(); err != nil {
-		return err
-	}
-	e.config, e.mappings = e.files.Config, e.files.Mappings
-	return e.files.CheckRuntime(e.runtime)
-}
-
 func (e *explainer) write(result interface{ WriteText(io.Writer) error }) error {
 	if e.output == "text" {
 		return result.WriteText(e.Stdout)
@@ -124,7 +116,7 @@ func (e *explainer) explain(ctx context.Context, source pageSource) (explained, 
 		defer file.Close()
 		return e.explainSaved(source.name, file, source.version)
 	}
-	configured, err := e.files.StaticTargets()
+	configured, err := e.StaticTargets()
 	if err != nil {
 		return explained{}, err
 	}
@@ -143,7 +135,7 @@ func (e *explainer) explain(ctx context.Context, source pageSource) (explained, 
 
 // explainSaved takes the steps of a scrape that follow the fetch.
 func (e *explainer) explainSaved(name string, file io.Reader, version string) (explained, error) {
-	limits := e.config.Scrape
+	limits := e.Config.Scrape
 	body, err := io.ReadAll(io.LimitReader(file, int64(limits.MaxBodySize)+1))
 	if err != nil {
 		return explained{}, err
@@ -153,7 +145,7 @@ func (e *explainer) explainSaved(name string, file io.Reader, version string) (e
 	}
 	saved, err := page.Read(body, nil, limits.MaxSamples)
 	if err != nil {
-		if table, tableErr := e.mappings.SMI().ReadTables(nil, body); tableErr == nil {
+		if table, tableErr := e.Mappings.SMI().ReadTables(nil, body); tableErr == nil {
 			saved, err = table, nil
 		}
 	}
@@ -162,8 +154,8 @@ func (e *explainer) explainSaved(name string, file io.Reader, version string) (e
 	} else if err != nil {
 		return explained{}, fmt.Errorf("%s: %w", name, err)
 	}
-	mapped := e.mappings.Map(mapping.Input{Page: saved, Engine: mapping.Engine{
-		Runtime: e.mappings.Runtime(e.runtime), Version: version, Objectives: e.files.Objectives(),
+	mapped := e.Mappings.Map(mapping.Input{Page: saved, Engine: mapping.Engine{
+		Runtime: e.Mappings.Runtime(e.runtime), Version: version, Objectives: e.Config.Objectives,
 		Labels: page.Labels{}.With(naming.InstanceLabel, strings.ToValidUTF8(filepath.Base(name), "?")),
 	}}, nil)
 	if err := mapped.Err(); err != nil {
@@ -185,10 +177,10 @@ func (e *explainer) explainSaved(name string, file io.Reader, version string) (e
 }
 
 func (e *explainer) explainLive(ctx context.Context, t collector.Target, version string) (explained, error) {
-	t.Runtime, t.Version, t.Labels = cmp.Or(e.runtime, t.Runtime), cmp.Or(version, t.Version), e.config.Labels.Merge(t.Labels)
-	scraper := collector.New(e.mappings, e.config.Scrape, nil)
+	t.Runtime, t.Version, t.Labels = cmp.Or(e.runtime, t.Runtime), cmp.Or(version, t.Version), e.Config.Labels.Merge(t.Labels)
+	scraper := collector.New(e.Mappings, e.Config.Scrape, nil)
 	defer scraper.Close()
-	scraper.Configure(collector.Settings{Mappings: e.mappings, Limits: e.config.Scrape, Objectives: e.files.Objectives()})
+	scraper.Configure(collector.Settings{Mappings: e.Mappings, Limits: e.Config.Scrape, Objectives: e.Config.Objectives})
 	scraper.SetTargets([]collector.Target{t})
 	scraped, err := scraper.Scrape(ctx, t.Name)
 	if err != nil {

@@ -1,16 +1,14 @@
 package cli
 
 import (
-	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/explain"
+	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
 // explainGPUs reports false for a page that is no GPU source's.
 func (e *explainer) explainGPUs(name string, read page.Page) (explained, bool) {
-	in := collector.GPUOptions{GPUs: e.files.GPUOptions().GPUs}.Input()
-	in.Page = read
-	mapped := e.mappings.MapGPUs(in, nil)
+	mapped := e.Mappings.MapGPUs(mapping.GPUInput{Page: read, Prices: e.GPUOptions().Prices}, nil)
 	if mapped.Runtime == nil {
 		return explained{}, false
 	}

@@ -3,6 +3,8 @@ package page
 import (
 	"slices"
 	"strings"
+
+	"github.com/prometheus/common/model"
 )
 
 // Label is a name and its value.
@@ -10,6 +12,14 @@ type Label struct{ Name, Value string }
 
 // Labels are sorted by name, and none is empty.
 type Labels []Label
+
+// LabelsOf sorts a set of labels.
+func LabelsOf(set model.LabelSet) (labels Labels) {
+	for name, value := range set {
+		labels = labels.With(string(name), string(value))
+	}
+	return labels
+}
 
 // Get returns a label's value, or "" if there is none.
 func (l Labels) Get(name string) string {
