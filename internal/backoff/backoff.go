@@ -1,8 +1,9 @@
-// Package backoff spaces out retries.
+// Package backoff spaces out retries, and bounds waits.
 package backoff
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"time"
 )
@@ -34,4 +35,9 @@ func Sleep(ctx context.Context, duration time.Duration) bool {
 	case <-time.After(duration):
 		return true
 	}
+}
+
+// Within is context.WithTimeout, with a cause that names the limit.
+func Within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no reply within the limit of %s", limit))
 }

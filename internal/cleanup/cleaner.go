@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 )
@@ -217,7 +218,7 @@ func (c *Cleaner) observe(ctx context.Context, result *passResult) (err error) {
 }
 
 func (c *Cleaner) list(ctx context.Context) ([]resource, machine, error) {
-	ctx, cancel := within(ctx, listTimeout)
+	ctx, cancel := backoff.Within(ctx, listTimeout)
 	defer cancel()
 	resources, err := c.platform.list(ctx)
 	if err != nil {
@@ -232,11 +233,7 @@ func (c *Cleaner) remove(ctx context.Context, w workload) error {
 	for _, r := range w {
 		limit += r.stopTimeout
 	}
-	ctx, cancel := within(ctx, limit)
+	ctx, cancel := backoff.Within(ctx, limit)
 	defer cancel()
 	return c.platform.remove(ctx, w)
-}
-
-func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no reply within the limit of %s", limit))
 }

@@ -83,3 +83,11 @@ func Display(u *url.URL) string {
 	shown.RawQuery = hidden.Encode()
 	return shown.String()
 }
+
+// LeftOutOf takes the URL, which may hold secrets, out of an HTTP client's error.
+func LeftOutOf(err error) error {
+	if wrapper, repeatsURL := errors.AsType[*url.Error](err); repeatsURL {
+		return wrapper.Err
+	}
+	return err
+}

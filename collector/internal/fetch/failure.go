@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
@@ -85,12 +85,15 @@ func (f *Failure) weight() int {
 	}
 }
 
+// abandoned is the failure of a request on which we hung up.
+func abandoned(reason Reason, cause, advice string) *Failure {
+	return &Failure{Reason: reason, Cause: cause, Advice: advice, endsSearch: true, Abandoned: true}
+}
+
 // TimedOut is the failure of an engine that did not answer in time.
 func TimedOut() *Failure {
-	return &Failure{
-		Reason: Timeout, Cause: "no complete reply before the deadline", endsSearch: true, Abandoned: true,
-		Advice: "The engine is hung or overloaded. If it is only slow, raise scrape.timeout and Prometheus's scrape_timeout.",
-	}
+	return abandoned(Timeout, "no complete reply before the deadline",
+		"The engine is hung or overloaded. If it is only slow, raise scrape.timeout and Prometheus's scrape_timeout.")
 }
 
 // Recovering turns a panic in work into a failure. A reply is a stranger's, and no fault that it sets off may cost the other targets theirs.
@@ -107,34 +110,24 @@ func Recovering(work func() *Failure) (failed *Failure) {
 const unboundedLabelAdvice = "Look for a label with unbounded values in the engine, or raise "
 
 func tooLarge(limit string, value int64) *Failure {
-	return &Failure{
-		Reason: TooLarge, Cause: fmt.Sprintf("the reply is over %s, which is %d", limit, value), endsSearch: true, Abandoned: true,
-		Advice: unboundedLabelAdvice + limit + ".",
-	}
+	return abandoned(TooLarge, fmt.Sprintf("the reply is over %s, which is %d", limit, value), unboundedLabelAdvice+limit+".")
 }
 
 // OverBudget is the failure of a page for which the memory budget has no room.
 func OverBudget(err error) *Failure {
-	return &Failure{
-		Reason: TooLarge, Cause: err.Error(), endsSearch: true, Abandoned: true,
-		Advice: unboundedLabelAdvice + "the exporter's memory limit, or GOMEMLIMIT if it has none.",
-	}
+	return abandoned(TooLarge, err.Error(), unboundedLabelAdvice+"the exporter's memory limit, or GOMEMLIMIT if it has none.")
 }
 
 // OverLimit is the failure of a page that is past one of the fixed limits.
 func OverLimit(err error) *Failure {
-	return &Failure{
-		Reason: TooLarge, Cause: err.Error(), endsSearch: true, Abandoned: true,
-		Advice: "No real engine is known to need as many. Look for a name or a label with unbounded values, or give each server its own target.",
-	}
+	return abandoned(TooLarge, err.Error(),
+		"No real engine is known to need as many. Look for a name or a label with unbounded values, or give each server its own target.")
 }
 
 // NoTurn is the failure of a reply that came in time, but waited too long for others to be worked on.
 func NoTurn() *Failure {
-	return &Failure{
-		Reason: Timeout, Cause: "the exporter was busy with other large replies until the deadline", endsSearch: true, Abandoned: true,
-		Advice: "The engine answered. Look for targets with very large replies, give the exporter more CPU, or raise scrape.timeout.",
-	}
+	return abandoned(Timeout, "the exporter was busy with other large replies until the deadline",
+		"The engine answered. Look for targets with very large replies, give the exporter more CPU, or raise scrape.timeout.")
 }
 
 func outOfFiles(limit int64) *Failure {
@@ -190,9 +183,7 @@ func noReply(ctx context.Context, err error) *Failure {
 	if ctx.Err() != nil {
 		return TimedOut()
 	}
-	if wrapper, repeatsURL := errors.AsType[*url.Error](err); repeatsURL {
-		err = wrapper.Err
-	}
+	err = targeturl.LeftOutOf(err)
 	// Libraries quote what the server sent, and put a reply's body on a second line.
 	cause := err.Error()
 	if quote := strings.IndexAny(cause, "\"\n"); quote >= 0 {

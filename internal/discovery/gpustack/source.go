@@ -137,7 +137,7 @@ func followerPosition(instance api.Instance, workerID int) int {
 
 // fetchModels updates the models of the running instances. One that cannot be fetched stays as it was.
 func (s *source) fetchModels(ctx context.Context, instances []api.Instance) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, modelsTimeout, fmt.Errorf("no reply within the limit of %s", modelsTimeout))
+	ctx, cancel := backoff.Within(ctx, modelsTimeout)
 	defer cancel()
 	instanceOf := map[int]api.Instance{}
 	for _, instance := range instances {

@@ -31,11 +31,8 @@ func Remote(exporter *url.URL) Feed {
 	client := &http.Client{Timeout: remoteTimeout}
 	return func(ctx context.Context) (live.Report, error) {
 		report, err := fetch(ctx, client, address.String())
-		if wrapper, repeatsURL := errors.AsType[*url.Error](err); repeatsURL {
-			err = wrapper.Err
-		}
 		if err != nil {
-			return live.Report{}, fmt.Errorf("%s: %w", targeturl.Display(&address), err)
+			return live.Report{}, fmt.Errorf("%s: %w", targeturl.Display(&address), targeturl.LeftOutOf(err))
 		}
 		return report, nil
 	}

@@ -18,7 +18,9 @@ import (
 	promconfig "github.com/prometheus/common/config"
 
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/setting"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
 const (
@@ -33,7 +35,6 @@ var (
 	// ErrNoToken says that the token file does not exist. The worker writes it once it has registered.
 	ErrNoToken = errors.New("no token")
 
-	errTimeout      = fmt.Errorf("no reply within the limit of %s", requestTimeout)
 	errForeignReply = errors.New("the reply is not what GPUStack sends")
 )
 
@@ -124,7 +125,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	address.RawQuery = r.query.Encode()
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, address.String(), bytes.NewReader(r.body))
 	if err != nil {
-		return nil, r.failed(withoutURL(err))
+		return nil, r.failed(targeturl.LeftOutOf(err))
 	}
 	outgoing.Header.Set("Authorization", "Bearer "+token)
 	outgoing.Header.Set("User-Agent", "inference_exporter")
@@ -134,7 +135,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	}
 	response, err := c.http.Do(outgoing)
 	if err != nil {
-		return nil, r.failed(withoutURL(err))
+		return nil, r.failed(targeturl.LeftOutOf(err))
 	}
 	if response.StatusCode != http.StatusOK {
 		response.Body.Close()
@@ -143,16 +144,9 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	return response.Body, nil
 }
 
-func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
-}
-
 // receive hands the body of a 200 to consume.
 func (c *Client) receive(ctx context.Context, r request, consume func(body io.Reader) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errTimeout)
+	ctx, cancel := backoff.Within(ctx, requestTimeout)
 	defer cancel()
 	body, err := c.open(ctx, r)
 	if err != nil {

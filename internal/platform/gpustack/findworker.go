@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/setting"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
@@ -58,7 +59,7 @@ func (c *Client) FindWorker(ctx context.Context, s Selector) (Worker, error) {
 }
 
 func (s Selector) firstWithPath(ctx context.Context, workers []Worker) (Worker, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, pathCheckTimeout, fmt.Errorf("no reply within the limit of %s", pathCheckTimeout))
+	ctx, cancel := backoff.Within(ctx, pathCheckTimeout)
 	defer cancel()
 	var (
 		asking   sync.WaitGroup

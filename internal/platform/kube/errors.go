@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
 // Explain makes a request's error fit to show. It uses no text of the server's, and not its URL: a proxy's reply may repeat our token.
 func Explain(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
+	err = targeturl.LeftOutOf(err)
 	refusal, refused := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
