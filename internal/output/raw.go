@@ -27,7 +27,7 @@ func Raw(engines []page.Labelled, verbatim bool) Page {
 			id := idOf(family)
 			kind, suffixes := id.kind, []string{""}
 			if clashing[id] {
-				kind, suffixes = page.Untyped, sampleSuffixes(id.kind)
+				kind, suffixes = page.Untyped, id.kind.Suffixes()
 			}
 			for _, suffix := range suffixes {
 				name := id.name + suffix
@@ -70,17 +70,6 @@ func clashingFamilies(engines []page.Labelled) map[familyID]bool {
 		}
 	}
 	return clashing
-}
-
-func sampleSuffixes(kind page.Type) []string {
-	switch kind {
-	case page.Histogram:
-		return []string{"_bucket", "_sum", "_count"}
-	case page.Summary:
-		return []string{"", "_sum", "_count"}
-	default:
-		return []string{""}
-	}
 }
 
 // rawFamily is one family of the raw page.

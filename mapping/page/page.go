@@ -7,6 +7,7 @@ package page
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -39,16 +40,25 @@ func (t Type) BoundLabel() string {
 	}
 }
 
-// SampleNames lists the names that a family of this type keeps from all others.
-func (t Type) SampleNames(family string) []string {
+// Suffixes are what a family of this type adds to its name, for each kind of its samples.
+func (t Type) Suffixes() []string {
 	switch t {
 	case Histogram:
-		return []string{family, family + "_sum", family + "_count", family + "_bucket"}
+		return []string{"_bucket", "_sum", "_count"}
 	case Summary:
-		return []string{family, family + "_sum", family + "_count"}
+		return []string{"", "_sum", "_count"}
 	default:
-		return []string{family}
+		return []string{""}
 	}
+}
+
+// SampleNames lists the names that a family of this type keeps from all others.
+func (t Type) SampleNames(family string) []string {
+	names := []string{family}
+	for _, suffix := range t.Suffixes() {
+		names = append(names, family+suffix)
+	}
+	return slices.Compact(names)
 }
 
 // Page is one reply of an engine.
