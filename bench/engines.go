@@ -55,19 +55,12 @@ func (t template) render(page []byte, factor, added float64) []byte {
 }
 
 // runEngines gives each engine a port and values of its own, so that the exporter's page does not compress too well.
-func runEngines(dir string, count int) error {
-	page, err := os.ReadFile(filepath.Join(dir, pageFile))
-	if err != nil {
-		return err
-	}
-	t := newTemplate(string(page))
+func runEngines(dir string, count int) {
+	t := newTemplate(string(must(os.ReadFile(filepath.Join(dir, pageFile)))))
 	buffers := sync.Pool{New: func() any { return new([]byte) }}
 	var addresses []string
 	for i := range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return err
-		}
+		listener := must(net.Listen("tcp", "127.0.0.1:0"))
 		addresses = append(addresses, listener.Addr().String())
 		var requests atomic.Int64
 		routes := http.NewServeMux()
@@ -81,8 +74,6 @@ func runEngines(dir string, count int) error {
 		})
 		go func() { panic(http.Serve(listener, routes)) }()
 	}
-	if err := os.WriteFile(filepath.Join(dir, addressesFile), []byte(strings.Join(addresses, "\n")), 0o600); err != nil {
-		return err
-	}
-	return serveChild(http.NotFoundHandler())
+	check(os.WriteFile(filepath.Join(dir, addressesFile), []byte(strings.Join(addresses, "\n")), 0o600))
+	serveChild(http.NotFoundHandler())
 }

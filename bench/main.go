@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"maps"
 	"os"
 	"os/exec"
@@ -27,13 +26,13 @@ const (
 )
 
 // children are the benchmark's processes, by role.
-var children = map[string]func(dir string, count int) error{
+var children = map[string]func(dir string, count int){
 	"engines": runEngines, "gpus": runGPUs, "baseline": runBaseline, "floor": runFloor,
 	"discovery": runDiscovery, "listening": runListening, "loading": runLoading,
 }
 
 func main() {
-	log.SetFlags(0)
+	defer exitOnFailure()
 	var b benchmark
 	compare := kingpin.Command("compare", "Run the benchmark.").Default()
 	page := compare.Flag("page", "The page that every engine serves. The default is a simulated vLLM's.").ExistingFile()
@@ -47,14 +46,35 @@ func main() {
 	dir := child.Arg("directory", "").String()
 	count := child.Arg("engines", "").Int()
 
-	var err error
 	if kingpin.Parse() == compare.FullCommand() {
-		err = b.run(*page, *engines)
+		b.run(*page, *engines)
 	} else {
-		err = children[*role](*dir, *count)
+		children[*role](*dir, *count)
 	}
+}
+
+// failure unwinds the benchmark as a panic, so that the deferred calls end its processes.
+type failure string
+
+func fail(format string, args ...any) { panic(failure(fmt.Sprintf(format, args...))) }
+
+func check(err error) {
 	if err != nil {
-		log.Fatal(err)
+		fail("%v", err)
+	}
+}
+
+func must[Value any](value Value, err error) Value {
+	check(err)
+	return value
+}
+
+func exitOnFailure() {
+	cause := recover()
+	if text, isOurs := cause.(failure); isOurs {
+		kingpin.Fatalf("%s", text)
+	} else if cause != nil {
+		panic(cause)
 	}
 }
 
@@ -68,92 +88,66 @@ type benchmark struct {
 
 func (b *benchmark) path(name string) string { return filepath.Join(b.dir, name) }
 
-func (b *benchmark) run(pagePath, fleetSizes string) (err error) {
+func (b *benchmark) run(pagePath, fleetSizes string) {
 	if b.rounds < 1 {
-		return fmt.Errorf("--rounds takes a number from 1, not %d", b.rounds)
+		fail("--rounds takes a number from 1, not %d", b.rounds)
 	}
-	if b.dir, err = os.MkdirTemp("", "bench"); err != nil {
-		return err
-	}
+	b.dir = must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(b.dir)
 	page := enginesim.VLLM("0.18.0", "Qwen/Qwen3-32B-Instruct", 1).Page()
 	if pagePath != "" {
-		if page, err = os.ReadFile(pagePath); err != nil {
-			return err
-		}
+		page = must(os.ReadFile(pagePath))
 	}
-	if err := os.WriteFile(b.path(pageFile), page, 0o600); err != nil {
-		return err
-	}
+	check(os.WriteFile(b.path(pageFile), page, 0o600))
 	build := exec.Command("go", "build", "-trimpath", "-o", b.path("exporter"), ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build the exporter: %w\n%s", err, output)
+		fail("build the exporter: %v\n%s", err, output)
 	}
 	if b.discover {
-		return b.measureDiscovery()
+		b.measureDiscovery()
+		return
 	}
 
 	fmt.Printf("Each engine serves about %d bytes and %d samples.\n\n", len(page), len(newTemplate(string(page)).values))
 	if b.gpus {
-		return b.compareGPUs()
+		b.compareGPUs()
+		return
 	}
 	fmt.Println("| Engines | Reply | Program | CPU per scrape, ms | Wall, ms | CPU per engine, µs | Peak RSS, MiB | CPU / exporter's |")
 	fmt.Println("|--:|---|---|--:|--:|--:|--:|--:|")
 	for size := range strings.SplitSeq(fleetSizes, ",") {
 		count, err := strconv.Atoi(strings.TrimSpace(size))
 		if err != nil || count < 1 {
-			return fmt.Errorf("--engines takes numbers from 1, not %q", size)
+			fail("--engines takes numbers from 1, not %q", size)
 		}
-		if err := b.compareAt(count); err != nil {
-			return fmt.Errorf("%d engines: %w", count, err)
-		}
+		b.compareAt(count)
 	}
-	return nil
 }
 
-func (b *benchmark) compareAt(engines int) error {
-	fleet, err := b.startChild("engines", engines)
-	if err != nil {
-		return err
-	}
+func (b *benchmark) compareAt(engines int) {
+	fleet := b.startChild("engines", engines)
 	defer fleet.stop()
 	for _, encoding := range []string{"gzip", "identity"} {
-		if err := b.compareWith(engines, encoding); err != nil {
-			return err
-		}
+		b.compareWith(engines, encoding)
 	}
-	return nil
 }
 
-func (b *benchmark) compareWith(engines int, encoding string) error {
-	exporter, err := b.startExporter()
-	if err != nil {
-		return err
-	}
+func (b *benchmark) compareWith(engines int, encoding string) {
+	exporter := b.startExporter()
 	defer exporter.stop()
-	reply, err := exporter.checkedReply(engines, encoding)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(b.path(replyFile), reply, 0o600); err != nil {
-		return err
-	}
+	reply := exporter.checkedReply(engines, encoding)
+	check(os.WriteFile(b.path(replyFile), reply, 0o600))
 	programs := []*process{exporter}
 	for _, role := range []string{"baseline", "floor"} {
-		other, err := b.startChild(role, engines)
-		if err != nil {
-			return err
-		}
+		other := b.startChild(role, engines)
 		defer other.stop()
 		programs = append(programs, other)
 	}
 
 	for range b.rounds {
 		for _, p := range programs {
-			if err := p.measure(encoding, b.duration); err != nil {
-				return fmt.Errorf("%s: %w", p.name, err)
-			}
+			p.measure(encoding, b.duration)
 		}
 	}
 	for _, p := range programs {
@@ -162,6 +156,5 @@ func (b *benchmark) compareWith(engines int, encoding string) error {
 			cpu*1e3, median(p.wallSeconds)*1e3, cpu*1e6/float64(engines), float64(p.peakRSS)/(1<<20), cpu/median(exporter.cpuSeconds))
 	}
 	// An exporter whose engines had failed in between would have looked fast.
-	_, err = exporter.checkedReply(engines, encoding)
-	return err
+	exporter.checkedReply(engines, encoding)
 }

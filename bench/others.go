@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"io"
-	"log"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,30 +21,23 @@ import (
 )
 
 // eachEngine visits all engines at once. An error ends the process, and with it the benchmark.
-func eachEngine(addresses []string, visit func(address string) error) {
+func eachEngine(addresses []string, visit func(address string)) {
 	var visits sync.WaitGroup
 	for _, address := range addresses {
 		visits.Go(func() {
-			if err := visit(address); err != nil {
-				log.Fatal(err)
-			}
+			defer exitOnFailure()
+			visit(address)
 		})
 	}
 	visits.Wait()
 }
 
 // runFloor fetches the pages, discards them, and sends a reply that the exporter once gave.
-func runFloor(dir string, _ int) error {
-	addresses, err := readAddresses(dir)
-	if err != nil {
-		return err
-	}
-	reply, err := os.ReadFile(filepath.Join(dir, replyFile))
-	if err != nil {
-		return err
-	}
-	return serveChild(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		eachEngine(addresses, func(address string) error { return get(io.Discard, address, "identity") })
+func runFloor(dir string, _ int) {
+	addresses := readAddresses(dir)
+	reply := must(os.ReadFile(filepath.Join(dir, replyFile)))
+	serveChild(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		eachEngine(addresses, func(address string) { get(io.Discard, address+"/metrics", "identity") })
 		_, _ = w.Write(reply)
 	}))
 }
@@ -64,32 +56,18 @@ type renaming struct {
 	labels []string
 }
 
-func runBaseline(dir string, _ int) (err error) {
-	b := &baseline{renamed: map[string]renaming{}}
-	if b.addresses, err = readAddresses(dir); err != nil {
-		return err
-	}
-	if err := b.learnNames(dir); err != nil {
-		return err
-	}
+func runBaseline(dir string, _ int) {
+	b := &baseline{addresses: readAddresses(dir), renamed: map[string]renaming{}}
+	b.learnNames(dir)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(b)
-	return serveChild(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	serveChild(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 }
 
-func (b *baseline) learnNames(dir string) error {
-	body, err := os.ReadFile(filepath.Join(dir, pageFile))
-	if err != nil {
-		return err
-	}
-	parsed, err := page.Read(body, nil, len(body))
-	if err != nil {
-		return err
-	}
-	set, err := mapping.New(mapping.Options{}, mapping.Builtin())
-	if err != nil {
-		return err
-	}
+func (b *baseline) learnNames(dir string) {
+	body := must(os.ReadFile(filepath.Join(dir, pageFile)))
+	parsed := must(page.Read(body, nil, len(body)))
+	set := must(mapping.New(mapping.Options{}, mapping.Builtin()))
 	mapped := set.Map(mapping.Input{Page: parsed}, nil)
 	b.runtime = mapped.Runtime.Name // The exporter has already mapped this page.
 	used := map[string]bool{}
@@ -110,27 +88,22 @@ func (b *baseline) learnNames(dir string) error {
 		name := mapping.DefaultPrefix + f.Name[strings.IndexByte(f.Name, ':')+1:]
 		b.renamed[f.Name] = renaming{prometheus.NewDesc(name, f.Help, slices.Concat(labels, []string{"model_instance_name", "runtime"}), nil), labels}
 	}
-	return nil
 }
 
 func (b *baseline) Describe(chan<- *prometheus.Desc) {}
 
 func (b *baseline) Collect(metrics chan<- prometheus.Metric) {
-	eachEngine(b.addresses, func(address string) error {
+	eachEngine(b.addresses, func(address string) {
 		var body bytes.Buffer
-		if err := get(&body, address, "identity"); err != nil {
-			return err
-		}
+		get(&body, address+"/metrics", "identity")
 		parser := expfmt.NewTextParser(model.UTF8Validation)
-		families, err := parser.TextToMetricFamilies(&body)
-		for name, family := range families {
+		for name, family := range must(parser.TextToMetricFamilies(&body)) {
 			if to, used := b.renamed[name]; used {
 				for _, metric := range family.Metric {
 					metrics <- b.rename(to, address, metric)
 				}
 			}
 		}
-		return err
 	})
 }
 

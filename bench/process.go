@@ -28,29 +28,21 @@ type process struct {
 	peakRSS                 uint64
 }
 
-var listening = regexp.MustCompile(`"Listening on" address=(\S+)`)
-
 // start returns once the program logs its address.
-func start(name, path string, args ...string) (*process, error) {
+func start(name, path string, args ...string) *process {
 	p := &process{name: name, cmd: exec.Command(path, args...)}
-	log, err := p.cmd.StderrPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := p.cmd.Start(); err != nil {
-		return nil, err
-	}
-	lines, last := bufio.NewScanner(log), ""
-	for lines.Scan() {
-		last = lines.Text()
-		if found := listening.FindStringSubmatch(last); found != nil {
-			p.address = found[1]
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return p, nil
+	log := must(p.cmd.StderrPipe())
+	check(p.cmd.Start())
+	for lines, last := bufio.NewScanner(log), ""; p.address == ""; {
+		if !lines.Scan() {
+			p.stop()
+			fail("%s did not start: %s", name, last)
 		}
+		last = lines.Text()
+		_, p.address, _ = strings.Cut(last, `"Listening on" address=`)
 	}
-	p.stop()
-	return nil, fmt.Errorf("%s did not start: %s", name, last)
+	go func() { _, _ = io.Copy(io.Discard, log) }()
+	return p
 }
 
 func (p *process) stop() {
@@ -58,19 +50,12 @@ func (p *process) stop() {
 	_ = p.cmd.Wait()
 }
 
-func (b *benchmark) startChild(role string, engines int) (*process, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	return start(role, self, "child", role, b.dir, strconv.Itoa(engines))
+func (b *benchmark) startChild(role string, engines int) *process {
+	return start(role, must(os.Executable()), "child", role, b.dir, strconv.Itoa(engines))
 }
 
-func (b *benchmark) startExporter() (*process, error) {
-	addresses, err := readAddresses(b.dir)
-	if err != nil {
-		return nil, err
-	}
+func (b *benchmark) startExporter() *process {
+	addresses := readAddresses(b.dir)
 	config := "scrape: {timeout: 2m}\ntargets:\n"
 	for _, address := range addresses {
 		config += fmt.Sprintf("- url: %s\n", address)
@@ -78,102 +63,66 @@ func (b *benchmark) startExporter() (*process, error) {
 	return b.startExporterWith(config)
 }
 
-func (b *benchmark) startExporterWith(config string) (*process, error) {
-	if err := os.WriteFile(b.path("config.yml"), []byte(config), 0o600); err != nil {
-		return nil, err
-	}
-	return start("exporter", b.path("exporter"), "--config.file", b.path("config.yml"), "--web.listen-address=127.0.0.1:0")
+func (b *benchmark) startExporterWith(config string) *process {
+	check(os.WriteFile(b.path("config.yml"), []byte(config), 0o600))
+	return start("exporter", b.path("exporter"), "--config.file", b.path("config.yml"), "--metrics.align-buckets", "--web.listen-address=127.0.0.1:0")
 }
 
-func readAddresses(dir string) ([]string, error) {
-	text, err := os.ReadFile(filepath.Join(dir, addressesFile))
-	return strings.Fields(string(text)), err
+func readAddresses(dir string) []string {
+	return strings.Fields(string(must(os.ReadFile(filepath.Join(dir, addressesFile)))))
 }
 
 // serveChild is the end of every child process.
-func serveChild(handler http.Handler) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
+func serveChild(handler http.Handler) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	fmt.Fprintf(os.Stderr, "\"Listening on\" address=%s\n", listener.Addr())
-	return http.Serve(listener, handler)
+	check(http.Serve(listener, handler))
 }
 
 var client = &http.Client{Timeout: 3 * time.Minute, Transport: &http.Transport{DisableCompression: true}}
 
 // get copies a reply's body as it is on the wire.
-func get(out io.Writer, address, encoding string) error {
-	request, err := http.NewRequest(http.MethodGet, "http://"+address+"/metrics", nil)
-	if err != nil {
-		return err
-	}
+func get(out io.Writer, route, encoding string) {
+	request := must(http.NewRequest(http.MethodGet, "http://"+route, nil))
 	request.Header.Set("Accept-Encoding", encoding)
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
+	response := must(client.Do(request))
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", address, response.Status)
+		fail("%s answered %s", route, response.Status)
 	}
-	_, err = io.Copy(out, response.Body)
-	return err
+	must(io.Copy(out, response.Body))
 }
 
 var mappedTarget = regexp.MustCompile(`(?m)^inference_exporter_target_mapped_families\{.*\} [1-9]`)
-var failure = regexp.MustCompile(`(?m)^inference_exporter_target_failures_total\{.*\} [1-9]`)
+var failedTarget = regexp.MustCompile(`(?m)^inference_exporter_target_failures_total\{.*\} [1-9]`)
 
 // checkedReply returns the exporter's reply if it has every engine's metrics and none has ever failed.
-func (p *process) checkedReply(engines int, encoding string) ([]byte, error) {
+func (p *process) checkedReply(engines int, encoding string) []byte {
 	var reply bytes.Buffer
-	if err := get(&reply, p.address, encoding); err != nil {
-		return nil, err
-	}
+	get(&reply, p.address+"/metrics", encoding)
 	page := reply.Bytes()
 	if encoding == "gzip" {
-		text, err := gzip.NewReader(bytes.NewReader(page))
-		if err != nil {
-			return nil, err
-		}
-		if page, err = io.ReadAll(text); err != nil {
-			return nil, err
-		}
+		page = must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(page)))))
 	}
-	if mapped := len(mappedTarget.FindAll(page, -1)); mapped != engines || failure.Match(page) {
-		return nil, fmt.Errorf("the exporter mapped %d engines, or a scrape failed", mapped)
+	if mapped := len(mappedTarget.FindAll(page, -1)); mapped != engines || failedTarget.Match(page) {
+		fail("the exporter mapped %d engines, or a scrape failed", mapped)
 	}
-	return reply.Bytes(), nil
+	return reply.Bytes()
 }
 
 // measure scrapes one time after another, following one scrape to warm up.
-func (p *process) measure(encoding string, duration time.Duration) error {
-	proc, err := procfs.NewProc(p.cmd.Process.Pid)
-	if err != nil {
-		return err
-	}
-	if err := get(io.Discard, p.address, encoding); err != nil {
-		return err
-	}
-	before, err := proc.Stat()
-	if err != nil {
-		return err
-	}
-	started, scrapes := time.Now(), 0.0
+func (p *process) measure(encoding string, duration time.Duration) {
+	pid := p.cmd.Process.Pid
+	get(io.Discard, p.address+"/metrics", encoding)
+	before, started, scrapes := cpuSeconds(pid), time.Now(), 0.0
 	for ; time.Since(started) < duration; scrapes++ {
-		if err := get(io.Discard, p.address, encoding); err != nil {
-			return err
-		}
+		get(io.Discard, p.address+"/metrics", encoding)
 	}
 	p.wallSeconds = append(p.wallSeconds, time.Since(started).Seconds()/scrapes)
-	after, err := proc.Stat()
-	if err != nil {
-		return err
-	}
-	p.cpuSeconds = append(p.cpuSeconds, (after.CPUTime()-before.CPUTime())/scrapes)
-	status, err := proc.NewStatus()
-	p.peakRSS = status.VmHWM
-	return err
+	p.cpuSeconds = append(p.cpuSeconds, (cpuSeconds(pid)-before)/scrapes)
+	p.peakRSS = must(must(procfs.NewProc(pid)).NewStatus()).VmHWM
 }
+
+func cpuSeconds(pid int) float64 { return must(must(procfs.NewProc(pid)).Stat()).CPUTime() }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
