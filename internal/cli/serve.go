@@ -11,7 +11,7 @@ import (
 )
 
 func (in *invocation) serveCommand(ctx context.Context) error {
-	in.tuneMemory()
+	in.tuneRuntime()
 	return in.serve(ctx, app.Simulation{}, func(*app.App, net.Addr) {})
 }
 

@@ -76,7 +76,7 @@ func (v *viewer) showEngines(ctx context.Context, simulated app.Simulation) erro
 	// A log line would tear the screen, and the view says all that the log would.
 	silent := slog.New(slog.DiscardHandler)
 	kube.LogTo(silent)
-	v.tuneMemory()
+	v.tuneRuntime()
 	options := app.Options{Inputs: v.inputs, Simulated: simulated, WatchOnly: true, Window: v.window, Logger: silent}
 	exporter, err := app.New(options)
 	if err == nil && !exporter.HasSources() {
