@@ -46,9 +46,7 @@ func (b *benchmark) compareGPUs() {
 	}
 	var addedByGPUs, addedByTwoEngines []float64
 	for round := range b.rounds {
-		for _, exporter := range exporters {
-			exporter.measure("gzip", b.duration)
-		}
+		measure(exporters, "gzip", b.duration)
 		plain, withGPUs, withMore := exporters[0].cpuSeconds[round], exporters[1].cpuSeconds[round], exporters[2].cpuSeconds[round]
 		addedByGPUs, addedByTwoEngines = append(addedByGPUs, withGPUs-plain), append(addedByTwoEngines, (withMore-plain)*2/moreEngines)
 	}

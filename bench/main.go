@@ -37,7 +37,7 @@ func main() {
 	compare := kingpin.Command("compare", "Run the benchmark.").Default()
 	page := compare.Flag("page", "The page that every engine serves. The default is a simulated vLLM's.").ExistingFile()
 	engines := compare.Flag("engines", "Fleet sizes, joined by commas.").Default("1,16,160,1600").String()
-	compare.Flag("rounds", "Measurements of each program. They take turns, and the median is reported.").Default("3").IntVar(&b.rounds)
+	compare.Flag("rounds", "Measurements of each program. The median is reported.").Default("3").IntVar(&b.rounds)
 	compare.Flag("duration", "The least time of one measurement.").Default("2s").DurationVar(&b.duration)
 	compare.Flag("gpus", "Measure what 8 GPUs add to a scrape, against what two engines add.").BoolVar(&b.gpus)
 	compare.Flag("discover", "Measure what watching 2,000 processes costs. It needs root, and a --duration of a minute.").BoolVar(&b.discover)
@@ -146,9 +146,7 @@ func (b *benchmark) compareWith(engines int, encoding string) {
 	}
 
 	for range b.rounds {
-		for _, p := range programs {
-			p.measure(encoding, b.duration)
-		}
+		measure(programs, encoding, b.duration)
 	}
 	for _, p := range programs {
 		cpu := median(p.cpuSeconds)

@@ -110,17 +110,29 @@ func (p *process) checkedReply(engines int, encoding string) []byte {
 	return reply.Bytes()
 }
 
-// measure scrapes one time after another, following one scrape to warm up.
-func (p *process) measure(encoding string, duration time.Duration) {
-	pid := p.cmd.Process.Pid
-	get(io.Discard, p.address+"/metrics", encoding)
-	before, started, scrapes := cpuSeconds(pid), time.Now(), 0.0
-	for ; time.Since(started) < duration; scrapes++ {
+// measure scrapes each program one time after another, following one scrape to warm up.
+// They take short turns, so that a drift in the machine's speed befalls all alike.
+func measure(programs []*process, encoding string, duration time.Duration) {
+	const turn = 250 * time.Millisecond
+	before, scrapes, spent := map[*process]float64{}, map[*process]float64{}, map[*process]time.Duration{}
+	for _, p := range programs {
 		get(io.Discard, p.address+"/metrics", encoding)
+		before[p] = cpuSeconds(p.cmd.Process.Pid)
 	}
-	p.wallSeconds = append(p.wallSeconds, time.Since(started).Seconds()/scrapes)
-	p.cpuSeconds = append(p.cpuSeconds, (cpuSeconds(pid)-before)/scrapes)
-	p.peakRSS = must(must(procfs.NewProc(pid)).NewStatus()).VmHWM
+	for range max(duration/turn, 1) {
+		for _, p := range programs {
+			started := time.Now()
+			for ; time.Since(started) < turn; scrapes[p]++ {
+				get(io.Discard, p.address+"/metrics", encoding)
+			}
+			spent[p] += time.Since(started)
+		}
+	}
+	for _, p := range programs {
+		p.wallSeconds = append(p.wallSeconds, spent[p].Seconds()/scrapes[p])
+		p.cpuSeconds = append(p.cpuSeconds, (cpuSeconds(p.cmd.Process.Pid)-before[p])/scrapes[p])
+		p.peakRSS = must(must(procfs.NewProc(p.cmd.Process.Pid)).NewStatus()).VmHWM
+	}
 }
 
 func cpuSeconds(pid int) float64 { return must(must(procfs.NewProc(pid)).Stat()).CPUTime() }
