@@ -27,8 +27,8 @@ var dropReasons = [...]string{"bad_line", "duplicate", "broken_histogram", "inva
 
 // dropped is in the order of dropReasons.
 func (r *result) dropped() [len(dropReasons)]int {
-	shape := r.mapped.Page().Shape
-	return [...]int{shape.BadLines, shape.Duplicates, shape.BrokenSamples + r.mapped.BrokenSamples, r.mapped.InvalidSamples, output.OverRawLimit(shape)}
+	read := r.mapped.Page()
+	return [...]int{read.BadLines, read.Duplicates, read.BrokenSamples + r.mapped.BrokenSamples, r.mapped.InvalidSamples, output.OverRawLimit(read)}
 }
 
 // healthSeries have only the target's own labels, so that they stay the same series while it is down.

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"math"
+	"slices"
 
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -20,14 +21,14 @@ type output struct {
 	terms     []term
 	histogram *histogramFold
 	// alignment is set if the histogram is served on other bounds than the engine's.
-	alignment *alignment
+	alignment alignment
 	summary   *page.Series
 	setting   *fromSetting
 }
 
 // memory estimates the bytes that the output and one sample of it take.
 func (o *output) memory() int64 {
-	const fixed, perLabel, perInput, perBucket = 400, 32, 64, 40
+	const fixed, perLabel, perInput, perBucket = 450, 32, 64, 40
 	bytes := fixed + len(o.series.Labels.String()) + perLabel*len(o.series.Labels.Labels) + perBucket*len(o.series.Bounds)
 	for _, copies := range o.parts() {
 		bytes += perInput * len(copies)
@@ -47,6 +48,9 @@ func (o *output) parts() [][]input {
 	return parts
 }
 
+// usualBuckets is how many fit on the stack while a histogram is aligned.
+const usualBuckets = 64
+
 // evaluate reports false for a series that has no true value. It overwrites points, which has room for one at each bound.
 func (o *output) evaluate(values []float64, carried carriedCounts, points []float64) (s sample.Sample, valid bool) {
 	s = sample.Sample{Series: o.series, Points: points}
@@ -54,7 +58,7 @@ func (o *output) evaluate(values []float64, carried carriedCounts, points []floa
 	case o.setting != nil:
 		s.Value, valid = o.setting.evaluate(values, carried)
 	case o.alignment != nil:
-		native := make([]float64, len(o.histogram.bounds))
+		native := slices.Grow(make([]float64, 0, usualBuckets), len(o.histogram.bounds))[:len(o.histogram.bounds)]
 		s.Count, s.Value, valid = o.histogram.evaluate(values, carried.of(o.series), native)
 		o.alignment.estimate(native, points)
 	case o.histogram != nil:

@@ -3,6 +3,7 @@ package mapping
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
@@ -100,8 +101,9 @@ type planner struct {
 	// parsedLabels has the labels of a family's series, by position, for all the rules that read it.
 	parsedLabels map[*page.Family][]page.Labels
 	// labelSets lets the series share their labels, which mostly repeat.
-	labelSets map[string]sample.Labels
-	outputs   []output
+	labelSets    map[string]sample.Labels
+	sharedShards map[sample.Shard]*sample.Shard
+	outputs      []output
 	// familyStart is the position of the last family's first output.
 	familyStart int
 	// err is the limit that the page is past. The rest of the planning is then skipped.
@@ -114,7 +116,7 @@ func (s *Set) runPlanner(shape *page.Shape, engine Engine) *planner {
 		return p
 	}
 	p.sources = newSources(shape, engine.Runtime)
-	p.attempts = map[*family][]*attempt{}
+	p.attempts, p.sharedShards = map[*family][]*attempt{}, map[sample.Shard]*sample.Shard{}
 	p.labelSets, p.parsedLabels = map[string]sample.Labels{}, map[*page.Family][]page.Labels{}
 	if engine.Runtime.gpu != nil {
 		p.planGPUs(shape, s.families)
@@ -265,7 +267,10 @@ func (p *planner) share(labels page.Labels) sample.Labels {
 	if known, found := p.labelSets[rendered.String()]; found {
 		return known
 	}
-	p.labelSets[rendered.String()] = rendered
+	own := func(name string) string { return strings.Clone(labels.Get(name)) }
+	shard := sample.Shard{Model: own(naming.ModelLabel), ServedModel: own(naming.ServedModelLabel), Engine: own(naming.ShardLabel), Role: own(naming.RoleLabel)}
+	rendered.Shard = cmp.Or(p.sharedShards[shard], &shard)
+	p.labelSets[rendered.String()], p.sharedShards[shard] = rendered, rendered.Shard
 	return rendered
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/figure"
-	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
@@ -116,25 +115,23 @@ type Reading struct {
 func Read(lists ...[]sample.Sample) []*Reading {
 	var readings []*Reading
 	byID := map[ShardID]*Reading{}
-	readingOf := func(labels sample.Labels) *Reading {
-		id := ShardID{labels.Get(naming.ModelLabel), labels.Get(naming.ServedModelLabel), labels.Get(naming.ShardLabel)}
+	readingOf := func(shard *sample.Shard) *Reading {
+		id := ShardID{shard.Model, shard.ServedModel, shard.Engine}
 		if byID[id] == nil && len(readings) >= maxShards {
 			id = otherShards
 		}
 		if byID[id] == nil {
-			id = ShardID{strings.Clone(id.Model), strings.Clone(id.ServedModel), strings.Clone(id.Engine)}
-			byID[id] = &Reading{ShardID: id, Role: strings.Clone(labels.Get(naming.RoleLabel))}
+			byID[id] = &Reading{ShardID: id, Role: shard.Role}
 			readings = append(readings, byID[id])
 		}
 		return byID[id]
 	}
 	var reading *Reading
-	var labels string
+	var shard *sample.Shard
 	for _, samples := range lists {
 		for _, s := range samples {
-			// Most samples have the labels of the one before.
-			if reading == nil || s.Series.Labels.String() != labels {
-				reading, labels = readingOf(s.Series.Labels), s.Series.Labels.String()
+			if s.Series.Labels.Shard != shard {
+				reading, shard = readingOf(s.Series.Labels.Shard), s.Series.Labels.Shard
 			}
 			reading.take(s)
 		}

@@ -199,8 +199,11 @@ func rawCutOff(family *page.Family) (mostLabels, room int) {
 }
 
 // OverRawLimit is the number of a page's samples that the raw page leaves out for their number.
-func OverRawLimit(shape *page.Shape) (samples int) {
-	for _, family := range shape.Families {
+func OverRawLimit(read page.Page) (samples int) {
+	if len(read.Values) <= maxRawSeries {
+		return 0
+	}
+	for _, family := range read.Families {
 		if len(family.Series) <= maxRawSeries {
 			continue
 		}

@@ -26,8 +26,13 @@ type Family struct {
 // Labels are a series' labels, with their text rendered once and not on every scrape.
 type Labels struct {
 	page.Labels
+	// Shard is set on a unified series. The series of one shard share it, so that no scrape has to search their labels.
+	Shard         *Shard
 	text, sortKey string
 }
+
+// Shard has the labels that say which part of an engine a series is of. They keep no page's text alive.
+type Shard struct{ Model, ServedModel, Engine, Role string }
 
 // NewLabels keeps labels, which must not be changed afterwards.
 func NewLabels(labels page.Labels) Labels {
@@ -35,7 +40,7 @@ func NewLabels(labels page.Labels) Labels {
 	for _, label := range labels {
 		key = append(append(key, label.Value...), 0)
 	}
-	return Labels{labels, labels.String(), string(key)}
+	return Labels{Labels: labels, text: labels.String(), sortKey: string(key)}
 }
 
 // Compare orders labels as client_golang's registry does: by their number, and then by their values.
