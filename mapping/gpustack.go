@@ -71,35 +71,25 @@ func parseGPUStack(root yamlfile.Node) (*gpustackConfig, error) {
 	if err := root.Decode(&spec); err != nil {
 		return nil, err
 	}
-	metrics, metricsErr := spec.Metrics.Entries()
-	runtimes, runtimesErr := spec.Runtimes.Entries()
-	if err := cmp.Or(metricsErr, runtimesErr); err != nil {
-		return nil, err
-	}
 	config := &gpustackConfig{}
-	for _, entry := range metrics {
-		var declared struct {
-			Type        string `yaml:"type"`
-			Description string `yaml:"description"`
-		}
-		err := entry.Value.Decode(&declared)
-		edit := familyEdit{at: entry.Key, name: entry.Key.Text(), Type: declared.Type, Help: declared.Description}
-		if err := cmp.Or(err, edit.check(entry.Value)); err != nil {
-			return nil, err
-		}
-		config.families = append(config.families, edit)
-	}
-	for _, runtime := range runtimes {
-		if err := config.parseRanges(runtime); err != nil {
-			return nil, err
-		}
-	}
-	return config, nil
+	return config, cmp.Or(spec.Metrics.EachEntry(config.parseFamily), spec.Runtimes.EachEntry(config.parseRanges))
 }
 
-func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
-	blocks, err := runtime.Value.Entries()
-	if err := cmp.Or(checkName(runtime.Key), err); err != nil {
+func (c *gpustackConfig) parseFamily(name, keys yamlfile.Node) error {
+	var declared struct {
+		Type        string `yaml:"type"`
+		Description string `yaml:"description"`
+	}
+	err := keys.Decode(&declared)
+	edit := familyEdit{at: name, name: name.Text(), Type: declared.Type, Help: declared.Description}
+	err = cmp.Or(err, edit.check(keys))
+	c.families = append(c.families, edit)
+	return err
+}
+
+func (c *gpustackConfig) parseRanges(runtime, ranges yamlfile.Node) error {
+	blocks, err := ranges.Entries()
+	if err := cmp.Or(checkName(runtime), err); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(blocks, func(block yamlfile.Entry) bool { return block.Key.Text() == "*" }); i >= 0 {
@@ -126,7 +116,7 @@ func (c *gpustackConfig) parseRanges(runtime yamlfile.Entry) error {
 			if versions != nil {
 				claims[r.source()] = append(claims[r.source()], versions)
 			}
-			c.rules = append(c.rules, gpustackRule{r, runtime.Key.Text(), family})
+			c.rules = append(c.rules, gpustackRule{r, runtime.Text(), family})
 		}
 	}
 	return nil

@@ -130,19 +130,17 @@ func parseOperand(op operator, at yamlfile.Node) (operand, error) {
 }
 
 func parseLabelMaps(at yamlfile.Node) (map[string]labelMap, error) {
-	entries, err := at.Entries()
 	labelMaps := map[string]labelMap{}
-	for _, entry := range entries {
-		m := labelMap{from: entry.Key.Text()}
-		if entry.Value.IsMapping() {
-			err = cmp.Or(err, entry.Value.Decode(&m.values))
+	return labelMaps, at.EachEntry(func(name, value yamlfile.Node) (err error) {
+		m := labelMap{from: name.Text()}
+		if value.IsMapping() {
+			err = value.Decode(&m.values)
 		} else {
-			m.from = entry.Value.Text()
-			err = cmp.Or(err, checkLabelName(entry.Value))
+			m.from, err = value.Text(), checkLabelName(value)
 		}
-		labelMaps[entry.Key.Text()] = m
-	}
-	return labelMaps, err
+		labelMaps[name.Text()] = m
+		return err
+	})
 }
 
 // checkFits reports a rule that cannot fill its family, which any layer may have declared.

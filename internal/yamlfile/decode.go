@@ -111,19 +111,13 @@ func (n Node) decodeList(out reflect.Value) error {
 }
 
 func (n Node) decodeMap(out reflect.Value) error {
-	entries, err := n.Entries()
-	if err != nil {
+	out.Set(reflect.MakeMap(out.Type()))
+	return n.EachEntry(func(key, value Node) error {
+		decoded := reflect.New(out.Type().Elem()).Elem()
+		err := value.decode(decoded)
+		out.SetMapIndex(reflect.ValueOf(key.Text()).Convert(out.Type().Key()), decoded)
 		return err
-	}
-	out.Set(reflect.MakeMapWithSize(out.Type(), len(entries)))
-	for _, entry := range entries {
-		value := reflect.New(out.Type().Elem()).Elem()
-		if err := entry.Value.decode(value); err != nil {
-			return err
-		}
-		out.SetMapIndex(reflect.ValueOf(entry.Key.Text()).Convert(out.Type().Key()), value)
-	}
-	return nil
+	})
 }
 
 func (n Node) decodeStruct(out reflect.Value) error {
@@ -157,27 +151,20 @@ func (n Node) decodeFields(out reflect.Value) error {
 	if !n.IsMapping() {
 		return n.Errorf("expected keys and values; the keys here are %s", strings.Join(keys, ", "))
 	}
-	entries, err := n.Entries()
-	if err != nil {
-		return err
-	}
 	seen := map[string]bool{}
-	for _, entry := range entries {
-		name := strings.ToLower(entry.Key.Text())
+	return n.EachEntry(func(key, value Node) error {
+		name := strings.ToLower(key.Text())
 		field, known := fields[name]
 		if !known {
-			return entry.unknown(keys)
+			return Entry{key, value}.unknown(keys)
 		}
 		if seen[name] {
-			return entry.Key.Errorf("key %q is set twice", name)
+			return key.Errorf("key %q is set twice", name)
 		}
 		seen[name] = true
-		entry.Key.node.Value = name // A selfDecoder matches the exact spelling.
-		if err := entry.Value.decode(field); err != nil {
-			return err
-		}
-	}
-	return nil
+		key.node.Value = name // A selfDecoder matches the exact spelling.
+		return value.decode(field)
+	})
 }
 
 // unknown does not repeat what may be a value that a slip made into a key, since that may be a secret.

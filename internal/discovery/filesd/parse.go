@@ -92,21 +92,14 @@ func note(at yamlfile.Node, err error) module.Note {
 }
 
 func (c *contents) readLabels(labels yamlfile.Node) (targetGroup, error) {
-	entries, err := labels.Entries()
-	if err != nil {
-		return targetGroup{}, err
-	}
 	group := targetGroup{params: url.Values{}, labels: model.LabelSet{}}
-	for _, entry := range entries {
-		var value string
-		if err := entry.Value.Decode(&value); err != nil {
-			return targetGroup{}, err
+	err := labels.EachEntry(func(name, value yamlfile.Node) error {
+		if err := group.setLabel(name.Text(), value.Text()); err != nil {
+			c.warnings = append(c.warnings, note(name, fmt.Errorf("a label is left out: %w", err)))
 		}
-		if err := group.setLabel(entry.Key.Text(), value); err != nil {
-			c.warnings = append(c.warnings, note(entry.Key, fmt.Errorf("a label is left out: %w", err)))
-		}
-	}
-	return group, nil
+		return value.Decode(new(string))
+	})
+	return group, err
 }
 
 func (g *targetGroup) setLabel(name, value string) error {
