@@ -85,7 +85,8 @@ var client = &http.Client{Timeout: 3 * time.Minute, Transport: &http.Transport{D
 func get(out io.Writer, route, encoding string) {
 	request := must(http.NewRequest(http.MethodGet, "http://"+route, nil))
 	request.Header.Set("Accept-Encoding", encoding)
-	response := must(client.Do(request))
+	response, err := client.Do(request)
+	check(err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		fail("%s answered %s", route, response.Status)

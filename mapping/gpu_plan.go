@@ -162,16 +162,12 @@ const (
 
 // fold sorts an operand's rows by GPU. Rows are never added: all that stand for one GPU are copies, of which the greatest counts.
 func (p *gpuPlan) fold(f *family, a *attempt, m match) []*group {
-	type source struct {
-		group    *group
-		selector int
-	}
 	type part struct {
 		position int
 		rank     rowRank
 	}
 	var groups []*group
-	byID, parts := map[seriesID]*group{}, map[source]part{}
+	byID, parts := map[seriesID]*group{}, map[groupSource]part{}
 	for _, series := range m.series {
 		gpu, rank := p.subjectOf(series.labels, f.scope)
 		if gpu == nil {
@@ -185,7 +181,7 @@ func (p *gpuPlan) fold(f *family, a *attempt, m match) []*group {
 			byID[id] = g
 			groups = append(groups, g)
 		}
-		from := source{g, series.selector}
+		from := groupSource{g, series.selector}
 		switch best, known := parts[from]; {
 		case !known:
 			parts[from] = part{len(g.parts), rank}
@@ -199,9 +195,8 @@ func (p *gpuPlan) fold(f *family, a *attempt, m match) []*group {
 	}
 	for _, selector := range m.damaged {
 		for _, g := range groups {
-			if _, present := parts[source{g, selector}]; !present {
-				g.incomplete = true
-			}
+			_, present := parts[groupSource{g, selector}]
+			g.incomplete = g.incomplete || !present
 		}
 	}
 	return groups

@@ -9,26 +9,20 @@ import (
 // GPU sources are the runtimes of a second Set, inside the one that users hold. They are detected, planned and explained
 // as engines are, but they fill other families, and their rows are told apart by GPU and not by model.
 
-// The keys of the GPU families.
+// The keys of the GPU families that have a meaning to the code.
 const (
-	GPUInfo            = "gpu_info"
-	GPUPrice           = "gpu_price_per_hour"
-	GPUUtilization     = "gpu_utilization_ratio"
-	GPUSMActive        = "gpu_sm_active_ratio"
-	GPUTensorActive    = "gpu_tensor_active_ratio"
-	GPUMemoryBusy      = "gpu_memory_busy_ratio"
-	GPUMemoryBandwidth = "gpu_memory_bandwidth_ratio"
-	GPUMemoryUsed      = "gpu_memory_used_bytes"
-	GPUMemoryTotal     = "gpu_memory_total_bytes"
-	GPUPower           = "gpu_power_watts"
-	GPUPowerLimit      = "gpu_power_limit_watts"
-	GPUEnergy          = "gpu_energy_joules"
-	GPUTemperature     = "gpu_temperature_celsius"
-	GPUThrottled       = "gpu_throttled"
-	GPUECCErrors       = "gpu_ecc_uncorrected_errors"
-	GPULastXid         = "gpu_last_xid"
-	GPUHealthy         = "gpu_healthy"
-	GPUShare           = "instance_gpu_share_ratio"
+	GPUInfo        = "gpu_info"
+	GPUPrice       = "gpu_price_per_hour"
+	GPUUtilization = "gpu_utilization_ratio"
+	GPUMemoryUsed  = "gpu_memory_used_bytes"
+	GPUMemoryTotal = "gpu_memory_total_bytes"
+	GPUPower       = "gpu_power_watts"
+	GPUTemperature = "gpu_temperature_celsius"
+	GPUThrottled   = "gpu_throttled"
+	GPUECCErrors   = "gpu_ecc_uncorrected_errors"
+	GPULastXid     = "gpu_last_xid"
+	GPUHealthy     = "gpu_healthy"
+	GPUShare       = "instance_gpu_share_ratio"
 )
 
 // whyNotConfigured explains the absence of the GPU families that no page can fill.
@@ -63,15 +57,15 @@ func newGPUFamilies() []*family {
 		gauge(GPUInfo, notRead, nil, nil, "A GPU or a slice of one, with its vendor, gpu_model, host, source and slice_profile."),
 		gauge(GPUPrice, notRead, nil, nil, "What an hour of the whole GPU costs, from gpus.price_per_hour."),
 		ratio(GPUUtilization, "Share of time in which a kernel ran. It does not tell how much capacity is left."),
-		ratio(GPUSMActive, "Share of time in which the multiprocessors had work."),
-		ratio(GPUTensorActive, "Share of time in which the tensor cores had work."),
-		ratio(GPUMemoryBusy, "Share of time in which memory was read or written."),
-		ratio(GPUMemoryBandwidth, "Share of the memory bandwidth in use."),
+		ratio("gpu_sm_active_ratio", "Share of time in which the multiprocessors had work."),
+		ratio("gpu_tensor_active_ratio", "Share of time in which the tensor cores had work."),
+		ratio("gpu_memory_busy_ratio", "Share of time in which memory was read or written."),
+		ratio("gpu_memory_bandwidth_ratio", "Share of the memory bandwidth in use."),
 		gauge(GPUMemoryUsed, gpuElseSlices, zero, nil, "Memory in use, of the GPU or else of each slice."),
 		gauge(GPUMemoryTotal, gpuElseSlices, one, nil, "All memory, of the GPU or else of each slice."),
 		gauge(GPUPower, wholeGPU, zero, nil, "Power that the whole GPU draws."),
-		gauge(GPUPowerLimit, wholeGPU, one, nil, "The most power that the GPU may draw."),
-		{key: GPUEnergy, kind: page.Counter, scope: wholeGPU, help: "Energy that the whole GPU has used, by its own counter."},
+		gauge("gpu_power_limit_watts", wholeGPU, one, nil, "The most power that the GPU may draw."),
+		{key: "gpu_energy_joules", kind: page.Counter, scope: wholeGPU, help: "Energy that the whole GPU has used, by its own counter."},
 		gauge(GPUTemperature, wholeGPU, nil, new(hottest), "The GPU's temperature."),
 		{
 			key: GPUThrottled, kind: page.Gauge, scope: wholeGPU, labels: []string{naming.ReasonLabel},

@@ -30,6 +30,12 @@ type group struct {
 	incomplete bool
 }
 
+// groupSource is one of an operand's selectors within a group.
+type groupSource struct {
+	group    *group
+	selector int
+}
+
 func (p *planner) modelOf(labels page.Labels, meanings labelMeanings) string {
 	if model := labels.First(meanings.Model); model != p.Runtime.UnnamedModel {
 		return model
@@ -93,16 +99,12 @@ func (p *planner) fold(f *family, a *attempt, m match) []*group {
 	if p.gpus != nil {
 		return p.gpus.fold(f, a, m)
 	}
-	type source struct {
-		group    *group
-		selector int
-	}
 	type partID struct {
-		source
+		groupSource
 		labels string
 	}
 	var groups []*group
-	byID, partIndex, present := map[seriesID]*group{}, map[partID]int{}, map[source]bool{}
+	byID, partIndex, present := map[seriesID]*group{}, map[partID]int{}, map[groupSource]bool{}
 	for _, series := range m.series {
 		id, familyLabels := p.idOf(f, a, series.labels)
 		g := byID[id]
@@ -115,7 +117,7 @@ func (p *planner) fold(f *family, a *attempt, m match) []*group {
 			groups = append(groups, g)
 		}
 		labels := without(series.labels, a.meanings.Copies)
-		part := partID{source{g, series.selector}, labels.Key()}
+		part := partID{groupSource{g, series.selector}, labels.Key()}
 		if _, known := partIndex[part]; !known {
 			partIndex[part] = len(g.parts)
 			g.parts = append(g.parts, nil)
@@ -123,7 +125,7 @@ func (p *planner) fold(f *family, a *attempt, m match) []*group {
 		g.parts[partIndex[part]] = append(g.parts[partIndex[part]], series.input)
 
 		if slices.Contains(m.damaged, series.selector) {
-			present[part.source] = true
+			present[part.groupSource] = true
 			// A label that is summed away could have had another value on the lost line.
 			summedAway := without(labels, a.meanings.Model, a.meanings.Shard, a.meanings.Role, f.labels)
 			g.incomplete = g.incomplete || len(summedAway) > 0 && !f.passesThrough()
@@ -131,7 +133,7 @@ func (p *planner) fold(f *family, a *attempt, m match) []*group {
 	}
 	for _, selector := range m.damaged {
 		for _, g := range groups {
-			g.incomplete = g.incomplete || !present[source{g, selector}]
+			g.incomplete = g.incomplete || !present[groupSource{g, selector}]
 		}
 	}
 	return groups

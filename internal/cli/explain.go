@@ -205,3 +205,17 @@ func (e *explainer) explainLive(ctx context.Context, t collector.Target, version
 		return explained{report, status.Samples()}, nil
 	}
 }
+
+// explainGPUs reports false for a page that is no GPU source's.
+func (e *explainer) explainGPUs(name string, read page.Page) (explained, bool) {
+	mapped := e.Mappings.MapGPUs(mapping.GPUInput{Page: read, Prices: e.GPUOptions().Prices}, nil)
+	if mapped.Runtime == nil {
+		return explained{}, false
+	}
+	report := explain.Report{Source: name, GPUSource: mapped.Runtime.Name, Explanation: mapped.Explain()}
+	if err := mapped.GPUError(); err != nil {
+		report.Notes = append([]string{"None of this would be served, because " + err.Error() + "."}, report.Notes...)
+		return explained{Report: report}, true
+	}
+	return explained{report, mapped.Samples}, true
+}

@@ -2,6 +2,7 @@
 package diagnosis
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -58,12 +59,7 @@ var labels = map[Code]string{
 }
 
 // Label fits in a narrow column.
-func (c Code) Label() string {
-	if label, has := labels[c]; has {
-		return label
-	}
-	return string(c)
-}
+func (c Code) Label() string { return cmp.Or(labels[c], string(c)) }
 
 // Health sums up a target.
 type Health string
