@@ -110,7 +110,10 @@ func (j judge) isStalled() bool {
 	if j.waitsForPrefill() {
 		patience = max(patience, remotePrefill)
 	}
-	return j.isStuck() && j.lasted(j.shard.StuckSince) >= patience+history.Nearly(j.target.Window)
+	// Between two scrapes that are far apart, a KV cache can empty and then fill for a long prefill. A third scrape shows that.
+	looks := j.shard.Looks
+	seenThrice := len(looks) >= 3 && !j.shard.StuckSince.After(looks[len(looks)-3].At)
+	return j.isStuck() && seenThrice && j.lasted(j.shard.StuckSince) >= patience+history.Nearly(j.target.Window)
 }
 
 // isSuspect reports whether a queue or a stop has lasted for half the window, and not yet long enough for a finding.
