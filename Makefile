@@ -4,20 +4,20 @@ GOTEST ?= go test
 # Cached findings hold absolute paths, so those of another checkout would miss their nolint comments.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross quick test e2e otel soak fuzz bench format lint generate
+.PHONY: build cross quick test mixin-test e2e otel soak fuzz bench format lint generate
 
 build:
 	CGO_ENABLED=0 go build .
 
-# The platforms of .goreleaser.yml, with its flags.
+# The platforms of .goreleaser.yml, with its flags. The release test links them.
 cross:
 	for os in linux darwin; do for arch in amd64 arm64; do \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o /dev/null . || exit 1; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath ./internal/cli || exit 1; \
 	done; done
 
 # Most tests wait more than they compute, so more run at once than there are cores.
-# -count=1, because Go's cache does not see a change in the binary that a test builds.
-TESTFLAGS := -count=1 -p=4 -parallel=4
+# -count=1, because Go's cache does not see a change in the binary that a test builds. quick and lint run go vet.
+TESTFLAGS := -count=1 -p=4 -parallel=4 -vet=off
 
 quick: format
 	go vet -tags e2e ./...
@@ -25,10 +25,12 @@ quick: format
 
 test:
 	$(GOTEST) $(TESTFLAGS) -race ./...
+
+mixin-test:
 	$(MAKE) -C mixin test PROMTOOLS='promtool promtool3'
 
 e2e:
-	$(GOTEST) $(TESTFLAGS) -p=1 -tags e2e -timeout 45m ./e2e/drills ./e2e
+	$(GOTEST) $(TESTFLAGS) -tags e2e -timeout 45m ./e2e ./e2e/drills
 
 # Not in CI: the Collector takes several minutes to build, even without inlining and debug data.
 otel:

@@ -31,8 +31,30 @@ func importGoImage(t *testing.T, docker *testbed.Docker, image string, certifica
 	for _, path := range append(regexp.MustCompile(`/\S+`).FindAllString(runIn(t, root, "ldd", "/bin/sh"), -1), "/bin/sh") {
 		runIn(t, root, "cp", "-L", "--parents", path, ".")
 	}
-	// Its build cache is empty, and without inlining and with fewer garbage collections it compiles much sooner.
-	docker.Import(t, image, root, "ENV PATH=/go/bin:/bin GOCACHE=/tmp/cache GOPATH=/tmp/go GOGC=400 GOFLAGS=-gcflags=all=-l GOPROXY="+proxy)
+	copyBuildCache(t, filepath.Join(root, "cache"))
+	docker.Import(t, image, root, "ENV PATH=/go/bin:/bin GOCACHE=/cache GOPATH=/tmp/go GOPROXY="+proxy)
+}
+
+// copyBuildCache copies what this machine has compiled of the exporter's packages with the Dockerfile's flags, which saves minutes.
+func copyBuildCache(t *testing.T, to string) {
+	t.Helper()
+	cache := runIn(t, testbed.Root(), "go", "env", "GOCACHE")
+	compiled := runIn(t, testbed.Root(), "env", "CGO_ENABLED=0", "nice", "go", "list", "-trimpath", "-deps", "-export", "-f", "{{.Export}}", ".")
+	files, isOutput := []string{}, map[string]bool{}
+	for path := range strings.FieldsSeq(compiled) {
+		files, isOutput[strings.TrimSuffix(filepath.Base(path), "-d")] = append(files, strings.TrimPrefix(path, cache+"/")), true
+	}
+	// An index file has a version, an action's id and then its output's.
+	indexes, err := filepath.Glob(filepath.Join(cache, "*", "*-a"))
+	testbed.Must(t, err)
+	for _, path := range indexes {
+		entry, _ := os.ReadFile(path) // Another build may have just trimmed it.
+		if fields := strings.Fields(string(entry)); len(fields) > 2 && isOutput[fields[2]] {
+			files = append(files, strings.TrimPrefix(path, cache+"/"))
+		}
+	}
+	testbed.Must(t, os.Mkdir(to, 0o755))
+	runIn(t, cache, "cp", append([]string{"--parents", "--target-directory", to}, files...)...)
 }
 
 func TestImage(t *testing.T) {

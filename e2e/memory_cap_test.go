@@ -47,7 +47,6 @@ func stallProtobufScrapes(t *testing.T, address string) {
 }
 
 func TestNoInputPassesACapOf256MiB(t *testing.T) {
-	t.Parallel()
 	const (
 		shard = `vllm:num_requests_running{engine="#",model_name="m"} 1.0` + "\n"
 		// stalledLoad also gets scrapers that never read.

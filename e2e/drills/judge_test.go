@@ -177,9 +177,10 @@ var (
 	quotedQuery = regexp.MustCompile(`(?m)^\s*(expr: .*,|exp: nil)\n`)
 )
 
+// runPromtool gives way to the tests that run beside the drills, some of which must be on time.
 func runPromtool(t *testing.T, program, test string) {
-	cmd := exec.Command(program, "test", "rules", testbed.WriteFile(t, t.TempDir(), "drill.yml", test))
-	cmd.Env = append(os.Environ(), "GOGC=400") // It parses every rule again at every minute.
+	cmd := exec.Command("nice", "-n", "19", program, "test", "rules", testbed.WriteFile(t, t.TempDir(), "drill.yml", test))
+	cmd.Env = append(os.Environ(), "GOGC=800", "GOMAXPROCS=1") // It parses every rule again at every minute.
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%s: %v\n%s", program, err, quotedQuery.ReplaceAll(output, nil))
 	}

@@ -47,6 +47,7 @@ func Main(m *testing.M) {
 	defer os.RemoveAll(binaryDir)
 	// A program under the race detector otherwise waits a second before it exits.
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
+	os.Unsetenv("GOGC") // CI sets it to spare its tests CPU. The exporter must run as it does for users.
 	m.Run()
 }
 
