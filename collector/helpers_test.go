@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -54,8 +55,13 @@ func mappings(t testing.TB, files ...string) *mapping.Set {
 	return set
 }
 
+var builtin = sync.OnceValue(func() *mapping.Set {
+	set, _ := mapping.New(mapping.Options{Prefix: mapping.DefaultPrefix}, mapping.Builtin())
+	return set
+})
+
 func start(t testing.TB, targets ...collector.Target) fixture {
-	f := fixture{t: t, log: &testbed.Log{}, settings: &collector.Settings{Mappings: mappings(t), Limits: generous}}
+	f := fixture{t: t, log: &testbed.Log{}, settings: &collector.Settings{Mappings: builtin(), Limits: generous}}
 	f.Collector = collector.New(f.settings.Mappings, generous, slog.New(slog.NewTextHandler(f.log, nil)))
 	t.Cleanup(f.Close)
 	f.SetTargets(targets)

@@ -20,7 +20,7 @@ type cleanupKubernetes struct {
 }
 
 func (k cleanupKubernetes) section() string {
-	return fmt.Sprintf(`kubernetes: {namespace: %s, node: "${NODE_NAME}", kubeconfig: %q}`, workerNamespace, k.kubeconfig)
+	return fmt.Sprintf(`kubernetes: {namespace: %s, node: "${CLEANED_NODE}", kubeconfig: %q}`, workerNamespace, k.kubeconfig)
 }
 
 func workloadMetadata(namespace, name, workload, workloadType string) string {
@@ -62,8 +62,8 @@ func (k cleanupKubernetes) objects(t *testing.T) []string {
 }
 
 func TestCleanupOnKubernetes(t *testing.T) {
+	t.Parallel()
 	k := cleanupKubernetes{Kubernetes: testbed.StartKubernetes(t)}
-	t.Setenv("NODE_NAME", "worker-1")
 	k.CreateNamespace(t, workerNamespace)
 
 	// The exporter gets just the rights that the manual lists.

@@ -16,5 +16,6 @@ func TestMain(m *testing.M) {
 	if address := os.Getenv(impostorVariable); address != "" {
 		log.Fatal(serveAsImpostor(address))
 	}
+	os.Setenv("CLEANED_NODE", "worker-1") // A parallel test cannot set it for itself.
 	testbed.Main(m)
 }

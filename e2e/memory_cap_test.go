@@ -47,6 +47,7 @@ func stallProtobufScrapes(t *testing.T, address string) {
 }
 
 func TestNoInputPassesACapOf256MiB(t *testing.T) {
+	t.Parallel()
 	const (
 		shard = `vllm:num_requests_running{engine="#",model_name="m"} 1.0` + "\n"
 		// stalledLoad also gets scrapers that never read.
@@ -85,6 +86,7 @@ func TestNoInputPassesACapOf256MiB(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			urls := []string{testbed.StartEngine(t, "vllm:num_requests_running 3\n", "").URL}
 			for range load.engines {
 				urls = append(urls, testbed.ServeOn(t, "127.0.0.1", load.routes))
