@@ -39,6 +39,7 @@ func main() {
 	engines := compare.Flag("engines", "Fleet sizes, joined by commas.").Default("1,16,160,1600").String()
 	compare.Flag("rounds", "Measurements of each program. The median is reported.").Default("3").IntVar(&b.rounds)
 	compare.Flag("duration", "The least time of one measurement.").Default("2s").DurationVar(&b.duration)
+	compare.Flag("encoding", "The encoding of the replies. Repeatable.").Default("gzip", "identity").EnumsVar(&b.encodings, "gzip", "identity")
 	compare.Flag("gpus", "Measure what 8 GPUs add to a scrape, against what two engines add.").BoolVar(&b.gpus)
 	compare.Flag("discover", "Measure what watching 2,000 processes costs. It needs root, and a --duration of a minute.").BoolVar(&b.discover)
 	child := kingpin.Command("child", "One of the benchmark's processes.").Hidden()
@@ -79,11 +80,12 @@ func exitOnFailure() {
 }
 
 type benchmark struct {
-	dir      string
-	rounds   int
-	duration time.Duration
-	gpus     bool
-	discover bool
+	dir       string
+	rounds    int
+	encodings []string
+	duration  time.Duration
+	gpus      bool
+	discover  bool
 }
 
 func (b *benchmark) path(name string) string { return filepath.Join(b.dir, name) }
@@ -121,19 +123,14 @@ func (b *benchmark) run(pagePath, fleetSizes string) {
 		if err != nil || count < 1 {
 			fail("--engines takes numbers from 1, not %q", size)
 		}
-		b.compareAt(count)
-	}
-}
-
-func (b *benchmark) compareAt(engines int) {
-	fleet := b.startChild("engines", engines)
-	defer fleet.stop()
-	for _, encoding := range []string{"gzip", "identity"} {
-		b.compareWith(engines, encoding)
+		for _, encoding := range b.encodings {
+			b.compareWith(count, encoding)
+		}
 	}
 }
 
 func (b *benchmark) compareWith(engines int, encoding string) {
+	defer b.startChild("engines", engines).stop()
 	exporter := b.startExporter()
 	defer exporter.stop()
 	reply := exporter.checkedReply(engines, encoding)
@@ -149,9 +146,12 @@ func (b *benchmark) compareWith(engines int, encoding string) {
 		measure(programs, encoding, b.duration)
 	}
 	for _, p := range programs {
-		cpu := median(p.cpuSeconds)
+		cpu, ratios := median(p.cpuSeconds), slices.Clone(p.cpuSeconds)
+		for round := range ratios {
+			ratios[round] /= exporter.cpuSeconds[round]
+		}
 		fmt.Printf("| %d | %s | %s | %.2f | %.2f | %.0f | %.0f | %.2f |\n", engines, strings.Replace(encoding, "identity", "plain", 1), p.name,
-			cpu*1e3, median(p.wallSeconds)*1e3, cpu*1e6/float64(engines), float64(p.peakRSS)/(1<<20), cpu/median(exporter.cpuSeconds))
+			cpu*1e3, median(p.wallSeconds)*1e3, cpu*1e6/float64(engines), float64(p.peakRSS)/(1<<20), median(ratios))
 	}
 	// An exporter whose engines had failed in between would have looked fast.
 	exporter.checkedReply(engines, encoding)
