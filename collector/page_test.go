@@ -3,6 +3,7 @@ package collector_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -49,10 +50,14 @@ func TestTheTextPageIsWhatARegistryAndExpfmtMakeOfCollect(t *testing.T) {
 	f := start(t)
 	f.settings.Objectives = []mapping.Objective{{Model: "*", TimeToFirstToken: 200 * time.Millisecond}}
 
-	for round := range 40 {
-		set, err := mapping.New(mapping.Options{Prefix: []string{"", "llm:"}[round%2], AlignBuckets: round%3 == 0}, mapping.Builtin(), extra)
+	var sets [6]*mapping.Set
+	for i := range sets {
+		set, err := mapping.New(mapping.Options{Prefix: []string{"", "llm:"}[i%2], AlignBuckets: i%3 == 0}, mapping.Builtin(), extra)
 		testbed.Must(t, err)
-		f.use(set, generous)
+		sets[i] = set
+	}
+	for round := range 40 {
+		f.use(sets[round%len(sets)], generous)
 		var targets []collector.Target
 		for i, engine := range engines {
 			page := testbed.ReadFile(t, paths[random.IntN(len(paths))]) + "# TYPE own summary\nown{quantile=\"0.5\"} 2\nown_sum 3\nown_count 4\n"
@@ -80,5 +85,23 @@ func TestTheTextPageIsWhatARegistryAndExpfmtMakeOfCollect(t *testing.T) {
 		if got.String() != want.String() || len(families) < 10 {
 			t.Fatalf("round %d:\n%s\na registry and expfmt give:\n%s", round, &got, &want)
 		}
+	}
+}
+
+func TestReplicasShareAShapeAndKeepTheirOwnValues(t *testing.T) {
+	f := start(t)
+	var targets []collector.Target
+	for i, model := range []string{"shared", "shared", "other"} {
+		engine := testbed.StartEngine(t, fmt.Sprintf("vllm:num_requests_running{model_name=%q} %d\n", model, 9*i), "")
+		address, err := url.Parse(engine.URL)
+		testbed.Must(t, err)
+		targets = append(targets, collector.Target{Name: fmt.Sprint(i), URL: address})
+		f.SetTargets(targets)
+		testbed.Must(t, testbed.Gather(t, f).Select("gpustack:num_requests_running", fmt.Sprint("model_instance_name=", i), "model_name="+model).Is(float64(9*i)))
+	}
+	snapshot, err := f.Scrape(t.Context(), "")
+	testbed.Must(t, err)
+	if pages := snapshot.Pages(); pages[0].Shape != pages[1].Shape || pages[0].Shape == pages[2].Shape || pages[0].Values[0] != 0 {
+		t.Errorf("only the first two should share a shape: %+v", pages)
 	}
 }

@@ -23,11 +23,11 @@ func (in *invocation) tuneRuntime() {
 // A larger heap is collected sooner, since a sidecar's memory is reserved on every node. It is mostly the text of pages, which
 // costs nothing to scan. A small exporter runs on one CPU at a time: handing a scrape's work between CPUs adds a fifth to it.
 func followHeapSize(percentInForce int) {
-	const small, medium, large = 70, 40, 20
+	const small, medium, large = 90, 40, 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	percent := large
-	if mebibytes := live[0].Value.Uint64() >> 20; mebibytes < 16 {
+	if mebibytes := live[0].Value.Uint64() >> 20; mebibytes < 24 {
 		percent = small
 	} else if mebibytes < 64 {
 		percent = medium

@@ -29,24 +29,18 @@ const byteOrderMark = "\uFEFF"
 // Read parses a page of less than 2 GiB and keeps no reference to body. If only
 // the values differ from a page of the previous shape, that shape is used again.
 func Read(body []byte, previous *Shape, maxSamples int) (Page, error) {
-	return read(body, previous, maxSamples, func() string { return string(body) })
-}
-
-// Take is Read for a body that the caller will never change again. It saves a large page's copy.
-func Take(body []byte, previous *Shape, maxSamples int) (Page, error) {
-	return read(body, previous, maxSamples, func() string { return unsafe.String(unsafe.SliceData(body), len(body)) })
-}
-
-func read(body []byte, previous *Shape, maxSamples int, textToKeep func() string) (Page, error) {
-	if previous != nil && previous.canRescan() && len(previous.values)+previous.BadLines <= maxSamples {
-		if values, same := previous.rescan(body); same {
-			return Page{previous, values}, nil
-		}
+	if again, same := previous.Reread(body, maxSamples); same {
+		return again, nil
 	}
+	return Take(bytes.Clone(body), maxSamples)
+}
+
+// Take parses a body that the caller will never change again. It saves a large page's copy.
+func Take(body []byte, maxSamples int) (Page, error) {
 	if err := sniff(body); err != nil {
 		return Page{}, err
 	}
-	return parse(textToKeep(), maxSamples)
+	return parse(unsafe.String(unsafe.SliceData(body), len(body)), maxSamples)
 }
 
 // Precheck refuses a reply whose start already shows that Read would refuse it, so that the rest need not be fetched.
@@ -157,25 +151,26 @@ func parse(text string, maxSamples int) (Page, error) {
 	return page, nil
 }
 
-func (s *Shape) canRescan() bool { return !s.runTogether && s.slots == len(s.values) }
-
-// rescan reads a page's values, provided that all its other text is what the shape was read from.
-func (s *Shape) rescan(body []byte) ([]float64, bool) {
+// Reread reads a page's values, provided that all its other text is what the shape was read from. A nil shape fits no page.
+func (s *Shape) Reread(body []byte, maxSamples int) (again Page, same bool) {
+	if s == nil || s.runTogether || s.slots != len(s.values) || len(s.values)+s.BadLines > maxSamples {
+		return Page{}, false
+	}
 	values := make([]float64, len(s.values))
 	var known int32
 	for i, at := range s.values {
 		between := s.text[known:at.start]
 		if len(body) < len(between) || string(body[:len(between)]) != between {
-			return nil, false
+			return Page{}, false
 		}
 		body, known = body[len(between):], at.end
 		value, length, ok := scanValue(body)
 		if !ok {
-			return nil, false
+			return Page{}, false
 		}
 		values[i], body = value, body[length:]
 	}
-	return values, string(body) == s.text[known:]
+	return Page{s, values}, string(body) == s.text[known:]
 }
 
 // scanValue reads the rest of a sample line and returns its length.

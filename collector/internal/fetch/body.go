@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"weak"
 
 	"github.com/prometheus/common/expfmt"
 
@@ -92,20 +94,42 @@ func (r reply) isCutOff(body []byte) bool {
 
 // parse charges a new shape at once, since the page may wait a while before it is mapped.
 func (p PageReader) parse(body []byte) (page.Page, *Failure) {
-	parse := page.Read
-	if isOwn, isFull := cap(body) > pooledSize, cap(body)-len(body) < len(body)/8; isOwn && isFull {
-		parse = page.Take
+	if again, same := p.Previous.Reread(body, p.Limits.MaxSamples); same {
+		return again, nil
 	}
-	read, err := parse(body, p.Previous, p.Limits.MaxSamples)
+	read, err := readNewShape(body, p.Limits.MaxSamples)
 	if err != nil {
 		return page.Page{}, unreadable(err, p.Limits.MaxSamples)
 	}
-	if read.Shape != p.Previous {
-		if err := p.Account.Grow(p.Kept+read.Memory(), int64(len(body))); err != nil {
-			return page.Page{}, OverBudget(err)
-		}
+	if err := p.Account.Grow(p.Kept+read.Memory(), int64(len(body))); err != nil {
+		return page.Page{}, OverBudget(err)
 	}
 	return read, nil
+}
+
+// latestShapes lets the replicas of a model, whose pages differ only in their values, share one shape. It keeps none alive.
+var latestShapes struct {
+	ring [8]atomic.Pointer[weak.Pointer[page.Shape]]
+	next atomic.Uint32
+}
+
+func readNewShape(body []byte, maxSamples int) (page.Page, error) {
+	for i := range latestShapes.ring {
+		if shape := latestShapes.ring[i].Load(); shape != nil {
+			if shared, same := shape.Value().Reread(body, maxSamples); same {
+				return shared, nil
+			}
+		}
+	}
+	if isOwn, isFull := cap(body) > pooledSize, cap(body)-len(body) < len(body)/8; !isOwn || !isFull {
+		body = bytes.Clone(body)
+	}
+	read, err := page.Take(body, maxSamples)
+	// A large page is left out, since each try at its shape takes memory.
+	if len(body) < pooledSize {
+		latestShapes.ring[latestShapes.next.Add(1)%uint32(len(latestShapes.ring))].Store(new(weak.Make(read.Shape)))
+	}
+	return read, err
 }
 
 // readBody starts with buffer, and fails as soon as the reply passes a limit.

@@ -39,7 +39,7 @@ func (e *Endpoints) Go(work func()) { e.work.Go(work) }
 func (e *Endpoints) Wait() { e.work.Wait() }
 
 func (e *Endpoints) inTurn(ctx context.Context, endpoint string, job Job) *fetch.Failure {
-	growStack()
+	growStack(false)
 	for taken := e.take(endpoint); taken != nil; taken = e.take(endpoint) {
 		select {
 		case <-taken:
@@ -76,9 +76,11 @@ func (e *Endpoints) free(endpoint string) {
 
 // growStack gives a new goroutine the stack that a request needs while there is little of it to copy.
 // Growing it step by step, deep inside net/http, took a twentieth of a scrape's CPU.
+// The frame counts even if it is not touched.
 //
 //go:noinline
-func growStack() {
-	var frame [10 << 10]byte
-	runtime.KeepAlive(&frame)
+func growStack(touch bool) {
+	if touch {
+		runtime.KeepAlive(new([10 << 10]byte))
+	}
 }
