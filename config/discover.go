@@ -31,12 +31,7 @@ type Docker struct {
 }
 
 // ProcPath is where the host's processes are, for all that reads them.
-func (c *Config) ProcPath() string {
-	if c.Processes == nil {
-		return defaultProcPath
-	}
-	return c.Processes.ProcPath
-}
+func (c *Config) ProcPath() string { return cmp.Or(orEmpty(c.Processes).ProcPath, defaultProcPath) }
 
 // defaultLocalSources turns on the sections that the file has and, for --discover, those that this host has a use for.
 func (c *Config) defaultLocalSources(root yamlfile.Node, discover bool) {

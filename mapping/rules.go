@@ -81,11 +81,8 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 }
 
 func parseVersions(at yamlfile.Node) (*version.Range, error) {
-	if !at.Present() {
-		return nil, nil
-	}
 	var text string
-	if err := at.Decode(&text); err != nil {
+	if err := at.Decode(&text); err != nil || !at.Present() {
 		return nil, err
 	}
 	versions, err := version.ParseRange(text)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -130,11 +131,7 @@ func runtimeNames(mappings *mapping.Set) []string {
 
 // GPUOptions are those of the config file and of --gpus.url.
 func (f Files) GPUOptions() collector.GPUOptions {
-	options := collector.GPUOptions{Labels: f.Config.Labels, ProcPath: f.Config.ProcPath()}
-	if f.Config.GPUs != nil {
-		options.GPUs = *f.Config.GPUs
-	}
-	return options
+	return collector.GPUOptions{GPUs: *cmp.Or(f.Config.GPUs, &config.GPUs{}), Labels: f.Config.Labels, ProcPath: f.Config.ProcPath()}
 }
 
 // StaticTargets are those of the config file and of --target.
