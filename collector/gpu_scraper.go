@@ -81,7 +81,7 @@ func (c *Collector) newGPUScraper(source config.GPUs) *gpuScraper {
 func (s *gpuScraper) startOrJoin(job *gpuJob) *slot.Request {
 	finish := func(request *slot.Request) {
 		s.record(func() *gpuResult {
-			r := &job.result
+			r := new(job.result) // A copy: the job holds the result before it, and that one all the earlier ones.
 			if failure := request.Failure(); failure != nil {
 				r = &gpuResult{failure: failure, source: r.source}
 				s.setHistory(s.history.Failed(job.settings.Now()))

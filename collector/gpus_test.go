@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/prometheus/common/model"
 
@@ -318,4 +320,20 @@ func TestNvidiaSMI(t *testing.T) {
 		testbed.Must(t, os.Remove(filepath.Join(smi.Dir, "stuck")))
 		recovers(t)
 	})
+}
+
+func TestEarlierScrapesAreLetGo(t *testing.T) {
+	f := start(t, at(t, "engine", testbed.StartEngine(t, "vllm:num_requests_running 3\n", "").URL))
+	f.gpusAt(testbed.StartEngine(t, dcgmPage, "").URL)
+	f.scrapeOne("")
+	statuses, err := f.Status("engine")
+	testbed.Must(t, err)
+	ofEngine, ofGPUs := weak.Make(&statuses[0].Samples()[0]), weak.Make(&f.GPUStatus().Readings[0])
+	for range 3 {
+		f.scrapeOne("")
+	}
+	if runtime.GC(); ofEngine.Value() != nil || ofGPUs.Value() != nil {
+		t.Errorf("the first scrape is still in memory: of the engine %v, of the GPUs %v", ofEngine.Value(), ofGPUs.Value())
+	}
+	runtime.KeepAlive(f)
 }
