@@ -57,3 +57,9 @@ func TestALaterLayerKeepsTheKeysThatItLeavesOut(t *testing.T) {
 		t.Errorf("the later layer has changed the earlier one: %+v", alone)
 	}
 }
+
+func TestALaterLayerMakesACounterOfAGaugeNamedTotal(t *testing.T) {
+	const file = "{metrics: {mine_total: {type: %s}}, runtimes: [{name: Mine, detect: my_*, metrics: {mine_total: %s}}]}"
+	set := withBuiltIn(t, layer(t, fmt.Sprintf(file, "gauge", "my_old")), layer(t, fmt.Sprintf(file, "counter", "my_new")))
+	mappingCase{page: "my_old 1\nmy_new 2", want: "mine_total 2"}.check(t, set)
+}

@@ -120,6 +120,9 @@ func (s *Set) editFamily(edit familyEdit) (*family, error) {
 			return nil, edit.at.Errorf("the new family %q needs a type", edit.name)
 		}
 	}
+	if namesake := s.familyByKey[edit.name]; namesake != nil && namesake != f && namesake.layer < len(s.layers) {
+		s.drop(namesake) // A gauge x_total would take the rules that are meant for the counter.
+	}
 	if f == nil {
 		f = &family{key: key}
 		s.families, s.familyByKey[f.key] = append(s.families, f), f
