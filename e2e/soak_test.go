@@ -85,9 +85,11 @@ func TestSoak(t *testing.T) {
 	testbed.Eventually(t, 2*time.Minute, func() error { return s.exporter.Scrape(t).Select("promhttp_metric_handler_requests_in_flight").Is(1) })
 	// An engine keeps a second connection, with two goroutines, if a probe once overlapped a scrape. A leak would be hundreds.
 	const spareConnections = 10
+	// The histories fill meanwhile, up to their limit in docs/limits.md, and the goal is about twice the live heap.
+	const fullHistories = 2 * soakEngines * (48 << 10)
 	testbed.Eventually(t, time.Minute, func() error {
 		after = s.resourcesWhenCalm()
-		if after.goroutines > before.goroutines+2*spareConnections || after.files > before.files+spareConnections || after.heapGoal > 1.25*before.heapGoal {
+		if after.goroutines > before.goroutines+2*spareConnections || after.files > before.files+spareConnections || after.heapGoal > 1.1*before.heapGoal+fullHistories {
 			return fmt.Errorf("resources went from %+v to %+v", before, after)
 		}
 		return nil
