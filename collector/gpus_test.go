@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	goruntime "runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -332,8 +332,8 @@ func TestEarlierScrapesAreLetGo(t *testing.T) {
 	for range 3 {
 		f.scrapeOne("")
 	}
-	if runtime.GC(); ofEngine.Value() != nil || ofGPUs.Value() != nil {
+	if goruntime.GC(); ofEngine.Value() != nil || ofGPUs.Value() != nil {
 		t.Errorf("the first scrape is still in memory: of the engine %v, of the GPUs %v", ofEngine.Value(), ofGPUs.Value())
 	}
-	runtime.KeepAlive(f)
+	goruntime.KeepAlive(f)
 }
