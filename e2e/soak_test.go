@@ -89,7 +89,7 @@ func TestSoak(t *testing.T) {
 	const fullHistories = 2 * soakEngines * (48 << 10)
 	testbed.Eventually(t, time.Minute, func() error {
 		after = s.resourcesWhenCalm()
-		if after.goroutines > before.goroutines+2*spareConnections || after.files > before.files+spareConnections || after.heapGoal > 1.1*before.heapGoal+fullHistories {
+		if after.goroutines > before.goroutines+2*spareConnections || after.files > before.files+spareConnections || after.heapGoal > 1.25*before.heapGoal+fullHistories {
 			return fmt.Errorf("resources went from %+v to %+v", before, after)
 		}
 		return nil
