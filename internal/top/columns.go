@@ -61,7 +61,7 @@ func targetColumns(targets []live.Target, selected string) []column[live.Target]
 
 // gpuCell says as much as there is room for.
 func gpuCell(t live.Target, width int) span {
-	texts := []string{t.GPUNames(), figure.Figure{Value: float64(len(t.GPUs)), Known: true}.Count() + "×"}
+	texts := []string{t.GPUNames(), figure.Of(float64(len(t.GPUs))).Count() + "×"}
 	if busy := t.GPUUtilization(); busy.Known {
 		texts = slices.Insert(texts, 0, texts[0]+" "+busy.Percent())
 	}
