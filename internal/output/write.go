@@ -138,7 +138,7 @@ func (w *writer) addPoints(s sample.Sample, suffix string) []byte {
 }
 
 func (w *writer) addPoint(start []byte, bound string, value float64) {
-	line := append(append(append(w.buffer, start...), bound...), '"', '}', ' ')
+	line := append(append(append(w.buffer, start...), bound...), `"} `...)
 	w.buffer = append(appendNumber(line, value), '\n')
 }
 
