@@ -38,7 +38,7 @@ func Parse(name string, data []byte) (*Layer, error) {
 	return fileLayer(name, bytes.Clone(data)), nil
 }
 
-// fileLayer parses its file again for each Set. Parsed, a file takes twenty times its size.
+// fileLayer parses its file again for each Set. Parsed, a file takes many times its size.
 func fileLayer(name string, data []byte) *Layer {
 	return &Layer{name, func(s *Set) error {
 		root, err := yamlfile.Parse(name, data)
