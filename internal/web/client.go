@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -12,6 +13,8 @@ const (
 	writeTimeout = 30 * time.Second
 	// A client that keeps one write waiting, or all its writes together, for this long is slow. It gives way if others need its place.
 	slowWrite, slowReply = time.Second, 5 * time.Second
+	// yieldsForAWholeRound is more than one, because Go's scheduler now and then lets a goroutine that gave way skip the queue.
+	yieldsForAWholeRound = 8
 )
 
 // client is the receiver of one reply. It knows how long it has kept us waiting, and what its reply holds.
@@ -67,15 +70,20 @@ func (c *client) allowWriting() { c.writeUntil(time.Now().Add(writeTimeout)) }
 func (c *client) cutOffIfSlow() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.writingSince.IsZero() {
+	since := c.writingSince
+	if current := time.Since(since); since.IsZero() || current < slowWrite && c.waited+current < slowReply {
 		return false
 	}
-	current := time.Since(c.writingSince)
-	isSlow := current >= slowWrite || c.waited+current >= slowReply
-	if isSlow {
-		c.writeUntil(time.Now())
+	// In a busy exporter the write may be waiting only for the CPU. It then ends while we give way.
+	for range yieldsForAWholeRound {
+		c.mu.Unlock()
+		runtime.Gosched()
+		if c.mu.Lock(); !c.writingSince.Equal(since) {
+			return false
+		}
 	}
-	return isSlow
+	c.writeUntil(time.Now())
+	return true
 }
 
 func (c *client) writeUntil(deadline time.Time) {
