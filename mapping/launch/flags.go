@@ -74,6 +74,14 @@ func lastFlag(words []string, names []flagName) (name, value string, found bool)
 	return "", "", false
 }
 
+// Parameter finds a flag among a GPUStack model's parameters, which may have it in any letter case and without its dashes.
+// Its name may be cut short down to shortest.
+func Parameter(parameters []string, shortest, full string) (value string, found bool) {
+	words := commandWords([]string{strings.ToLower(strings.Join(parameters, "\n"))})
+	_, value, found = lastFlag(words, []flagName{{"--" + shortest, "--" + full}, {shortest, full}})
+	return value, found
+}
+
 // Flag is a number on an engine's command line that gives a unified family.
 type Flag struct {
 	// Runtime is the one that has such a flag.

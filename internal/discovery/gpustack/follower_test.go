@@ -105,7 +105,7 @@ func TestFlagsThatMakeFollowersServe(t *testing.T) {
 		"--data-parallel-size 4":                   false,
 		"--served-name=--data-parallel-hybrid-lb ": false,
 	} {
-		if got := slices.ContainsFunc(parseFlags([]string{parameters}), flag.makesFollowersServe); got != want {
+		if got := makesFollowersServe([]string{parameters}); got != want {
 			t.Errorf("%q: got %t", parameters, got)
 		}
 	}

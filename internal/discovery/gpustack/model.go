@@ -7,6 +7,7 @@ import (
 
 	api "github.com/inference-exporter/inference_exporter/internal/platform/gpustack"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // modelTraits is all that is kept of a model, whose environment and parameters may hold secrets.
@@ -25,12 +26,11 @@ type modelTraits struct {
 var digestSeed = maphash.MakeSeed()
 
 func traitsOf(model api.Model, mappings *mapping.Set) modelTraits {
-	flags := parseFlags(model.Parameters)
 	traits := modelTraits{
 		backend:          model.Backend,
 		flags:            modelFlags{mappings.Launches().Flags(model.Parameters), maphash.String(digestSeed, strings.Join(model.Parameters, " "))},
-		disablesLogStats: slices.ContainsFunc(flags, flag.disablesLogStats),
-		followersServe:   slices.ContainsFunc(flags, flag.makesFollowersServe),
+		disablesLogStats: disablesLogStats(model.Parameters),
+		followersServe:   makesFollowersServe(model.Parameters),
 	}
 	is := func(category string) bool { return slices.Contains(model.Categories, category) }
 	switch {
@@ -44,35 +44,16 @@ func traitsOf(model api.Model, mappings *mapping.Set) modelTraits {
 	return traits
 }
 
-// flag is a word of a model's parameters, in lower case and without its dashes, and the word that may be its value.
-type flag struct{ name, value string }
-
-// parseFlags takes entries that may each hold several flags, with values and quotes. vLLM takes _ for -.
-func parseFlags(parameters []string) []flag {
-	words := strings.Fields(strings.ToLower(strings.Join(parameters, " ")))
-	flags := make([]flag, len(words))
-	for i, word := range words {
-		name, value, hasValue := strings.Cut(word, "=")
-		if !hasValue && i+1 < len(words) {
-			value = words[i+1]
-		}
-		flags[i] = flag{strings.Trim(strings.ReplaceAll(name, "_", "-"), `-"'`), strings.Trim(value, `"'`)}
-	}
-	return flags
-}
-
 // disablesLogStats ignores the flag's value, as GPUStack does. vLLM takes any unambiguous prefix.
-func (f flag) disablesLogStats() bool {
-	return strings.HasPrefix(f.name, "disable-log-s") && strings.HasPrefix("disable-log-stats", f.name)
+func disablesLogStats(parameters []string) bool {
+	_, found := launch.Parameter(parameters, "disable-log-s", "disable-log-stats")
+	return found
 }
 
-// makesFollowersServe is true of the flags for which GPUStack starts followers without --headless.
-func (f flag) makesFollowersServe() bool {
-	switch f.name {
-	case "data-parallel-hybrid-lb", "data-parallel-external-lb":
-		return !slices.Contains([]string{"false", "0", "no", "off"}, f.value)
-	case "data-parallel-rank": // It implies an external load balancer.
-		return true
-	}
-	return false
+// makesFollowersServe looks for the flags with which GPUStack starts followers without --headless. A rank implies an external load balancer.
+func makesFollowersServe(parameters []string) bool {
+	return slices.ContainsFunc([]string{"data-parallel-hybrid-lb", "data-parallel-external-lb", "data-parallel-rank"}, func(name string) bool {
+		value, found := launch.Parameter(parameters, name, name)
+		return found && (name == "data-parallel-rank" || !slices.Contains([]string{"false", "0", "no", "off"}, value))
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -161,7 +160,7 @@ func TestDisableLogStatsSpellings(t *testing.T) {
 		"": false, "--": false, "--disable-log-requests": false, "--no-disable-log-stats": false, "--disable-log-stats-interval=1": false,
 		"--name=--disable-log-stats": false,
 	} {
-		if slices.ContainsFunc(parseFlags([]string{entry}), flag.disablesLogStats) != want {
+		if disablesLogStats([]string{entry}) != want {
 			t.Errorf("%q: want %t", entry, want)
 		}
 	}
