@@ -13,7 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-jsonnet"
 	"sigs.k8s.io/yaml"
 )
 
@@ -41,6 +40,16 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
+// jsonnet runs the command. As an import, its 8 MB of generated code would cost golangci-lint minutes.
+func jsonnet(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("go", append([]string{"tool", "jsonnet"}, args...)...)
+	cmd.Stderr = t.Output()
+	text, err := cmd.Output()
+	must(t, err)
+	return string(text)
+}
+
 // evaluated saves rendering the dashboards again, which takes seconds.
 var evaluated = map[string]string{}
 
@@ -49,9 +58,7 @@ func evaluate[T any](t *testing.T, settings, expression string) T {
 	t.Helper()
 	snippet := fmt.Sprintf("local mixin = (import 'mixin.libsonnet') + {_config+:: %s}; %s", settings, expression)
 	if _, known := evaluated[snippet]; !known {
-		text, err := jsonnet.MakeVM().EvaluateAnonymousSnippet("test.jsonnet", snippet)
-		must(t, err)
-		evaluated[snippet] = text
+		evaluated[snippet] = jsonnet(t, "--exec", snippet)
 	}
 	var value T
 	must(t, json.Unmarshal([]byte(evaluated[snippet]), &value))
@@ -73,9 +80,7 @@ func queries(t *testing.T, settings string) []string {
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	want := evaluate[map[string]string](t, "{}", "import 'render.jsonnet'")
-	unreported, err := jsonnet.MakeVM().EvaluateFile("unreported.jsonnet")
-	must(t, err)
-	want["unreported.json"] = unreported
+	want["unreported.json"] = jsonnet(t, "unreported.jsonnet")
 	must(t, fs.WalkDir(os.DirFS("generated"), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
