@@ -50,10 +50,12 @@ func disablesLogStats(parameters []string) bool {
 	return found
 }
 
-// makesFollowersServe looks for the flags with which GPUStack starts followers without --headless. A rank implies an external load balancer.
+// makesFollowersServe looks for the flags with which GPUStack starts followers without --headless.
 func makesFollowersServe(parameters []string) bool {
-	return slices.ContainsFunc([]string{"data-parallel-hybrid-lb", "data-parallel-external-lb", "data-parallel-rank"}, func(name string) bool {
+	isOn := func(name string) bool {
 		value, found := launch.Parameter(parameters, name, name)
-		return found && (name == "data-parallel-rank" || !slices.Contains([]string{"false", "0", "no", "off"}, value))
-	})
+		return found && !slices.Contains([]string{"false", "0", "no", "off"}, value)
+	}
+	_, hasRank := launch.Parameter(parameters, "data-parallel-rank", "data-parallel-rank") // It implies an external load balancer.
+	return hasRank || isOn("data-parallel-hybrid-lb") || isOn("data-parallel-external-lb")
 }
