@@ -78,7 +78,8 @@ func (c *client) cutOffIfSlow() bool {
 	for range yieldsForAWholeRound {
 		c.mu.Unlock()
 		runtime.Gosched()
-		if c.mu.Lock(); !c.writingSince.Equal(since) {
+		c.mu.Lock()
+		if !c.writingSince.Equal(since) {
 			return false
 		}
 	}
