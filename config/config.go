@@ -9,23 +9,25 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
+
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
 // Config is the whole configuration. A nil section is off, and a nil HTTP client is the default one.
 type Config struct {
-	Version      int            `yaml:"version"`
-	Labels       model.LabelSet `yaml:"labels"`
-	Scrape       Scrape         `yaml:"scrape"`
-	Targets      []Target       `yaml:"targets"`
-	Objectives   []Objective    `yaml:"objectives"`
-	GPUs         *GPUs          `yaml:"-"`
-	Processes    *Processes     `yaml:"processes"`
-	Docker       *Docker        `yaml:"docker"`
-	FileSD       *FileSD        `yaml:"file_sd"`
-	Kubernetes   *Kubernetes    `yaml:"kubernetes"`
-	Registration *Registration  `yaml:"registration"`
-	GPUStack     *GPUStack      `yaml:"gpustack"`
-	Cleanup      *Cleanup       `yaml:"cleanup"`
+	Version      int                 `yaml:"version"`
+	Labels       model.LabelSet      `yaml:"labels"`
+	Scrape       Scrape              `yaml:"scrape"`
+	Targets      []Target            `yaml:"targets"`
+	Objectives   []mapping.Objective `yaml:"objectives"`
+	GPUs         *GPUs               `yaml:"-"`
+	Processes    *Processes          `yaml:"processes"`
+	Docker       *Docker             `yaml:"docker"`
+	FileSD       *FileSD             `yaml:"file_sd"`
+	Kubernetes   *Kubernetes         `yaml:"kubernetes"`
+	Registration *Registration       `yaml:"registration"`
+	GPUStack     *GPUStack           `yaml:"gpustack"`
+	Cleanup      *Cleanup            `yaml:"cleanup"`
 }
 
 // Scrape limits what one engine may cost in one scrape. A field that is 0 means its default.

@@ -21,11 +21,8 @@ type GPUs struct {
 	NvidiaSMI  bool
 	HTTPClient *promconfig.HTTPClientConfig
 	// Prices are in the file's order. The first that fits a GPU counts.
-	Prices []Price
+	Prices []mapping.Price
 }
-
-// Price is what an hour of one GPU costs.
-type Price = mapping.Price
 
 // HasSource is false for a nil section, and for one that has only prices.
 func (g *GPUs) HasSource() bool { return g != nil && (g.URL.URL != nil || g.NvidiaSMI) }
@@ -72,12 +69,12 @@ func (g *GPUs) setURL(text string) error {
 	return g.URL.UnmarshalText([]byte(expanded))
 }
 
-func parsePrices(at yamlfile.Node) (prices []Price, err error) {
+func parsePrices(at yamlfile.Node) (prices []mapping.Price, err error) {
 	if !at.IsEmpty() && !at.IsMapping() {
 		return nil, at.Errorf(`expected patterns and prices, such as {"*H100*": 2.5}; "*" matches every GPU`)
 	}
 	err = at.EachEntry(func(pattern, value yamlfile.Node) error {
-		price := Price{Model: pattern.Text(), PerHour: math.NaN()}
+		price := mapping.Price{Model: pattern.Text(), PerHour: math.NaN()}
 		err := value.Decode(&price.PerHour)
 		if prices = append(prices, price); err == nil && (math.IsNaN(price.PerHour) || math.IsInf(price.PerHour, 0) || price.PerHour < 0) {
 			return value.Errorf("expected a price of 0 or more, with no currency")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
 func TestGPUs(t *testing.T) {
@@ -14,7 +15,7 @@ func TestGPUs(t *testing.T) {
 		"targets: [{url: 'a:1', gpus: [0, '1', 0/13, GPU-5F3C0000-0000-0000-0000-000000000000]}, {url: 'b:1', gpus: 2}]\r\n"
 	c, err := Parse("c.yml", []byte(file), Flags{})
 	testbed.Must(t, err)
-	if c.GPUs.URL.String() != "http://10.0.0.7:9400" || !slices.Equal(c.GPUs.Prices, []Price{{Model: "z", PerHour: 3}, {Model: "a", PerHour: 0}, {Model: "*", PerHour: 1.5}}) {
+	if c.GPUs.URL.String() != "http://10.0.0.7:9400" || !slices.Equal(c.GPUs.Prices, []mapping.Price{{Model: "z", PerHour: 3}, {Model: "a", PerHour: 0}, {Model: "*", PerHour: 1.5}}) {
 		t.Errorf("the section is %+v", c.GPUs)
 	}
 	if len(c.Targets[0].GPUs) != 4 || !slices.Equal(c.Targets[1].GPUs, []string{"2"}) {

@@ -7,10 +7,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
-// Objective is the latency that some models should keep.
-type Objective = mapping.Objective
-
-func checkObjectives(items []yamlfile.Node, objectives []Objective) error {
+func checkObjectives(items []yamlfile.Node, objectives []mapping.Objective) error {
 	for i, item := range items {
 		objective := objectives[i]
 		firstToken, betweenTokens := item.Key("time_to_first_token"), item.Key("inter_token_latency")

@@ -17,6 +17,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/app"
 	"github.com/inference-exporter/inference_exporter/internal/enginesim"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
 const demoBanner = `
@@ -81,7 +82,7 @@ func (in *invocation) withDemo(incidentName string, use func(simulation app.Simu
 		return err
 	}
 	defer stop()
-	simulation.GPUs = config.GPUs{URL: config.URL{URL: address}, Prices: []config.Price{{Model: "*", PerHour: enginesim.GPUPrice}}}
+	simulation.GPUs = config.GPUs{URL: config.URL{URL: address}, Prices: []mapping.Price{{Model: "*", PerHour: enginesim.GPUPrice}}}
 	return use(simulation, state)
 }
 
