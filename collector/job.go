@@ -29,7 +29,7 @@ func (j *scrapeJob) run(ctx context.Context) *fetch.Failure {
 	*r = result{
 		scraper: s, state: Up, mappings: mappings, restarted: fetched.Restarted,
 		runtime: fetched.Runtime, version: fetched.Version, versionSource: fetched.VersionSource,
-		input: mapping.Input{Page: fetched.Page, Readings: fetched.Readings, Restarted: fetched.NewStartTime, Engine: mapping.Engine{
+		input: mapping.Input{Page: fetched.Page, Readings: fetched.Readings, Engine: mapping.Engine{
 			Runtime: fetched.Runtime, Version: fetched.Version, Model: fetched.Model, Labels: s.labels,
 			MaxRunningRequests: j.target.MaxRunningRequests, Flags: j.target.Flags, Objectives: j.settings.Objectives,
 		}},

@@ -81,7 +81,7 @@ func TestBuiltInRules(t *testing.T) {
 			want: "kv_cache_capacity_tokens 3200"},
 		{name: "a hybrid model's blocks say nothing", page: `vllm:cache_config_info{block_size="16",kv_cache_size_tokens="None",mamba_block_size="256",num_gpu_blocks="144"} 1`},
 		{name: "Ray's replicas are shards", page: "ray_vllm_num_requests_waiting{ReplicaId=\"a\",WorkerId=\"w\",engine=\"0\"} 1\nray_vllm_num_requests_waiting{ReplicaId=\"b\",WorkerId=\"x\",engine=\"0\"} 2",
-			want: `num_requests_waiting{engine="a/0"} 1; num_requests_waiting{engine="b/0"} 2`},
+			want: `num_requests_waiting{engine="a/w/0"} 1; num_requests_waiting{engine="b/x/0"} 2`},
 		{name: "served names are kept", page: "vllm:num_requests_waiting{model_name=\"a\"} 1\nvllm:num_requests_waiting{model_name=\"m\"} 2\nvllm:num_requests_waiting 4", labels: page.Labels{{Name: "model_name", Value: "m"}},
 			want: `num_requests_waiting{model_name="m"} 6; num_requests_waiting{model_name="m",served_model_name="a"} 1`},
 		{name: "ranks are copies", page: eightRanks, want: "num_requests_running 5"},

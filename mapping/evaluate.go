@@ -52,17 +52,17 @@ func (o *output) parts() [][]input {
 const usualBuckets = 64
 
 // evaluate reports false for a series that has no true value. It overwrites points, which has room for one at each bound.
-func (o *output) evaluate(values []float64, carried carriedCounts, points []float64) (s sample.Sample, valid bool) {
+func (o *output) evaluate(values []float64, points []float64) (s sample.Sample, valid bool) {
 	s = sample.Sample{Series: o.series, Points: points}
 	switch {
 	case o.setting != nil:
-		s.Value, valid = o.setting.evaluate(values, carried)
+		s.Value, valid = o.setting.evaluate(values)
 	case o.alignment != nil:
 		native := slices.Grow(make([]float64, 0, usualBuckets), len(o.histogram.bounds))[:len(o.histogram.bounds)]
-		s.Count, s.Value, valid = o.histogram.evaluate(values, carried.of(o.series), native)
+		s.Count, s.Value, valid = o.histogram.evaluate(values, native)
 		o.alignment.estimate(native, points)
 	case o.histogram != nil:
-		s.Count, s.Value, valid = o.histogram.evaluate(values, carried.of(o.series), points)
+		s.Count, s.Value, valid = o.histogram.evaluate(values, points)
 	case o.summary != nil:
 		s.Count, s.Value = values[o.summary.Count], values[o.summary.Value]
 		for i, point := range o.summary.Points {
@@ -70,17 +70,17 @@ func (o *output) evaluate(values []float64, carried carriedCounts, points []floa
 		}
 		valid = page.IsCount(s.Count)
 	case o.family.kind == page.Counter:
-		s.Value = o.compute(values, carried.of(o.series).value)
+		s.Value = o.compute(values)
 		valid = isFinite(s.Value) && s.Value >= 0
 	default:
-		s.Value = o.compute(values, 0)
+		s.Value = o.compute(values)
 		valid = o.family.admits(s.Value)
 	}
 	return s, valid
 }
 
-func (o *output) compute(values []float64, carried float64) float64 {
-	result := o.terms[0].evaluate(values)*o.rule.scale + carried
+func (o *output) compute(values []float64) float64 {
+	result := o.terms[0].evaluate(values) * o.rule.scale
 	for _, t := range o.terms[1:] {
 		switch value := t.evaluate(values); t.operator {
 		case opPlus:

@@ -33,8 +33,7 @@ func (s *Set) MapGPUs(in GPUInput, previous *Mapped) *Mapped {
 	if source != nil {
 		in.Page.Values = source.gpu.WithoutUnsupported(in.Page.Values)
 	}
-	// No GPU counter is a sum, so there is nothing to carry over from the previous page.
-	return s.gpus.Map(Input{Engine: Engine{Runtime: source, Labels: in.Labels, prices: in.Prices}, Page: in.Page, Restarted: true}, previous)
+	return s.gpus.Map(Input{Engine: Engine{Runtime: source, Labels: in.Labels, prices: in.Prices}, Page: in.Page}, previous)
 }
 
 // GPUSourceOf names the GPU source whose fingerprint a page has. It is empty if there is none.

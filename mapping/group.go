@@ -66,7 +66,7 @@ func (p *planner) idOf(f *family, a *attempt, labels page.Labels) (id seriesID, 
 func shardOf(labels page.Labels, names []string) string {
 	var values []string
 	for _, name := range names {
-		if value := labels.Get(name); value != "" {
+		if value := labels.First(strings.Split(name, "|")); value != "" {
 			values = append(values, value)
 		}
 	}
@@ -127,7 +127,7 @@ func (p *planner) fold(f *family, a *attempt, m match) []*group {
 		if slices.Contains(m.damaged, series.selector) {
 			present[part.groupSource] = true
 			// A label that is summed away could have had another value on the lost line.
-			summedAway := without(labels, a.meanings.Model, a.meanings.Shard, a.meanings.Role, f.labels)
+			summedAway := without(labels, a.meanings.Model, a.meanings.shardLabels(), a.meanings.Role, f.labels)
 			g.incomplete = g.incomplete || len(summedAway) > 0 && !f.passesThrough()
 		}
 	}

@@ -86,3 +86,14 @@ func histogramText(name, labels string, sum float64, numbers ...float64) string 
 	}
 	return text + fmt.Sprintf("%[1]s_bucket{le=\"+Inf\",%[2]s} %[3]v\n%[1]s_sum{%[2]s} %[4]v\n%[1]s_count{%[2]s} %[3]v\n", name, labels, numbers[len(numbers)-1], sum)
 }
+
+// scrapeInTurn takes the cases for one engine's pages, one after another.
+func scrapeInTurn(t *testing.T, only string, cases []mappingCase) {
+	t.Helper()
+	set := withBuiltIn(t)
+	var previous *Mapped
+	for _, c := range cases {
+		c.only = only
+		previous = c.checkAfter(t, set, previous)
+	}
+}

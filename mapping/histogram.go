@@ -58,45 +58,32 @@ func scaleBound(bound, scale float64) float64 {
 }
 
 // evaluate overwrites cumulative with the count at each of the bounds.
-func (h *histogramFold) evaluate(values []float64, carried amount, cumulative []float64) (count, sum float64, valid bool) {
-	total := amount{cumulative: cumulative}
+func (h *histogramFold) evaluate(values, cumulative []float64) (count, sum float64, valid bool) {
 	clear(cumulative)
-	if slices.Equal(carried.bounds, h.bounds) {
-		total.add(carried, 1)
-	}
-	for part := range h.inputs {
-		if !h.addPart(&total, part, values, nil) {
+	for part, copies := range h.inputs {
+		chosen := copyToRead(copies, values)
+		if chosen < 0 {
 			return 0, 0, false
 		}
+		count += values[copies[chosen].Count]
+		sum += values[copies[chosen].Value] * h.scale
+		for bucket := range cumulative {
+			cumulative[bucket] += values[h.shared[part][chosen][bucket].Slot]
+		}
 	}
-	return total.count, total.value, isFinite(total.value) && page.IsCount(total.count)
+	return count, sum, isFinite(sum) && page.IsCount(count)
 }
 
-// addPart adds one of a part's copies, and reports false if any of them contradicts itself.
-// If only is not nil, it says which copies count. At least one must.
-func (h *histogramFold) addPart(total *amount, part int, values []float64, only []bool) bool {
-	copies, most := h.inputs[part], 0.0
-	counts := func(i int) bool { return only == nil || only[i] }
-	for i, in := range copies {
-		if !counts(i) {
-			continue
-		}
+// copyToRead returns a position, or -1 if any of the copies contradicts itself.
+func copyToRead(copies []input, values []float64) int {
+	var most float64
+	for _, in := range copies {
 		if !in.ValidHistogram(values) {
-			return false
+			return -1
 		}
 		most = max(most, values[in.Count])
 	}
-	for i, in := range copies {
-		if counts(i) && keepsUp(values[in.Count], most) {
-			total.count += values[in.Count]
-			total.value += values[in.Value] * h.scale
-			for bucket := range total.cumulative {
-				total.cumulative[bucket] += values[h.shared[part][i][bucket].Slot]
-			}
-			break
-		}
-	}
-	return true
+	return slices.IndexFunc(copies, func(in input) bool { return keepsUp(values[in.Count], most) })
 }
 
 // keepsUp reports whether a copy is at most a moment behind the one with the most observations. The first such copy is read.

@@ -102,7 +102,7 @@ func (p *planner) planTokensSoFar() []output {
 func (m *Mapped) TokensSoFar() []sample.Sample {
 	var samples []sample.Sample
 	for i := range m.plan.tokensSoFar {
-		if s, valid := m.plan.tokensSoFar[i].evaluate(m.values, nil, nil); valid {
+		if s, valid := m.plan.tokensSoFar[i].evaluate(m.values, nil); valid {
 			samples = append(samples, s)
 		}
 	}

@@ -15,8 +15,6 @@ type Input struct {
 	Page page.Page
 	// Readings are the numbers of the runtime's JSON routes.
 	Readings []Reading
-	// Restarted says that the engine has a new start time since its previous page.
-	Restarted bool
 }
 
 // Mapped is one page in the unified schema. It is immutable.
@@ -36,13 +34,12 @@ type Mapped struct {
 	// page and readings, one after the other, make the plan's shape and these values.
 	page, readings page.Page
 	values         []float64
-	carried        carriedCounts
 }
 
 // Map detects the runtime, makes a plan and applies it.
 //
 // previous is the result for the same engine's last page, or nil. With it, nothing is detected or planned
-// again while only the values change, and no counter falls because one of the series summed into it went.
+// again while only the values change.
 func (s *Set) Map(in Input, previous *Mapped) *Mapped {
 	m := &Mapped{page: in.Page, values: in.Page.Values, detected: s.Redetect(in.Page.Shape, previous)}
 	previous = cmp.Or(previous, &Mapped{})
@@ -68,9 +65,6 @@ func (s *Set) Map(in Input, previous *Mapped) *Mapped {
 	if m.plan = previous.plan; !m.plan.fits(s, shape, in.Engine) {
 		m.plan = s.newPlan(shape, in.Engine)
 	}
-	if !in.Restarted {
-		m.carried = previous.carriedInto(in.Page)
-	}
 	m.evaluate()
 	return m
 }
@@ -91,7 +85,7 @@ func (m *Mapped) evaluate() {
 	for i := range m.plan.outputs {
 		o := &m.plan.outputs[i]
 		room := len(o.series.Bounds)
-		s, valid := o.evaluate(m.values, m.carried, points[:room:room])
+		s, valid := o.evaluate(m.values, points[:room:room])
 		points = points[room:]
 		switch {
 		case valid:
@@ -134,7 +128,7 @@ func (m *Mapped) Memory() int64 {
 		return 0
 	}
 	// The readings count three times: as a page, as the list that their owner keeps, and as the next list that it reads.
-	return m.page.Memory() + 3*m.readings.Memory() + m.plan.memory + m.carried.memory()
+	return m.page.Memory() + 3*m.readings.Memory() + m.plan.memory
 }
 
 // MemoryBeside is the part of Memory that m does not share with a later page of the engine, which may be nil or m itself.

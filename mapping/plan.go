@@ -73,7 +73,7 @@ func (s *Set) newPlan(shape *page.Shape, engine Engine) *plan {
 	for i := range plan.outputs {
 		plan.points += len(plan.outputs[i].series.Bounds)
 		plan.memory += plan.outputs[i].memory()
-		plan.growing = plan.outputs[i].appendGrowing(plan.growing)
+		plan.outputs[i].eachCount(func(in input) { plan.growing = append(plan.growing, in.growingSlot(in.Series)) })
 	}
 	return plan
 }

@@ -59,8 +59,7 @@ func TestAReusedPlanGivesWhatAFreshOneGives(t *testing.T) {
 			text := "unmapped 1\n" + strings.Join(lines, "\n")
 			parsed, err := page.Read([]byte(text+"\n"), previous.Page().Shape, 1<<20)
 			testbed.Must(t, err)
-			// With Restarted nothing is carried over, so only the plan can make the two differ.
-			mapped := set.Map(Input{Page: parsed, Engine: engine, Restarted: true}, previous)
+			mapped := set.Map(Input{Page: parsed, Engine: engine}, previous)
 			if previous != nil && mapped.plan == previous.plan {
 				reuses++
 			}

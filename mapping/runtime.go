@@ -88,7 +88,8 @@ const DefaultStartTimeMetric = "process_start_time_seconds"
 
 // labelMeanings says what an engine's labels mean. A nil list is inherited; an empty one is not.
 type labelMeanings struct {
-	Model     []string `yaml:"model"`
+	Model []string `yaml:"model"`
+	// Shard may have entries such as a|b, for the first of those labels that has a value.
 	Shard     []string `yaml:"shard"`
 	Role      []string `yaml:"role"`
 	Copies    []string `yaml:"copies"`
@@ -104,6 +105,8 @@ func (l labelMeanings) over(base labelMeanings) labelMeanings {
 	}
 	return l
 }
+
+func (l labelMeanings) shardLabels() []string { return strings.Split(strings.Join(l.Shard, "|"), "|") }
 
 func listOr(given, inherited []string) []string {
 	if given == nil {
@@ -215,12 +218,19 @@ func checkLabelMeanings(at yamlfile.Node) error {
 	if fixed := at.Key("fixed_role"); !fixed.IsEmpty() && naming.Role(fixed.Text()) == "" {
 		return fixed.Errorf("expected frontend, prefill or decode")
 	}
-	for _, key := range []string{"model", "shard", "role", "copies"} {
+	for _, key := range []string{"model", "role", "copies"} {
 		if err := at.Key(key).Each(checkLabelName); err != nil {
 			return err
 		}
 	}
-	return nil
+	return at.Key("shard").Each(func(entry yamlfile.Node) error {
+		for name := range strings.SplitSeq(entry.Text(), "|") {
+			if err := naming.CheckLabelName(name); err != nil {
+				return entry.Wrap(err)
+			}
+		}
+		return nil
+	})
 }
 
 // Runtimes lists the runtimes that a target can have.

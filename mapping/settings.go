@@ -52,13 +52,13 @@ type fromSetting struct {
 	above int
 }
 
-func (s *fromSetting) evaluate(values []float64, carried carriedCounts) (float64, bool) {
+func (s *fromSetting) evaluate(values []float64) (float64, bool) {
 	if s.histogram == nil {
 		return s.constant, true
 	}
 	// The engine's own buckets, never aligned ones: only there is a miss certain.
 	cumulative := make([]float64, len(s.histogram.histogram.bounds))
-	count, _, valid := s.histogram.histogram.evaluate(values, carried.of(s.histogram.series), cumulative)
+	count, _, valid := s.histogram.histogram.evaluate(values, cumulative)
 	if s.above >= 0 {
 		count -= cumulative[s.above]
 	}

@@ -333,7 +333,7 @@ runtimes:
       - {path: /load, when: idle, values: {api_server_load: {field: server_load, minimum: 1, may_leak: true}}}
     flags:
       max_running_requests: {names: ['--max-num-s[eqs]']}
-    labels: {model: model_name, shard: [ReplicaId, engine], role: dynamo_component, copies: [pid]}
+    labels: {model: model_name, shard: [ReplicaId, WorkerId, engine], role: dynamo_component, copies: [pid]}
     discover:
       commands: [vllm serve, python -m vllm.entrypoints.openai.api_server, python -m vllm.entrypoints.cli.main serve]
       images: [vllm/vllm-openai*, rocm/vllm*, nvidia/vllm, ascend/vllm-ascend]
@@ -478,7 +478,7 @@ runtimes:
         # Blocks times their size is far from the capacity of a hybrid or sliding-window model.
         - from: {label: num_gpu_blocks, of: 'vllm:cache_config_info{mamba_block_size=~"|None",sliding_window=~"|None"}'}
           times: {label: block_size, of: vllm:cache_config_info}
-          labels: {shard: [ReplicaId], copies: [engine, pid]}
+          labels: {shard: [ReplicaId, WorkerId], copies: [engine, pid]}
           note: One series for the whole server, because vLLM gives each data-parallel engine the sum of all their blocks.
       prefix_cache_queries:
         - from: vllm:prefix_cache_queries_total
@@ -520,8 +520,8 @@ runtimes:
       max_running_requests: {names: ['--max-r[unning-requests]'], unless: ['--enable-dp-a[ttention]']}
     labels:
       model: model_name
-      # worker_addr is on the model gateway's merged page.
-      shard: [worker_addr, ReplicaId, dp_rank]
+      # worker_addr is on the model gateway's merged page. Under Ray, a scheduler may have only a WorkerId.
+      shard: [worker_addr, ReplicaId|WorkerId, dp_rank]
       role: [engine_type, dynamo_component]
       copies: [tp_rank, pp_rank, moe_ep_rank, pid]
     discover:

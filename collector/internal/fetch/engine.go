@@ -80,8 +80,8 @@ type Result struct {
 	Readings []mapping.Reading
 	// Asleep is set if the page was not asked for, so as not to wake the engine.
 	Asleep bool
-	// Restarted is set if the engine has started anew since its previous page, and NewStartTime if its start time shows that.
-	Restarted, NewStartTime bool
+	// Restarted is set if the engine has started anew since its previous page.
+	Restarted bool
 
 	Version, VersionSource string
 	// Model is the one that the version route names.
@@ -172,7 +172,7 @@ func (s *session) noticeRestart(result *Result, reconnected bool) {
 	if result.Page.Shape != nil {
 		seen = s.starts.observe(result.Page, s.header, result.Runtime, s.Previous)
 	}
-	result.Restarted, result.NewStartTime = seen.restarted, seen.newStart
+	result.Restarted = seen.restarted
 	switch {
 	case seen.mayBeNewProcess:
 		s.startAfresh()

@@ -23,8 +23,8 @@ type startEvidence struct {
 	restarted bool
 	// mayBeNewProcess is enough to ask for the version again.
 	mayBeNewProcess bool
-	// sameStart and newStart are what the start time proves, if there is one.
-	sameStart, newStart bool
+	// sameStart is set if the start time proves that it is the same process.
+	sameStart bool
 }
 
 func (w *startWatcher) observe(current page.Page, header http.Header, runtime *mapping.Runtime, previous *mapping.Mapped) startEvidence {
@@ -40,7 +40,7 @@ func (w *startWatcher) observe(current page.Page, header http.Header, runtime *m
 	case slices.Contains(w.starts, start):
 		seen.sameStart = true
 	default:
-		seen.restarted, seen.newStart, seen.mayBeNewProcess = true, true, true
+		seen.restarted, seen.mayBeNewProcess = true, true
 	}
 	if start != "" && !seen.sameStart {
 		w.starts = append(w.starts[max(0, len(w.starts)-rememberedStarts+1):], start)
