@@ -15,25 +15,33 @@ metrics:
     labels: [waiting_reason]
     minimum: 0
     help: Requests that wait for capacity, or are deferred for something else such as a KV transfer. They add up to num_requests_waiting.
+  requests_in_flight:
+    type: gauge
+    minimum: 0
+    help: Requests taken and not finished. Only from servers that cannot tell running from waiting.
   num_requests_swapped: {type: gauge, minimum: 0, help: Requests whose KV cache was moved to host memory.}
   max_running_requests: {type: gauge, minimum: 0, help: The most requests that the engine runs at once.}
   max_context_tokens: {type: gauge, combine: max, minimum: 1, help: "The longest request that the engine takes, prompt and output together."}
   engine_sleeping: {type: gauge, combine: max, minimum: 0, help: Whether the shard has been put to sleep.}
+  replica_hosts: {type: gauge, combine: max, minimum: 1, help: The hosts that the engine was started on.}
   progress: {type: counter, help: "Grows whenever the engine does work, even in the middle of a request. It has no unit."}
 
-  # Requests
-  requests_received: {type: counter, help: Requests that reached the engine.}
+  # Requests. One is a completion, or an input to embed. It counts only at the engine that makes its last token.
+  requests_received: {type: counter, help: "Requests that reached the engine. In every family, a request is one completion or one input to embed."}
   requests_finished: {type: counter, labels: [finished_reason], help: "Requests that ended, for any reason."}
   request_success: {type: counter, labels: [finished_reason], help: Requests that ended well. Aborts are left out.}
   request_failures: {type: counter, help: Requests that ended in an error. Aborts are left out.}
+  requests_unsuccessful: {type: counter, help: "Requests that did not end well, where errors, aborts and clients' mistakes are not told apart."}
   requests_aborted: {type: counter, help: Requests that the client gave up.}
   requests_rejected: {type: counter, help: Requests refused for overload.}
   http_responses: {type: counter, labels: [status_class], help: "Replies on inference routes, by 2xx, 4xx and 5xx. An error inside a stream is a 2xx."}
+  http_unavailable_responses: {type: counter, help: "Replies on inference routes with status 503, which a full queue gives to a request that does not stream."}
   request_preemptions: {type: counter, help: Times a running request was put back to free KV cache.}
 
   # Tokens
   prompt_tokens: {type: counter, help: "Prompt tokens, cached ones included."}
   prompt_tokens_cached: {type: counter, help: Prompt tokens served from a cache.}
+  prompt_tokens_computed: {type: counter, help: Prompt tokens that this server computed.}
   generation_tokens: {type: counter, help: Generated tokens.}
   request_prompt_tokens: {type: histogram, help: Prompt tokens of a request.}
   request_generation_tokens: {type: histogram, help: Generated tokens of a request.}
@@ -41,7 +49,17 @@ metrics:
   request_params_n: {type: histogram, help: Completions that a request asked for.}
   request_params_max_tokens: {type: histogram, help: The max_tokens of a request.}
 
-  # Latency. The buckets are for --metrics.align-buckets, and hold the current bounds of vLLM and SGLang.
+  # What a frontend, a prefill server or a step of an ensemble gives up of the totals above. No rule has to fill these.
+  forwarded_requests:
+    type: counter
+    labels: [outcome]
+    help: Requests that passed through a server which does not own them. Never add them across servers of one path.
+  forwarded_tokens:
+    type: counter
+    labels: [kind]
+    help: Prompt and generation tokens that passed through a server which does not own their request. Never add them across servers of one path.
+
+  # Latency. It is served on these buckets, which hold the current bounds of vLLM and SGLang.
   time_to_first_token_seconds:
     type: histogram
     help: Time from a request's arrival to its first token, queueing included.
@@ -79,8 +97,18 @@ metrics:
   # Objectives. The exporter's config sets them, and no rule does.
   objective_observations: {type: counter, labels: [objective], help: Latencies that were held against an objective.}
   objective_misses: {type: counter, labels: [objective], help: "Latencies that certainly missed an objective, because they were above objective_bound_seconds."}
+  objective_undecided:
+    type: counter
+    labels: [objective]
+    help: Latencies in the bucket that holds an objective's threshold, which may have met it or not.
+  objective_latency_seconds: {type: counter, labels: [objective], help: "The sum of the latencies, for an objective whose threshold is no bucket bound."}
+  objective_latency_ceiling_seconds:
+    type: counter
+    labels: [objective]
+    help: The most that those latencies add up to if every undecided one met the objective. A sum that grows faster proves more misses.
   objective_threshold_seconds: {type: gauge, labels: [objective], help: The latency that an objective asks for.}
   objective_bound_seconds: {type: gauge, labels: [objective], help: The engine's first bucket bound at or over an objective's threshold.}
+  objective_lower_bound_seconds: {type: gauge, labels: [objective], help: The engine's last bucket bound at or under an objective's threshold.}
 
   # KV cache
   kv_cache_usage_ratio: {type: gauge, combine: max, minimum: 0, help: "Share of the accelerator's KV cache in use, from 0 to 1."}
@@ -136,22 +164,36 @@ runtimes:
     detect: [nv_inference_*]
     enable: scrape port 8002, and do not pass --allow-metrics=false
     version: [{path: /v2, field: version}]
+    json:
+      - path: /v2/models/{model}/config
+        values: {api_ensemble: {field: platform, like: ensemble}, api_vllm_backend: {field: backend, like: vllm}}
+      - {path: '/v2/models/{model}/config', each: ensemble_scheduling.step, labels: {model: model_name}, values: {api_step: {field: model_name, like: '*'}}}
     labels: {model: model, shard: [namespace, version]}
+    # The config is on another port than the metrics, so the usual names count too.
+    forwarders:
+      models: [api_ensemble, api_step, 'nv_inference_request_success{model=~"ensemble|tensorrt_llm_bls|preprocessing|postprocessing"}']
+      except: [nv_trt_llm_request_metrics, nv_llm_output_token_len_count, vllm:generation_tokens_total, api_vllm_backend]
+    core: [num_requests_waiting, request_success]
     discover:
       commands: [tritonserver]
       images: [nvidia/tritonserver]
       port: {flags: [--metrics-port], default: 8002}
       host: {flags: [--metrics-address]}
     notes:
-      - An ensemble and its steps count the same request, so never add across models.
+      - >-
+        An ensemble and its steps other than the LLM have their requests in forwarded_requests_total. They are known by the usual names,
+        or by their config if the target's version_url leads to Triton's HTTP port.
     absent:
       num_requests_running: &triton_trtllm Only with the TensorRT-LLM backend.
+      num_requests_waiting: The vLLM backend keeps a queue of its own, which is not on the page.
+      request_failures: It does not tell an error from a client's mistake. Use requests_unsuccessful_total.
       max_running_requests: *triton_trtllm
       kv_cache_usage_ratio: *triton_trtllm
       kv_cache_capacity_tokens: *triton_trtllm
       prompt_tokens: &triton_llm Only with an LLM backend. The vLLM one needs the model parameter REPORT_CUSTOM_METRICS.
       generation_tokens: *triton_llm
-      time_to_first_token_seconds: Use the vLLM backend's REPORT_CUSTOM_METRICS, or pass --metrics-config histogram_latencies=true.
+      time_to_first_token_seconds: >-
+        Only with the vLLM backend's REPORT_CUSTOM_METRICS. Triton's own time to the first response is that of the whole answer unless it streams.
       progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
     live:
       tokens_at_end: true
@@ -160,43 +202,29 @@ runtimes:
         slot_limited: Raise the model's max_batch_size, or add an instance or a replica.
         kv_cache_limited: Raise the model's kv_cache_free_gpu_mem_fraction, lower its max_batch_size, or add a replica.
     metrics:
-      num_requests_running:
-        from: nv_trt_llm_request_metrics{request_type="active"}
-        note: Includes admitted requests that wait for KV cache.
+      # Active requests are the scheduled ones plus the waiting ones.
+      num_requests_running: nv_trt_llm_request_metrics{request_type="scheduled"}
       num_requests_waiting:
         - {from: 'nv_trt_llm_request_metrics{request_type="waiting"}', plus: nv_inference_pending_request_count}
         - nv_trt_llm_request_metrics{request_type="waiting"}
+        - from: nv_trt_llm_request_metrics{request_type="active"}
+          plus: nv_inference_pending_request_count
+          minus: nv_trt_llm_request_metrics{request_type="scheduled"}
         - from: nv_inference_pending_request_count
-          note: Triton's own queue only. An LLM backend keeps another one.
+          not_while: [nv_trt_llm_request_metrics, nv_llm_output_token_len_count, vllm:generation_tokens_total, api_vllm_backend]
       max_running_requests: nv_trt_llm_request_metrics{request_type="max"}
       request_success: nv_inference_request_success
-      request_failures:
-        from: nv_inference_request_failure{reason!~"CANCELED|REJECTED"}
-        note: >-
-          May include clients' own mistakes. Before 2.48 it also includes cancelled and rejected requests.
-          An ensemble counts a step's failure twice, even a timeout, so read its steps for the true count.
+      requests_unsuccessful: nv_inference_request_failure{reason!~"CANCELED|REJECTED"}
       requests_rejected:
         from: nv_inference_request_failure{reason="REJECTED"}
         note: Requests that timed out in the scheduler's queue.
       requests_aborted: nv_inference_request_failure{reason="CANCELED"}
-      prompt_tokens:
-        - vllm:prompt_tokens_total
-        - {from: nv_llm_input_token_len_sum, note: &token_len Whether the TRT-LLM backend observes each request or each streamed chunk is not confirmed.}
-      generation_tokens:
-        - vllm:generation_tokens_total
-        - {from: nv_llm_output_token_len_sum, note: *token_len}
-      request_prompt_tokens:
-        - vllm:request_prompt_tokens
-        - {from: nv_llm_input_token_len, note: *token_len}
-      request_generation_tokens:
-        - vllm:request_generation_tokens
-        - {from: nv_llm_output_token_len, note: *token_len}
+      prompt_tokens: [vllm:prompt_tokens_total, nv_llm_input_token_len_sum]
+      generation_tokens: [vllm:generation_tokens_total, nv_llm_output_token_len_sum]
+      request_prompt_tokens: [vllm:request_prompt_tokens, nv_llm_input_token_len]
+      request_generation_tokens: [vllm:request_generation_tokens, nv_llm_output_token_len]
       request_params_n: vllm:request_params_n
-      time_to_first_token_seconds:
-        - vllm:time_to_first_token_seconds
-        - from: nv_inference_first_response_histogram_ms
-          scale: 0.001
-          note: Time to the first response, which is the first token only when streaming.
+      time_to_first_token_seconds: vllm:time_to_first_token_seconds
       # Despite its name it has one observation for each token.
       inter_token_latency_seconds: vllm:time_per_output_token_seconds
       e2e_request_latency_seconds: vllm:e2e_request_latency_seconds
@@ -214,9 +242,10 @@ runtimes:
     detect_fallback: [dynamo_component_*]
     enable: a worker needs DYN_SYSTEM_PORT, and the frontend's metrics are always on
     labels: {model: model, fixed_role: frontend}
-    notes:
-      - The frontend and its workers count the same requests, so never add across engine_role.
+    core: [requests_in_flight]
     absent:
+      num_requests_running: &dynamo_load A frontend cannot tell running from waiting. Use requests_in_flight, or scrape its workers.
+      num_requests_waiting: *dynamo_load
       kv_cache_usage_ratio: &dynamo_workers The workers have it. Scrape each one's DYN_SYSTEM_PORT.
       kv_cache_capacity_tokens: *dynamo_workers
       max_running_requests: *dynamo_workers
@@ -226,39 +255,21 @@ runtimes:
     live:
       advice:
         no_progress: Look at its workers first, since a frontend only waits for them.
-        queueing: These requests have no first token yet. Look at its workers, or add one.
+        queueing: Look at its workers, or add one.
     metrics:
-      num_requests_running:
-        - from: dynamo_frontend_inflight_requests
-          minus: dynamo_frontend_queued_requests
-          note: &dynamo_running Requests in flight that have had a first token, so those in prefill count as waiting.
-        - {from: dynamo_frontend_active_requests, minus: dynamo_frontend_queued_requests, note: *dynamo_running}
-        # The stages name no model, so with them the load is the whole frontend's.
-        - from: dynamo_frontend_active_requests
-          minus: dynamo_frontend_stage_requests
-          unless: dynamo_frontend_queued_requests
-          labels: {model: []}
-          note: *dynamo_running
-      num_requests_waiting:
-        - from: dynamo_frontend_queued_requests
-          note: &dynamo_waiting Requests with no first token yet, so it includes those in prefill.
-        - {from: dynamo_frontend_stage_requests, unless: dynamo_frontend_queued_requests, note: *dynamo_waiting}
+      requests_in_flight: [dynamo_frontend_inflight_requests, dynamo_frontend_active_requests]
       max_context_tokens: dynamo_frontend_model_context_length
       progress:
         from: dynamo_frontend_output_tokens_total
         note: It does not move during prefill, or for an embedding model.
-      requests_received: dynamo_frontend_requests_started_total
+      # As a frontend, it serves these totals as forwarded.
       request_success: dynamo_frontend_requests_total{status="success"}
-      request_failures:
-        from: dynamo_frontend_requests_total{status="error",error_type!~"cancelled|validation|not_found|not_implemented|overload"}
-        note: Leaves out clients' own mistakes and overload. A release that has no error_type counts them, and cancelled requests, too.
+      request_failures: dynamo_frontend_requests_total{status="error",error_type!~"|cancelled|validation|not_found|not_implemented|overload"}
+      requests_unsuccessful: dynamo_frontend_requests_total{status="error",error_type=""}
       requests_aborted: dynamo_frontend_requests_total{error_type="cancelled"}
       requests_rejected: [dynamo_frontend_model_rejection_total, 'dynamo_frontend_requests_total{error_type="overload"}']
       prompt_tokens: dynamo_frontend_input_sequence_tokens_sum
-      prompt_tokens_cached: dynamo_frontend_cached_tokens_sum
       generation_tokens: [dynamo_frontend_output_tokens_total, dynamo_frontend_output_sequence_tokens_sum]
-      request_prompt_tokens: dynamo_frontend_input_sequence_tokens
-      request_generation_tokens: dynamo_frontend_output_sequence_tokens
       time_to_first_token_seconds: dynamo_frontend_time_to_first_token_seconds
       inter_token_latency_seconds: dynamo_frontend_inter_token_latency_seconds
       e2e_request_latency_seconds: dynamo_frontend_request_duration_seconds
@@ -273,53 +284,61 @@ runtimes:
       images: [vllm/vllm-omni]
       port: {flags: ['--por[t]'], default: 8000}
       host: {flags: [--host]}
+    core: [requests_in_flight]
     notes:
       - Each stage counts the same request, so requests, tokens and latency are the whole pipeline's. Only KV cache use is by stage.
-      - Without --log-stats its gauges stay at 0, whatever the load.
-      - Gauges change only when a stage gives output. In a hang they freeze, and later arrivals are not counted.
+      - Gauges change only when a stage gives output.
     absent:
       progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
-      request_failures: Absent until the first. Releases without vllm_omni:requests_failed_total count a failure as an abort.
+      num_requests_running: Some releases count the requests that wait inside a stage as running. Use requests_in_flight.
+      num_requests_waiting: &omni_stats Without --log-stats it stays at 0, whatever the load.
+      requests_in_flight: *omni_stats
+      prompt_tokens: *omni_stats
+      generation_tokens: *omni_stats
+      e2e_request_latency_seconds: *omni_stats
+      request_failures: &omni_reasons Only in releases that have vllm_omni:requests_failed_total. Others have requests_unsuccessful_total.
+      requests_aborted: *omni_reasons
       time_to_first_token_seconds: &omni_stages Each stage has its own, and none is the pipeline's. They are on the raw page.
       inter_token_latency_seconds: *omni_stages
     live: {tokens_at_end: true}
     metrics:
-      num_requests_running:
-        - {from: vllm_omni:num_requests_running, note: &omni_running Includes the requests that wait inside a stage.}
-        - {from: vllm:omni_num_requests_running, note: *omni_running}
-      num_requests_waiting: [vllm_omni:num_requests_waiting, vllm:omni_num_requests_waiting]
-      requests_finished: [vllm_omni:requests_success_total, vllm:omni_requests_success_total]
-      request_success:
-        - vllm_omni:requests_success_total{finished_reason!~"abort|error"}
-        - vllm:omni_requests_success_total{finished_reason!~"abort|error"}
+      # These names also match the early ones, such as vllm:omni_num_requests_waiting.
+      num_requests_waiting:
+        from: vllm_omni:num_requests_waiting
+        only_while: &omni_stats_on
+          - vllm_omni:num_requests_running > 0
+          - vllm_omni:num_requests_waiting > 0
+          - vllm_omni:requests_success_total
+          - vllm:kv_cache_usage_perc
+      requests_in_flight: {from: vllm_omni:num_requests_running, plus: vllm_omni:num_requests_waiting, only_while: *omni_stats_on}
+      # It ends a request that fails as an abort.
+      requests_finished: {from: vllm_omni:requests_success_total, map_labels: {finished_reason: {abort: abort_or_error}}}
+      request_success: vllm_omni:requests_success_total{finished_reason!~"abort|error"}
       request_failures: vllm_omni:requests_failed_total{reason!~"client_.*"}
-      requests_aborted:
-        - vllm_omni:requests_failed_total{reason=~"client_.*"}
-        - from: vllm_omni:requests_success_total{finished_reason="abort"}
-          unless: vllm_omni:requests_failed_total
-          note: &omni_aborts Includes failures, which this release does not tell apart.
-        - {from: 'vllm:omni_requests_success_total{finished_reason="abort"}', note: *omni_aborts}
+      requests_aborted: vllm_omni:requests_failed_total{reason=~"client_.*"}
+      requests_unsuccessful: {from: 'vllm_omni:requests_success_total{finished_reason="abort"}', unless: vllm_omni:requests_failed_total}
       http_responses:
         from: http_requests_total{method="POST",status=~"[245]xx",handler=~"/v1/((chat/)?completions|(audio|images)/(speech|gen|edits).*|videos.*)"}
         map_labels: {status_class: status}
-      prompt_tokens: {from: vllm_omni:prompt_tokens_total, note: Summed over the stages.}
-      generation_tokens: {from: vllm_omni:generation_tokens_total, note: Summed over the stages.}
-      e2e_request_latency_seconds: [vllm_omni:e2e_request_latency_s, vllm:omni_e2e_request_latency_s]
+      prompt_tokens:
+        - {from: 'vllm:prompt_tokens_total{stage="0"}', labels: {shard: [replica]}}
+        - {from: vllm_omni:prompt_tokens_total, only_while: *omni_stats_on}
+      generation_tokens: {from: vllm_omni:generation_tokens_total, only_while: *omni_stats_on, note: "The tokens that all stages generate, of text and of audio."}
+      e2e_request_latency_seconds: {from: vllm_omni:e2e_request_latency_s, only_while: *omni_stats_on}
       kv_cache_usage_ratio: {from: vllm:kv_cache_usage_perc, labels: {shard: [stage, replica]}}
 
   - name: production-stack router
     detect: [vllm:healthy_pods_total, vllm:current_qps, router_cpu_usage_percent]
     version: [{path: /version, field: version}]
     labels: {fixed_role: frontend}
-    notes:
-      - Its engines count the same requests, so never add the router's to theirs.
     absent:
-      num_requests_running: Absent until it has routed a request.
-      num_requests_waiting: It has no queue, and never sets its gauge of that name. Scrape its engines.
+      requests_in_flight: Absent until it has routed a request.
+      num_requests_running: &router_load A router cannot tell running from waiting. Use requests_in_flight, or scrape its engines.
+      num_requests_waiting: *router_load
       progress: &router_engines Its engines have it. Scrape them too.
       request_failures: *router_engines
     metrics:
-      num_requests_running: {from: vllm:num_requests_running, note: Includes the requests that wait in its engines.}
+      requests_in_flight: vllm:num_requests_running
 
   # The V0 and V1 engines have different names, and the version does not say which one runs.
   - name: vLLM
@@ -333,24 +352,22 @@ runtimes:
       - {path: /load, when: idle, values: {api_server_load: {field: server_load, minimum: 1, may_leak: true}}}
     flags:
       max_running_requests: {names: ['--max-num-s[eqs]']}
+      replica_hosts: {names: ['--nn[odes]']}
     labels: {model: model_name, shard: [ReplicaId, WorkerId, engine], role: dynamo_component, copies: [pid]}
     discover:
       commands: [vllm serve, python -m vllm.entrypoints.openai.api_server, python -m vllm.entrypoints.cli.main serve]
       images: [vllm/vllm-openai*, rocm/vllm*, nvidia/vllm, ascend/vllm-ascend]
       port: {flags: ['--por[t]'], default: 8000}
       host: {flags: [--host]}
+      follower: {flags: [--headless], model_flags: ['--served-m[odel-name]', --model], model_after: serve}
       skip:
         - {flags: [--headless], reason: it is headless; the node with the API server has its metrics}
         - {flags: [--uds], reason: it listens on a Unix socket}
+    core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     notes:
-      - >-
-        Gauges change only when the engine steps. In a hang they freeze, and later arrivals are not counted. Some versions also leave
-        them frozen once every request was aborted, which looks like a hang until the next request.
-      - A hang in the first step after idling shows no request at all, unless vLLM runs with --enable-server-load-tracking.
-      - >-
-        No label tells a prefill server from a decode server, and Dynamo calls its decode workers "backend". Give the target
-        an engine_role, or sums count each request twice. On a decode server nearly all prompt tokens count as cached.
-      - With n above 1, each completion counts as a request, with its own copy of the prompt tokens.
+      - Gauges change only when the engine steps.
+      - No label tells a prefill server from a decode server, and Dynamo calls its decode workers "backend". Give the target an engine_role.
+      - With n above 1, each completion is a request, with its own copy of the prompt tokens.
     absent:
       num_requests_running: &vllm_first_step With --api-server-count above 1, or on the V0 engine, it appears with the first request.
       num_requests_waiting: *vllm_first_step
@@ -358,12 +375,20 @@ runtimes:
       max_running_requests: vLLM does not tell it. Give the target's max_running_requests, or use a source that sees --max-num-seqs.
       max_context_tokens: It is read from /v1/models, which --api-key guards. Give the key in the target's http_client.
       engine_sleeping: Only in versions that have vllm:engine_sleep_state, with the Python front end.
-      request_failures: Only from version 0.13, and then for few kinds of error. Use http_responses_total.
+      request_failures: It counts few kinds of error. Use http_responses_total, and requests_finished_total with finished_reason="error".
+      requests_aborted: The Python front end counts no request whose client has left.
       requests_rejected: Only in versions from September 2026, which have --max-num-queued-reqs.
       http_responses: Only from version 0.8.3, and absent until the first reply on an inference route.
       prompt_tokens_cached: Only from version 0.16.
-      time_per_output_token_seconds: Only from version 0.11. Use inter_token_latency_seconds.
-      request_prefill_kv_computed_tokens: Only from version 0.13.
+      prompt_tokens_computed: Only from version 0.16.
+      kv_cache_usage_ratio: With several API servers, some versions have only copies by pid, of which all but one are stale.
+      prefix_cache_queries: &vllm_lookups >-
+        Before version 0.16 it is withheld once there are a fifth more lookups than prompt tokens, because a request that waits for KV cache
+        is looked up again at every step.
+      prefix_cache_hits: *vllm_lookups
+      replica_hosts: Only where the target's source sees the flag --nnodes.
+      time_per_output_token_seconds: Only from version 0.11, with the default buckets. Use inter_token_latency_seconds.
+      request_prefill_kv_computed_tokens: Only from version 0.13. A decode server would count transferred KV cache as cached.
       kv_cache_capacity_tokens: >-
         Without the label kv_cache_size_tokens it is not known for a hybrid or sliding-window model, or with --api-server-count above 1.
         The Rust front end does not tell it.
@@ -374,12 +399,12 @@ runtimes:
       kv_transfer_seconds: &vllm_nixl Only on prefill and decode servers that use the NIXL connector.
       kv_transfer_bytes: *vllm_nixl
       kv_transfer_failures: *vllm_nixl
-      lora_adapters_running: Only with --enable-lora.
+      lora_adapters_running: Only with --enable-lora, and while no request waits, since vLLM lists the adapters of those too.
       lora_adapters_max: Only with --enable-lora.
       spec_decode_drafts: &needs_speculation Only with speculative decoding.
       spec_decode_draft_tokens: *needs_speculation
       spec_decode_accepted_tokens: *needs_speculation
-      external_cache_queries: &vllm_connector Only from version 0.11.1, or with LMCache.
+      external_cache_queries: &vllm_connector Only from version 0.11.1, or with LMCache. A decode server would count transferred KV cache as hits.
       external_cache_hits: *vllm_connector
       external_cache_retrieved_tokens: &needs_lmcache Only with LMCache, and the same PROMETHEUS_MULTIPROC_DIR in all processes.
       external_cache_stored_tokens: *needs_lmcache
@@ -404,7 +429,6 @@ runtimes:
           shards: all
           note: >-
             While the page shows no work, these are the requests that the API server holds and the engine has not yet counted.
-            With several API servers they are one server's.
         - vllm:num_requests_waiting
       num_requests_waiting_by_reason:
         from: vllm:num_requests_waiting_by_reason
@@ -422,14 +446,13 @@ runtimes:
           plus: vllm:generation_tokens_total
           note: It does not move during a prefill, however long. KV cache use rises with each chunk.
         - vllm:prompt_tokens_total
-      requests_finished: vllm:request_success_total
+      # Only the Rust front end counts aborts. Its page has none of these.
+      requests_finished:
+        - from: vllm:request_success_total
+          unless: &vllm_python [python_info, vllm:cache_config_info, 'vllm:request_success_total{dynamo_component!=""}', 'vllm:request_success_total{WorkerId!=""}']
+        - vllm:request_success_total{finished_reason!="abort"}
       request_success: vllm:request_success_total{finished_reason!~"abort|error"}
-      request_failures:
-        from: vllm:request_success_total{finished_reason="error"}
-        note: Only a failed KV load or a grammar fault. Other errors show in http_responses_total alone.
-      requests_aborted:
-        from: vllm:request_success_total{finished_reason="abort"}
-        note: Too low with the Python front end, which counts the tokens of a client that leaves, but no request.
+      requests_aborted: {from: 'vllm:request_success_total{finished_reason="abort"}', unless: *vllm_python}
       requests_rejected: vllm:admission_rejections_total
       http_responses:
         from: >-
@@ -439,11 +462,14 @@ runtimes:
         note: A refusal for overload is a 5xx too.
       request_preemptions: {from: vllm:num_preemptions_total, note: Counted when the request resumes.}
       prompt_tokens: vllm:prompt_tokens_total
-      prompt_tokens_cached: vllm:prompt_tokens_cached_total
+      prompt_tokens_cached:
+        - {from: vllm:prompt_tokens_cached_total, not_on: decode}
+        - &vllm_local_hits vllm:prompt_tokens_by_source_total{source="local_cache_hit"}
+      prompt_tokens_computed: vllm:prompt_tokens_by_source_total{source="local_compute"}
       generation_tokens: vllm:generation_tokens_total
       request_prompt_tokens: vllm:request_prompt_tokens
       request_generation_tokens: vllm:request_generation_tokens
-      request_prefill_kv_computed_tokens: vllm:request_prefill_kv_computed_tokens
+      request_prefill_kv_computed_tokens: {from: vllm:request_prefill_kv_computed_tokens, not_on: decode}
       request_params_n: vllm:request_params_n
       request_params_max_tokens: vllm:request_params_max_tokens
       time_to_first_token_seconds: vllm:time_to_first_token_seconds
@@ -451,7 +477,8 @@ runtimes:
       inter_token_latency_seconds: [vllm:inter_token_latency_seconds, vllm:time_per_output_token_seconds]
       time_per_output_token_seconds:
         from: vllm:request_time_per_output_token_seconds
-        note: An answer of one token records 0, as every request on a prefill server does.
+        minus: {of: vllm:request_generation_tokens, le: 1}
+        note: An answer of one token has no later token, and is left out.
       e2e_request_latency_seconds: vllm:e2e_request_latency_seconds
       request_queue_time_seconds: vllm:request_queue_time_seconds
       request_inference_time_seconds: vllm:request_inference_time_seconds
@@ -464,14 +491,12 @@ runtimes:
       kv_transfer_failures:
         from: {sum: [vllm:nixl_num_failed_transfers_total, vllm:nixl_num_failed_notifications_total, vllm:nixl_num_kv_expired_reqs_total]}
       # The value is a timestamp, and older series stay on the page.
-      lora_adapters_running: {from: {label: running_lora_adapters, count: true, latest: true, of: vllm:lora_requests_info}}
+      lora_adapters_running:
+        from: {label: running_lora_adapters, count: true, latest: true, of: vllm:lora_requests_info}
+        not_while: vllm:num_requests_waiting > 0
       lora_adapters_max: {from: {label: max_lora, latest: true, of: vllm:lora_requests_info}}
       # With several API servers, some versions have the new name once for each process, and stale in all but one.
-      kv_cache_usage_ratio:
-        - vllm:kv_cache_usage_perc{pid=""}
-        - vllm:gpu_cache_usage_perc
-        - from: vllm:kv_cache_usage_perc
-          note: With several API servers it is the highest that any of them last saw, so it may stay high after the load has gone.
+      kv_cache_usage_ratio: ['vllm:kv_cache_usage_perc{pid=""}', vllm:gpu_cache_usage_perc]
       host_kv_cache_usage_ratio: vllm:cpu_cache_usage_perc
       kv_cache_capacity_tokens:
         - from: {label: kv_cache_size_tokens, of: vllm:cache_config_info}
@@ -480,19 +505,22 @@ runtimes:
           times: {label: block_size, of: vllm:cache_config_info}
           labels: {shard: [ReplicaId, WorkerId], copies: [engine, pid]}
           note: One series for the whole server, because vLLM gives each data-parallel engine the sum of all their blocks.
+      # Before 0.27 its own counters repeat a waiting request at every step. The prompt tokens never do, and are read in all versions
+      # that have them by source, so that no counter changes its source when the version is not known for a moment.
       prefix_cache_queries:
-        - from: vllm:prefix_cache_queries_total
-          note: &vllm_lookups >-
-            Before July 2026, a request that waits for KV cache is looked up again at every step, and its hits are counted again too.
-            Hits over queries is true only while queries grow about as fast as prompt tokens.
-        - {from: vllm:gpu_prefix_cache_queries_total, versions: ">=0.9.0", note: *vllm_lookups}
+        - {from: vllm:prompt_tokens_total, requires: *vllm_local_hits, only_while: vllm:prefix_cache_queries_total > 0}
+        - {from: vllm:prefix_cache_queries_total, not_while: &vllm_repeats vllm:prefix_cache_queries_total > 1.2 * vllm:prompt_tokens_total}
+        - from: vllm:gpu_prefix_cache_queries_total
+          versions: ">=0.9.0"
+          not_while: &vllm_gpu_repeats vllm:gpu_prefix_cache_queries_total > 1.2 * vllm:prompt_tokens_total
         - from: vllm:gpu_prefix_cache_queries_total
           versions: "<0.9.0"
           times: {label: block_size, of: vllm:cache_config_info}
           note: Counted in blocks by the engine.
       prefix_cache_hits:
-        - vllm:prefix_cache_hits_total
-        - {from: vllm:gpu_prefix_cache_hits_total, versions: ">=0.9.0"}
+        - {from: *vllm_local_hits, only_while: vllm:prefix_cache_queries_total}
+        - {from: vllm:prefix_cache_hits_total, not_while: *vllm_repeats}
+        - {from: vllm:gpu_prefix_cache_hits_total, versions: ">=0.9.0", not_while: *vllm_gpu_repeats}
         - from: vllm:gpu_prefix_cache_hits_total
           versions: "<0.9.0"
           times: {label: block_size, of: vllm:cache_config_info}
@@ -504,8 +532,8 @@ runtimes:
       spec_decode_draft_tokens: vllm:spec_decode_num_draft_tokens_total
       spec_decode_accepted_tokens: vllm:spec_decode_num_accepted_tokens_total
       spec_decode_accept_rate: vllm:spec_decode_draft_acceptance_rate
-      external_cache_queries: vllm:external_prefix_cache_queries_total
-      external_cache_hits: vllm:external_prefix_cache_hits_total
+      external_cache_queries: {from: vllm:external_prefix_cache_queries_total, not_on: decode}
+      external_cache_hits: {from: vllm:external_prefix_cache_hits_total, not_on: decode}
 
   - name: SGLang
     detect: ["sglang:*"]
@@ -514,7 +542,20 @@ runtimes:
     version: [{path: /server_info, field: version}, {path: /get_server_info, field: version}]
     json:
       - path: /server_info
-        values: {api_max_running_requests: internal_states.0.effective_max_running_requests_per_dp, api_context_length: context_length}
+        values:
+          api_max_running_requests: internal_states.0.effective_max_running_requests_per_dp
+          api_context_length: context_length
+          api_tokenizer_workers: tokenizer_worker_num
+          api_pipeline_stages: pp_size
+          api_hosts: nnodes
+          api_nixl_backend: {field: disaggregation_transfer_backend, like: nixl}
+      # A decode server's retracted requests are in no gauge.
+      - path: /v1/loads
+        when: scrape
+        only_with: sglang:num_queue_reqs{engine_type="decode"}
+        each: loads
+        labels: {dp_rank: dp_rank}
+        values: {api_waiting: num_waiting_reqs}
     flags:
       # With data-parallel attention the ranks share the limit.
       max_running_requests: {names: ['--max-r[unning-requests]'], unless: ['--enable-dp-a[ttention]']}
@@ -524,38 +565,51 @@ runtimes:
       shard: [worker_addr, ReplicaId|WorkerId, dp_rank]
       role: [engine_type, dynamo_component]
       copies: [tp_rank, pp_rank, moe_ep_rank, pid]
+    # With data-parallel attention, tp_rank runs on across the shards, and only a shard's first rank writes the load.
+    first_rank:
+      labels: [tp_rank, pp_rank]
+      shown_by:
+        - sglang:*{pp_rank=~"0|", tp_rank="0"}
+        - sglang:*{pp_rank="0", tp_rank=""}
+        - sglang:num_*_reqs{pp_rank=~"0|", dp_rank!=""}
+    core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     discover:
       commands: [python -m sglang.launch_server, sglang serve]
       images: [lmsysorg/sglang]
       port: {flags: ['--por[t]'], default: 30000}
       host: {flags: [--host]}
     notes:
-      - Gauges are written at each batch and when fully idle. While requests are stuck in a transfer queue and none runs, they are stale.
-      - A prefill server records no time to first token. On a decode server, queue time starts once the KV cache has arrived.
+      - Gauges are written at each batch and when fully idle.
       - Tokens and requests are counted when a request ends. With data parallelism they have no engine label, while load and KV cache do.
-      - A health check that generates a token counts as a request, and a request with n above 1 as n + 1.
+      - With n above 1, each completion is a request, and so is the prefill that they share.
     absent:
+      num_requests_running: With pipeline parallelism it is one micro-batch, and on a prefill server before 0.5.16 it is always 0.
+      request_success: SGLang does not say how a request ended. Use requests_finished_total.
       progress: Only from version 0.5.7, and absent until the first request.
       max_running_requests: >-
         It is read from /server_info, from 0.5.6, which --api-key guards. Give the key in the target's http_client.
       max_context_tokens: Only from version 0.5.11, or with --context-length from 0.5.6.
       engine_sleeping: SGLang does not tell when it has released its memory or is paused.
       request_failures: SGLang does not say how a request ended. Use http_responses_total.
-      requests_aborted: Absent until it first happens.
-      requests_rejected: Absent until it first happens.
+      requests_aborted: Only if /server_info shows one tokenizer worker, since with more every stream makes an abort call. Absent until the first.
+      requests_rejected: It does not count a refusal inside a stream. Use http_unavailable_responses_total, or the 5xx of http_responses_total.
+      http_unavailable_responses: Absent until it first happens.
+      request_queue_time_seconds: On a decode server its clock starts only once the KV cache has arrived.
+      spec_decode_accept_rate: Only with speculative decoding, and from 0.5.11, before which it counts the bonus token.
       request_preemptions: Absent until it first happens.
       http_responses: Only from about version 0.5.9, and absent until the first reply on an inference route.
-      time_to_first_token_seconds: Absent until the first request, and always on a prefill server.
+      time_to_first_token_seconds: Absent until the first request that streams, and always on a prefill server.
       time_per_output_token_seconds: Only after version 0.5.18. Use inter_token_latency_seconds.
       prompt_tokens_cached: Absent until the first hit.
-      prefix_cache_hits: Absent until the first hit.
+      prefix_cache_queries: A decode server repeats those of the prefill server.
+      prefix_cache_hits: Absent until the first hit. A decode server repeats those of the prefill server.
       prefix_cache_hit_rate: Divide the rate of prefix_cache_hits_total by that of prefix_cache_queries_total instead.
       request_prompt_tokens: &sglang_histograms Before 0.5.11 it needs --collect-tokens-histogram.
       request_generation_tokens: *sglang_histograms
       host_kv_cache_usage_ratio: Only with --enable-hierarchical-cache, from 0.5.10.
       external_cache_hits: Only with --hicache-storage-backend, and absent until the first hit.
-      kv_transfer_seconds: &sglang_prefill Only on a prefill server, from 0.5.10.
-      kv_transfer_bytes: *sglang_prefill
+      kv_transfer_seconds: Only on a prefill server with the NIXL backend, from 0.5.10. Other backends time only the last chunk.
+      kv_transfer_bytes: Only on a prefill server, from 0.5.10.
       kv_transfer_failures: Absent until it first happens.
       lora_adapters_running: Only with --enable-lora.
       lora_adapters_max: Only with --enable-lora.
@@ -573,43 +627,42 @@ runtimes:
     metrics:
       # With priority scheduling, the series without a priority is the total.
       num_requests_running:
-        from: sglang:num_running_reqs{priority=""}
-        note: >-
-          Leaves out a request in prefill. With pipeline parallelism it is one micro-batch, and on a prefill server before 0.5.16
-          it is always 0.
+        - from: &sglang_running sglang:num_running_reqs{priority=""}
+          not_on: prefill
+          not_while: &sglang_pipeline [api_pipeline_stages > 1, 'sglang:max_total_num_tokens{pp_rank!~"0|"}']
+        - {from: *sglang_running, versions: ">=0.5.16", not_while: *sglang_pipeline}
+        - {from: *sglang_running, only_while: 'sglang:num_running_reqs{priority=""} > 0', not_while: *sglang_pipeline}
       num_requests_waiting:
-        from:
-          sum:
-            - &sglang_queue sglang:num_queue_reqs{priority=""}
-            - &sglang_decode_prealloc sglang:num_decode_prealloc_queue_reqs{priority=""}
-            - &sglang_grammar sglang:num_grammar_queue_reqs{priority=""}
-            - &sglang_bootstrap sglang:num_prefill_bootstrap_queue_reqs{priority=""}
-            - &sglang_bootstrap_to_0_5_11 sglang:num_prefill_prealloc_queue_reqs{priority=""}
-            - &sglang_transfer sglang:num_decode_transfer_queue_reqs{priority=""}
-        note: A decode server's retracted requests are in no gauge.
+        - {from: api_waiting, plus: &sglang_grammar 'sglang:num_grammar_queue_reqs{priority=""}', shards: all}
+        - {from: api_waiting, shards: all}
+        - from:
+            sum:
+              - &sglang_queue sglang:num_queue_reqs{priority=""}
+              - &sglang_decode_prealloc sglang:num_decode_prealloc_queue_reqs{priority=""}
+              - *sglang_grammar
+              - &sglang_bootstrap sglang:num_prefill_bootstrap_queue_reqs{priority=""}
+              - &sglang_bootstrap_to_0_5_11 sglang:num_prefill_prealloc_queue_reqs{priority=""}
+              - &sglang_transfer sglang:num_decode_transfer_queue_reqs{priority=""}
       num_requests_waiting_by_reason:
+        - {from: api_waiting, minus: *sglang_transfer, shards: all, set_labels: {waiting_reason: capacity}}
         - from: {sum: [*sglang_queue, *sglang_decode_prealloc]}
           set_labels: {waiting_reason: capacity}
         - from: {sum: [*sglang_grammar, *sglang_bootstrap, *sglang_bootstrap_to_0_5_11, *sglang_transfer]}
           set_labels: {waiting_reason: deferred}
       max_running_requests: {from: api_max_running_requests, shards: each}
       max_context_tokens: [sglang:context_len, api_context_length]
+      replica_hosts: api_hosts
       # The token counters move only when a request ends.
       progress: sglang:realtime_tokens_total
       requests_finished: sglang:num_requests_total
-      request_success:
-        from: sglang:num_requests_total
-        note: Every finished request, because SGLang does not say how one ended.
       requests_aborted:
         from: sglang:num_aborted_requests_total
-        note: >-
-          Counts abort calls, so do not subtract it from request_success. From 0.5.13, with --tokenizer-worker-num above 1,
-          every streamed request makes one.
-      requests_rejected:
+        only_while: api_tokenizer_workers == 1
+        note: They are among requests_finished_total too.
+      http_unavailable_responses:
         from: >-
           sglang:http_responses_total{status_code="503", method=~"POST|PUT",
           endpoint=~".*/(completions|responses|messages|embeddings|classify|score|rerank|audio/.+|invocations|(vertex_)?generate|encode|chat)"}
-        note: Replies with status 503, which a full queue gives. A refusal inside a stream is not counted.
       http_responses:
         from: >-
           sglang:http_responses_total{status_code=~"[245]..", method=~"POST|PUT",
@@ -621,31 +674,34 @@ runtimes:
         - {from: sglang:total_retracted_reqs, note: A cumulative gauge in the engine.}
       prompt_tokens: sglang:prompt_tokens_total
       prompt_tokens_cached: sglang:cached_tokens_total
+      prompt_tokens_computed: sglang:realtime_tokens_total{mode="prefill_compute"}
       generation_tokens: sglang:generation_tokens_total
       request_prompt_tokens: sglang:prompt_tokens_histogram
       request_generation_tokens: sglang:generation_tokens_histogram
       request_prefill_kv_computed_tokens: sglang:uncached_prompt_tokens_histogram
       time_to_first_token_seconds:
-        from: sglang:time_to_first_token_seconds
-        note: For a request that does not stream, the first output can come 50 tokens in.
+        from: sglang:time_to_first_token_seconds{is_streaming!="false"}
+        note: From 0.5.17 it has streams only, since the clock of other requests stops at their 50th token.
       inter_token_latency_seconds: sglang:inter_token_latency_seconds
       time_per_output_token_seconds: sglang:request_time_per_output_token_seconds
       e2e_request_latency_seconds: sglang:e2e_request_latency_seconds
-      request_queue_time_seconds: [sglang:queue_time_seconds, sglang:queue_time_s]
+      request_queue_time_seconds: [{from: sglang:queue_time_seconds, not_on: decode}, {from: sglang:queue_time_s, not_on: decode}]
       kv_cache_usage_ratio: sglang:token_usage
       host_kv_cache_usage_ratio: {from: sglang:hicache_host_used_tokens, divided_by: sglang:hicache_host_total_tokens}
       kv_cache_capacity_tokens: sglang:max_total_num_tokens
       prefix_cache_queries:
         from: sglang:prompt_tokens_total
+        not_on: decode
         note: Every prompt token counts as looked up, when its request ends.
       prefix_cache_hits:
         from: sglang:cached_tokens_total{cache_source!~"storage.*"}
+        not_on: decode
         note: Hits on the accelerator and in host memory, counted when the request ends. Absent until the first hit.
-      external_cache_hits: sglang:cached_tokens_total{cache_source=~"storage.*"}
+      external_cache_hits: {from: 'sglang:cached_tokens_total{cache_source=~"storage.*"}', not_on: decode}
       kv_transfer_seconds:
         from: sglang:kv_transfer_latency_ms
         scale: 0.001
-        note: Where the transfer backend does not time it, only the last chunk is timed.
+        only_while: api_nixl_backend
       # Each rank sends its own slice of the KV cache, so bytes add up.
       kv_transfer_bytes:
         from: sglang:kv_transfer_total_mb_sum
@@ -659,9 +715,14 @@ runtimes:
         from: sglang:cache_hit_rate
         versions: "<0.4.3"
         note: Since the start. From 0.4.3.post3 the gauge covers one batch and is reset during decode, so 0.4.3 and later are left out.
+      # A page that has spec_num_steps is from after 0.5.11, whether or not its version is known.
       spec_decode_accept_rate:
-        from: sglang:spec_accept_rate
-        note: A recent window, and 0 when speculation is off. Before 0.5.11 it counts the bonus token and reads higher.
+        - {from: sglang:spec_accept_rate, only_while: sglang:spec_num_steps > 0, note: &sglang_window It covers a recent window.}
+        - from: sglang:spec_accept_rate
+          versions: ">=0.5.11"
+          unless: sglang:spec_num_steps
+          only_while: sglang:spec_accept_length > 0
+          note: *sglang_window
 
   - name: LMDeploy
     detect: ["lmdeploy:*"]
@@ -676,11 +737,19 @@ runtimes:
       images: [openmmlab/lmdeploy]
       port: {flags: ['--server-p[ort]'], default: 23333}
       host: {flags: ['--server-n[ame]']}
+    core: [num_requests_running, prompt_tokens, generation_tokens]
     notes:
       - Gauges are written every 10 s.
     absent:
       max_running_requests: LMDeploy does not tell it. Give the target's max_running_requests, or use a source that sees --max-batch-size.
-      request_failures: Only from version 0.12.3.
+      num_requests_waiting: &lmdeploy_api Only from version 0.12.1, before which it leaves out the requests that wait in the API server.
+      num_requests_waiting_by_reason: *lmdeploy_api
+      request_failures: It does not tell an error from a cancelled request. Use requests_unsuccessful_total.
+      requests_unsuccessful: Only from version 0.12.3.
+      time_to_first_token_seconds: &lmdeploy_clock Its clock starts only once a request has left the API server's queue.
+      e2e_request_latency_seconds: *lmdeploy_clock
+      request_queue_time_seconds: *lmdeploy_clock
+      kv_cache_usage_ratio: With prefix caching it counts the blocks that could be evicted as used.
       prompt_tokens_cached: &lmdeploy_0_14 Only from version 0.14.
       prefix_cache_hits: *lmdeploy_0_14
       prefix_cache_hit_rate: *lmdeploy_0_14
@@ -693,21 +762,16 @@ runtimes:
         prefill_bound: Raise --max-prefill-token-num, pass --enable-prefix-caching, or add a replica.
     metrics:
       num_requests_running: lmdeploy:num_requests_running
-      num_requests_waiting:
-        from: &lmdeploy_queues {sum: [lmdeploy:num_requests_waiting, lmdeploy:num_api_requests_waiting]}
-        note: Before 0.12.1 it leaves out the requests beyond max_batch_size, which wait in the API server.
-      num_requests_waiting_by_reason: {from: *lmdeploy_queues, set_labels: {waiting_reason: capacity}}
+      num_requests_waiting: {from: lmdeploy:num_requests_waiting, plus: lmdeploy:num_api_requests_waiting}
+      num_requests_waiting_by_reason: {from: lmdeploy:num_requests_waiting, plus: lmdeploy:num_api_requests_waiting, set_labels: {waiting_reason: capacity}}
       engine_sleeping: {from: api_is_sleeping, shards: each}
       progress: {from: lmdeploy:prompt_tokens_total, plus: lmdeploy:generation_tokens_total}
-      # The engine lists every other reason too, but never counts them.
+      # The engine lists every other reason too, but never counts them. Nor does it tell a stop from the length limit.
       requests_finished: &lmdeploy_finished
         from: lmdeploy:request_success_total{finished_reason="ResponseType.FINISH"}
-        map_labels: {finished_reason: {ResponseType.FINISH: stop}}
-        note: The reason stop includes requests that reached their length limit.
+        map_labels: {finished_reason: {ResponseType.FINISH: ""}}
       request_success: *lmdeploy_finished
-      request_failures:
-        from: lmdeploy:num_requests_failed
-        note: Unlike other runtimes' it includes cancelled and aborted requests.
+      requests_unsuccessful: lmdeploy:num_requests_failed
       prompt_tokens: lmdeploy:prompt_tokens_total
       prompt_tokens_cached: lmdeploy:cached_tokens_total
       generation_tokens: lmdeploy:generation_tokens_total
@@ -715,11 +779,11 @@ runtimes:
       request_generation_tokens: lmdeploy:request_generation_tokens
       time_to_first_token_seconds:
         from: lmdeploy:time_to_first_token_seconds
-        note: &lmdeploy_clock Leaves out the wait in the API server, so under overload it reads far too low.
+        not_while: &lmdeploy_backlog lmdeploy:num_api_requests_waiting > 0
       # The second name also has one observation for each step.
       inter_token_latency_seconds: [lmdeploy:iter_token_latency, lmdeploy:time_per_output_token_seconds]
-      e2e_request_latency_seconds: {from: lmdeploy:e2e_request_latency_seconds, note: *lmdeploy_clock}
-      request_queue_time_seconds: {from: lmdeploy:request_queue_time_seconds, note: *lmdeploy_clock}
+      e2e_request_latency_seconds: {from: lmdeploy:e2e_request_latency_seconds, not_while: *lmdeploy_backlog}
+      request_queue_time_seconds: {from: lmdeploy:request_queue_time_seconds, not_while: *lmdeploy_backlog}
       request_inference_time_seconds: lmdeploy:request_inference_time_seconds
       request_prefill_time_seconds: lmdeploy:request_prefill_time_seconds
       request_decode_time_seconds: lmdeploy:request_decode_time_seconds
@@ -727,7 +791,7 @@ runtimes:
       decode_time_seconds: lmdeploy:request_decode_time_seconds_sum
       kv_cache_usage_ratio:
         from: lmdeploy:gpu_cache_usage_perc
-        note: Cached blocks that could be evicted may count as used.
+        not_while: [lmdeploy:prefix_cache_hit_rate > 0, lmdeploy:cached_tokens_total > 0]
       prefix_cache_queries: {from: lmdeploy:prompt_tokens_total, note: Every prompt token counts as looked up.}
       prefix_cache_hits: lmdeploy:cached_tokens_total
       prefix_cache_hit_rate: lmdeploy:prefix_cache_hit_rate
@@ -760,6 +824,7 @@ runtimes:
           reason: &llama_router it is a router; name each of its models with --target 'host:port/metrics?model=NAME'
         - {flags: [--models-preset], env: LLAMA_ARG_MODELS_PRESET, reason: *llama_router}
         - {flags: [--api-prefix], env: LLAMA_ARG_API_PREFIX, reason: its routes have a prefix; name it with --target host:port/PREFIX/metrics}
+    core: [num_requests_running, num_requests_waiting, prompt_tokens_computed, generation_tokens]
     notes:
       - It counts no requests, failures or latencies.
       - Values have six digits, so past a million a counter moves in steps.
@@ -767,6 +832,7 @@ runtimes:
       - Before 2026-08-14 its metrics wait for the step under way, so a hung server times out and is down.
     absent:
       kv_cache_usage_ratio: Only in builds up to about b5440. Watch num_requests_running against max_running_requests instead.
+      prompt_tokens: Builds before 2026-08-13 leave out the cached tokens. Use prompt_tokens_computed_total.
       prompt_tokens_cached: &llama_cached Only in builds from 2026-08-13.
       prefix_cache_queries: *llama_cached
       prefix_cache_hits: *llama_cached
@@ -794,13 +860,12 @@ runtimes:
       num_requests_waiting: llamacpp:requests_deferred
       # The token counters move only when a request ends.
       progress: llamacpp:n_decode_total
-      prompt_tokens:
-        - {from: llamacpp:prompt_tokens_total, plus: llamacpp:prompt_tokens_cached_total}
-        - {from: llamacpp:prompt_tokens_total, note: "Leaves out cached tokens, which this build does not report."}
+      prompt_tokens: {from: llamacpp:prompt_tokens_total, plus: llamacpp:prompt_tokens_cached_total}
+      prompt_tokens_computed: llamacpp:prompt_tokens_total
       prompt_tokens_cached: llamacpp:prompt_tokens_cached_total
       generation_tokens:
         from: llamacpp:tokens_predicted_total
-        note: Counted when a request ends. Build 9222 never counts those of a cancelled request; builds from August 2026 do.
+        note: Counted when a request ends.
       prefill_time_seconds: llamacpp:prompt_seconds_total
       decode_time_seconds: llamacpp:tokens_predicted_seconds_total
       kv_cache_usage_ratio: llamacpp:kv_cache_usage_ratio
@@ -821,6 +886,7 @@ runtimes:
       images: [huggingface/text-generation-inference]
       port: {flags: [-p, --port], env: PORT, default: 3000}
       host: {flags: [--hostname]}
+    core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     notes:
       - Its page is empty until the first request. Only the default backend has the queue and batch families.
     absent:
@@ -829,7 +895,8 @@ runtimes:
       requests_aborted: Absent until it first happens.
       requests_rejected: Absent until it first happens.
       time_to_first_token_seconds: TGI does not measure it. Its largest part under load is request_queue_time_seconds.
-      inter_token_latency_seconds: TGI times a batch's steps, and not a request's. Use time_per_output_token_seconds.
+      inter_token_latency_seconds: TGI times a batch's steps, and not a request's.
+      time_per_output_token_seconds: Its mean time for each token includes prefill. Use request_inference_time_seconds and generation_tokens_total.
       kv_cache_usage_ratio: TGI tells only how many tokens its batch has reserved, which is not their use.
     live:
       tokens_at_end: true
@@ -852,9 +919,6 @@ runtimes:
       request_prompt_tokens: tgi_request_input_length
       request_generation_tokens: tgi_request_generated_tokens
       request_params_max_tokens: tgi_request_max_new_tokens
-      time_per_output_token_seconds:
-        from: tgi_request_mean_time_per_token_duration
-        note: Inference time over tokens, so it includes prefill.
       e2e_request_latency_seconds: tgi_request_duration
       request_queue_time_seconds: tgi_request_queue_duration
       request_inference_time_seconds: tgi_request_inference_duration
@@ -869,6 +933,7 @@ runtimes:
       images: [huggingface/text-embeddings-inference]
       port: {flags: [-p, --port], env: PORT, default: 3000}
       host: {flags: [--hostname]}
+    core: [num_requests_waiting, prompt_tokens]
     absent:
       num_requests_running: TEI does not count the batch under way. Watch num_requests_waiting.
       request_failures: Absent until it first happens.
@@ -879,7 +944,7 @@ runtimes:
       advice:
         queueing: Raise --max-batch-tokens, or add a replica.
     metrics:
-      num_requests_waiting: {from: te_queue_size, note: "Counts inputs, and one request can hold many."}
+      num_requests_waiting: {from: te_queue_size, note: &tei_inputs Each input to embed counts as a request here.}
       # It grows with each batch that leaves the queue.
       progress: te_batch_next_tokens_sum
       requests_received: te_request_count
@@ -887,11 +952,11 @@ runtimes:
       max_context_tokens: api_max_input_length
       request_failures:
         from: te_request_failure{err!~"dropped|overloaded|validation|tokenization|batch_size|model_type"}
-        note: Counts inputs, and one request can hold many.
+        note: *tei_inputs
       requests_rejected: te_request_failure{err="overloaded"}
       requests_aborted: te_request_failure{err="dropped"}
       prompt_tokens: te_request_input_length_sum
-      request_prompt_tokens: {from: te_request_input_length, note: "One observation for each input, and one request can hold many."}
+      request_prompt_tokens: {from: te_request_input_length, note: *tei_inputs}
       e2e_request_latency_seconds: te_request_duration
       request_queue_time_seconds: te_request_queue_duration
       request_inference_time_seconds: te_request_inference_duration
@@ -912,12 +977,13 @@ runtimes:
       images: [nvidia/tensorrt-llm/release]
       port: {flags: [--port], default: 8000}
       host: {flags: [--host]}
+    core: [num_requests_running|requests_in_flight, prompt_tokens, generation_tokens]
     notes:
-      - >-
-        Its whole page, the load gauges and time to first token included, changes only when a request ends. In a hang it freezes,
-        and later arrivals are not counted.
+      - Its whole page, the load gauges and time to first token included, changes only when a request ends.
     absent:
-      num_requests_running: &trtllm_stats "Set enable_iter_perf_stats: true. Releases from before about March 2026 lack it."
+      num_requests_running: &trtllm_stats >-
+        Set enable_iter_perf_stats: true. Releases from before about March 2026 lack it. With pipeline parallelism, or without
+        trtllm_num_scheduled_requests, it cannot tell running from waiting, and has requests_in_flight.
       num_requests_waiting: *trtllm_stats
       kv_cache_usage_ratio: "Set enable_iter_perf_stats: true."
       progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
@@ -937,13 +1003,17 @@ runtimes:
         prefill_bound: Raise --max_num_tokens, shorten the prompts, or add a replica.
     metrics:
       # The engine's own running gauge has every admitted request, and its waiting gauge is emptied at each step.
-      num_requests_running: [trtllm_num_scheduled_requests, trtllm_num_requests_running]
+      # With pipeline parallelism, the scheduled requests are one micro-batch.
+      num_requests_running:
+        from: trtllm_num_scheduled_requests
+        unless: &trtllm_pipeline trtllm_parallel_config_info{pipeline_parallel_size!~"1|"}
       num_requests_waiting:
-        - from: {sum: [trtllm_num_requests_running, trtllm_num_requests_waiting]}
-          minus: trtllm_num_scheduled_requests
-          note: Requests beyond max_num_active_requests are in no gauge. With pipeline parallelism it reads high.
-        - from: trtllm_num_requests_waiting
-          note: Leaves out admitted requests that wait for KV cache, which this release counts as running.
+        from: &trtllm_taken {sum: [trtllm_num_requests_running, trtllm_num_requests_waiting]}
+        minus: trtllm_num_scheduled_requests
+        unless: *trtllm_pipeline
+      requests_in_flight:
+        - {from: *trtllm_taken, unless: trtllm_num_scheduled_requests}
+        - {from: *trtllm_taken, only_while: *trtllm_pipeline}
       max_running_requests: trtllm_max_num_active_requests
       requests_finished: [trtllm_request_success_total, request_success_total]
       request_success:
@@ -951,13 +1021,11 @@ runtimes:
         - request_success_total{finished_reason=~"stop|length"}
       request_failures:
         from: trtllm_request_error_total{http_code!~"4.."}
-        note: Leaves out every 4xx. It is not confirmed that the server counts an error in generation, or counts it as a 5xx.
+        note: Every error reply that is not a 4xx.
       requests_aborted: [trtllm_num_aborted_requests_total, 'trtllm_request_success_total{finished_reason="cancelled"}']
       prompt_tokens: trtllm_prompt_tokens_total
       prompt_tokens_cached: trtllm_prompt_cached_tokens_total
-      generation_tokens:
-        from: trtllm_generation_tokens_total
-        note: Older releases leave out requests for more than one completion.
+      generation_tokens: trtllm_generation_tokens_total
       time_to_first_token_seconds: [trtllm_time_to_first_token_seconds, time_to_first_token_seconds]
       time_per_output_token_seconds: [trtllm_time_per_output_token_seconds, time_per_output_token_seconds]
       e2e_request_latency_seconds: [trtllm_e2e_request_latency_seconds, e2e_request_latency_seconds]
@@ -990,7 +1058,9 @@ runtimes:
     enable: set MIES_SERVICE_MONITOR_MODE=1 and scrape port 1027
     version: [{path: /info, field: version}, {path: /v2, field: version}]
     labels: {model: model_name}
+    core: [num_requests_running, num_requests_waiting, generation_tokens|prompt_tokens]
     absent:
+      request_failures: It gives no reason, so a client's mistake may count too. Use requests_unsuccessful_total.
       progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
       max_running_requests: MindIE does not tell it. Give its maxBatchSize as the target's max_running_requests.
     live:
@@ -1004,7 +1074,7 @@ runtimes:
       num_requests_swapped: num_requests_swapped
       requests_received: request_received_total
       request_success: request_success_total
-      request_failures: {from: request_failed_total, note: "It gives no reason, so clients' own mistakes may count too."}
+      requests_unsuccessful: request_failed_total
       request_preemptions: num_preemptions_total
       prompt_tokens: prompt_tokens_total
       generation_tokens: generation_tokens_total
@@ -1026,7 +1096,9 @@ runtimes:
     enable: early images serve /metrics, so put that path in the URL
     version: [{path: /v1/version, field: release}]
     labels: {model: model_name}
+    core: [num_requests_running, num_requests_waiting, generation_tokens|prompt_tokens]
     absent:
+      request_failures: It gives no reason, so a client's mistake may count too. Use requests_unsuccessful_total.
       progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
     metrics:
       num_requests_running: num_requests_running
@@ -1034,7 +1106,7 @@ runtimes:
       max_running_requests: num_request_max
       requests_finished: request_finish_total
       request_success: request_success_total
-      request_failures: {from: request_failure_total, note: "It gives no reason, so clients' own mistakes may count too."}
+      requests_unsuccessful: request_failure_total
       prompt_tokens: prompt_tokens_total
       generation_tokens: generation_tokens_total
       request_prompt_tokens: request_prompt_tokens
@@ -1048,6 +1120,10 @@ runtimes:
   - name: mistral.rs
     detect: [mistralrs_*]
     enable: do not pass --disable-metrics
+    # The list also has adapters, which name a parent, and an alias, which has no status.
+    json:
+      - {path: /v1/models, each: data, skip: parent, labels: {id: id}, values: {api_models: {field: status, like: '*'}}}
+    core: [num_requests_running, num_requests_waiting, progress]
     flags:
       max_running_requests: {names: [--max-seqs]}
     discover:
@@ -1055,11 +1131,13 @@ runtimes:
       port: {flags: [-p, --port], default: 1234}
       host: {flags: [--host]}
     notes:
-      - Its engine's families name no model, so give the target a model_name. With several models, the gauges are the last one's to write.
-      - It counts sequences, so with n above 1 each completion counts as a request.
+      - Its engine's families name no model, so give the target a model_name.
+      - It counts sequences, so with n above 1 each completion is a request.
     absent:
+      num_requests_running: &mistralrs_models With several models, each overwrites the gauges of the others.
+      num_requests_waiting: *mistralrs_models
       max_running_requests: Only after version 0.9.2. Give the target's max_running_requests, or use a source that sees --max-seqs.
-      kv_cache_usage_ratio: Only with paged attention.
+      kv_cache_usage_ratio: Only with paged attention, and with one model.
       request_failures: Absent until it first happens.
       requests_aborted: Absent until it first happens.
       prompt_tokens: &mistralrs_tokens It counts the tokens that it computes, of prompts and output together. They are progress_total.
@@ -1070,9 +1148,9 @@ runtimes:
       advice:
         slot_limited: Raise --max-seqs, or add a replica.
     metrics:
-      num_requests_running: mistralrs_sequences_running
-      num_requests_waiting: {from: {sum: [mistralrs_sequences_waiting, mistralrs_requests_pending_admission]}}
-      max_running_requests: mistralrs_sequences_capacity
+      num_requests_running: {from: mistralrs_sequences_running, not_while: &mistralrs_several api_models > 1}
+      num_requests_waiting: {from: {sum: [mistralrs_sequences_waiting, mistralrs_requests_pending_admission]}, not_while: *mistralrs_several}
+      max_running_requests: {from: mistralrs_sequences_capacity, not_while: *mistralrs_several}
       progress: mistralrs_tokens_processed_total
       requests_finished: {from: mistralrs_sequences_completed_total, map_labels: {finished_reason: reason}}
       request_success: {from: 'mistralrs_sequences_completed_total{reason!~"canceled|error"}', map_labels: {finished_reason: reason}}
@@ -1086,7 +1164,7 @@ runtimes:
       request_preemptions: mistralrs_paged_preemptions_total
       time_to_first_token_seconds: {from: mistralrs_time_to_first_token_seconds, note: Streams only.}
       inter_token_latency_seconds: {from: mistralrs_inter_token_latency_seconds, note: Streams only.}
-      kv_cache_usage_ratio: {from: mistralrs_kv_cache_blocks_used, divided_by: mistralrs_kv_cache_blocks_total}
+      kv_cache_usage_ratio: {from: mistralrs_kv_cache_blocks_used, divided_by: mistralrs_kv_cache_blocks_total, not_while: *mistralrs_several}
       spec_decode_drafts: mistralrs_speculative_drafts_total
       spec_decode_draft_tokens: mistralrs_speculative_draft_tokens_proposed_total
       spec_decode_accepted_tokens: mistralrs_speculative_draft_tokens_accepted_total
@@ -1096,20 +1174,21 @@ runtimes:
     enable: scrape each worker's --metrics-exporter-port, and not the supervisor
     # Its engine label is the backend's name.
     labels: {model: [model_name, model], shard: [model_uid, replica_index]}
+    core: [requests_in_flight]
     absent:
-      num_requests_running: Scrape a worker's --metrics-exporter-port. Older releases count only tokens.
-      num_requests_waiting: It does not see its backend's queue. Those requests count as running.
+      requests_in_flight: Scrape a worker's --metrics-exporter-port. Older releases count only tokens.
+      num_requests_running: &xinference_load It does not see its backend's queue. Use requests_in_flight.
+      num_requests_waiting: *xinference_load
+      request_failures: It does not tell an error from a client's mistake or a refusal. Use requests_unsuccessful_total.
       max_running_requests: Only for a model that was launched with request_limits.
       progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
       e2e_request_latency_seconds: Its request duration ends when a stream starts, so it is not mapped.
     live: {tokens_at_end: true}
     metrics:
-      num_requests_running: {from: xinference:model_serve_count, note: Includes the requests that wait in the backend.}
+      requests_in_flight: xinference:model_serve_count
       max_running_requests: xinference:model_request_limit
       requests_received: {from: xinference:model_request_total, note: "Counted when the reply is ready, or its stream starts."}
-      request_failures:
-        from: xinference:model_request_errors_total
-        note: Includes clients' own mistakes and refusals by the rate limit, and leaves out an error inside a stream.
+      requests_unsuccessful: {from: xinference:model_request_errors_total, note: "Counted until the reply is ready, or its stream starts. Refusals are among them."}
       # Only a refusal is counted before it is known whether the reply is a stream.
       requests_rejected: xinference:model_request_total{stream="unknown"}
       prompt_tokens: xinference:input_tokens_total_counter
@@ -1155,16 +1234,12 @@ runtimes:
     notes:
       - The multiprocess server, whose names start with lmcache_mp_, shows nothing before its first use.
     absent:
+      external_cache_queries: &lmcache_engines The engines of a multiprocess server count the same lookups, so read theirs.
+      external_cache_hits: *lmcache_engines
       external_cache_usage_bytes: Set the same PROMETHEUS_MULTIPROC_DIR in all processes. The size of a remote store is not known.
     metrics:
-      external_cache_queries:
-        - lmcache:num_lookup_tokens_total
-        - from: lmcache_mp_lookup_requested_tokens_total
-          labels: &lmcache_server {model: model_name}
-          note: &lmcache_chunks Whole chunks only. Its engines count the same tokens, so do not add the server's to theirs.
-      external_cache_hits:
-        - lmcache:num_lookup_hits_total
-        - {from: lmcache_mp_lookup_hit_tokens_total, labels: *lmcache_server, note: *lmcache_chunks}
+      external_cache_queries: lmcache:num_lookup_tokens_total
+      external_cache_hits: lmcache:num_lookup_hits_total
       external_cache_retrieved_tokens: lmcache:num_hit_tokens_total
       external_cache_stored_tokens: lmcache:num_stored_tokens_total
       external_cache_evictions:
@@ -1187,16 +1262,18 @@ runtimes:
     addon: true
     detect: [dynamo_component_*]
     labels: {shard: [dp_rank], role: dynamo_component}
-    notes:
-      - >-
-        With --engine-request-limit, some releases of Dynamo queue up to 16 requests before the engine. They do not count as waiting,
-        and are dynamo_request_queue on the raw page.
     metrics:
+      # With --engine-request-limit, requests wait before the engine too. Later releases have the second name.
+      num_requests_waiting:
+        - {from: &dynamo_queue {sum: [dynamo_request_queue, dynamo_backend_admission_request_queue_count]}, shards: all, adds: true}
+      num_requests_waiting_by_reason:
+        - {from: *dynamo_queue, shards: all, adds: true, set_labels: {waiting_reason: capacity}}
       kv_cache_usage_ratio: [dynamo_component_gpu_cache_usage_percent, dynamo_component_kvstats_gpu_cache_usage_percent]
       requests_rejected: dynamo_rejection_request_total
 
-# Where GPU readings come from. The rules are those of a runtime, but rows that stand for one GPU are never added.
-# name, detect, prefixes, notes, absent and metrics are as for a runtime. Besides those:
+# Where GPU readings come from. The rules are those of a runtime, but rows that stand for one GPU are never added,
+# and a gauge whose reading is impossible gives way to the next rule.
+# name, detect, prefixes, core, notes, absent and metrics are as for a runtime. Besides those:
 #   labels          Which labels hold the index, uuid, model and host; a MIG slice, its slice_uuid and slice_profile; a holder's
 #                   namespace, pod and pid; and, where each partition has an index of its own, its card and partition.
 #   vendor          A label of gpu_info.
@@ -1222,35 +1299,46 @@ gpu_sources:
     slice_units: [{model: "*A30", units: 4}, {model: "*RTX PRO 6000*", units: 4}, {model: "*", units: 7}]
     # Exactly these: real energy passes 2^31.
     unsupported: [2147483632, 2147483633, 2147483634, 2147483635, 140737488355328, 140737488355329, 140737488355330, 140737488355331]
+    core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     notes:
       - A reading can be 30 s old, and the page does not say.
       - With time-slicing or MPS it names only one of a GPU's pods, unless it runs with --kubernetes-virtual-gpus.
     absent:
-      gpu_sm_active_ratio: Add DCGM_FI_PROF_SM_ACTIVE to its list of fields.
-      gpu_power_limit_watts: Add DCGM_FI_DEV_POWER_MGMT_LIMIT to its list of fields.
+      gpu_sm_active_ratio: Add DCGM_FI_PROF_SM_ACTIVE to its list of fields, or DCGM_FI_PROF_SM_UTIL_RATIO from 4.9.
+      gpu_memory_total_bytes: Add DCGM_FI_DEV_FB_RESERVED to its list of fields. Used and free memory alone are 1 to 3% short of the total.
+      gpu_power_limit_watts: Add DCGM_FI_DEV_POWER_MGMT_LIMIT to its list of fields, or DCGM_FI_DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS from 4.9.
+      gpu_healthy: Add DCGM_EXP_GPU_HEALTH_STATUS to its list of fields. Without it, only a failed row remapping and Xid 79 show.
       gpu_throttled: Add DCGM_FI_DEV_CLOCK_THROTTLE_REASONS to its list of fields.
       gpu_ecc_uncorrected_errors: Add DCGM_FI_DEV_ECC_DBE_VOL_TOTAL to its list of fields.
       gpu_last_xid: Some releases show it only after the first error.
+    # Version 4.9 renamed its fields, and gives ratios, bytes and joules.
     metrics:
       gpu_utilization_ratio:
         # Some releases give each slice a GPU_UTIL of 0.
+        - DCGM_FI_DEV_GPU_UTIL_RATIO{GPU_I_ID=""}
         - {from: 'DCGM_FI_DEV_GPU_UTIL{GPU_I_ID=""}', scale: 0.01}
+        - DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO
         - DCGM_FI_PROF_GR_ENGINE_ACTIVE
-      gpu_sm_active_ratio: DCGM_FI_PROF_SM_ACTIVE
-      gpu_tensor_active_ratio: DCGM_FI_PROF_PIPE_TENSOR_ACTIVE
-      gpu_memory_busy_ratio: {from: 'DCGM_FI_DEV_MEM_COPY_UTIL{GPU_I_ID=""}', scale: 0.01}
-      gpu_memory_bandwidth_ratio: DCGM_FI_PROF_DRAM_ACTIVE
-      gpu_memory_used_bytes: {from: DCGM_FI_DEV_FB_USED, scale: 1048576}
+      gpu_sm_active_ratio: [DCGM_FI_PROF_SM_UTIL_RATIO, DCGM_FI_PROF_SM_ACTIVE]
+      gpu_tensor_active_ratio: [DCGM_FI_PROF_TENSOR_UTIL_RATIO, DCGM_FI_PROF_PIPE_TENSOR_ACTIVE]
+      gpu_memory_busy_ratio: ['DCGM_FI_DEV_MEMORY_UTIL_RATIO{GPU_I_ID=""}', {from: 'DCGM_FI_DEV_MEM_COPY_UTIL{GPU_I_ID=""}', scale: 0.01}]
+      gpu_memory_bandwidth_ratio: [DCGM_FI_PROF_DRAM_UTIL_RATIO, DCGM_FI_PROF_DRAM_ACTIVE]
+      gpu_memory_used_bytes: [DCGM_FI_DEV_FB_USED_BYTES, {from: DCGM_FI_DEV_FB_USED, scale: 1048576}]
       gpu_memory_total_bytes:
+        - DCGM_FI_DEV_FB_CAPACITY_BYTES
         - {from: DCGM_FI_DEV_FB_TOTAL, scale: 1048576}
+        - {from: DCGM_FI_DEV_FB_USED_BYTES, plus: [DCGM_FI_DEV_FB_FREE_BYTES, DCGM_FI_DEV_FB_RESERVED_BYTES]}
         - from: {sum: [DCGM_FI_DEV_FB_USED, DCGM_FI_DEV_FB_FREE, DCGM_FI_DEV_FB_RESERVED]}
-          requires: [DCGM_FI_DEV_FB_USED, DCGM_FI_DEV_FB_FREE]
+          requires: [DCGM_FI_DEV_FB_USED, DCGM_FI_DEV_FB_FREE, DCGM_FI_DEV_FB_RESERVED]
           scale: 1048576
-          note: It is 1 to 3% low where the page lacks DCGM_FI_DEV_FB_RESERVED.
-      gpu_power_watts: DCGM_FI_DEV_POWER_USAGE
-      gpu_power_limit_watts: DCGM_FI_DEV_POWER_MGMT_LIMIT
-      gpu_energy_joules: {from: DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION, scale: 0.001}
-      gpu_temperature_celsius: DCGM_FI_DEV_GPU_TEMP
+      gpu_power_watts: [DCGM_FI_DEV_BOARD_POWER_WATTS, DCGM_FI_DEV_POWER_USAGE]
+      gpu_power_limit_watts:
+        - DCGM_FI_DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS
+        - DCGM_FI_DEV_ENFORCED_POWER_LIMIT
+        - DCGM_FI_DEV_BOARD_POWER_LIMIT_REQUESTED_WATTS
+        - DCGM_FI_DEV_POWER_MGMT_LIMIT
+      gpu_energy_joules: [DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL, {from: DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION, scale: 0.001}]
+      gpu_temperature_celsius: [DCGM_FI_DEV_GPU_TEMP_CELSIUS, DCGM_FI_DEV_GPU_TEMP]
       gpu_throttled:
         - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, any_bit: 0x4, set_labels: {reason: power}}
         - {from: DCGM_FI_DEV_CLOCKS_EVENT_REASONS, any_bit: 0x60, set_labels: {reason: thermal}}
@@ -1259,12 +1347,16 @@ gpu_sources:
         - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, any_bit: 0x60, set_labels: {reason: thermal}}
         - {from: DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, any_bit: 0x88, set_labels: {reason: hardware}}
       gpu_ecc_uncorrected_errors: DCGM_FI_DEV_ECC_DBE_VOL_TOTAL
-      gpu_last_xid: DCGM_FI_DEV_XID_ERRORS
-      # A health watch is 0 for pass, 10 for warn and 20 for fail.
+      gpu_last_xid: [DCGM_FI_DEV_XID_ERROR, DCGM_FI_DEV_XID_ERRORS]
+      # The first two give only 0. After Xid 79 a GPU needs a reboot. A health watch is 0 for pass, 10 for warn and 20 for fail.
       gpu_healthy:
-        - {from: DCGM_EXP_GPU_HEALTH_STATUS, scale: 0.05, plus: DCGM_FI_DEV_ROW_REMAP_FAILURE, below: 1}
+        - from: {sum: [DCGM_FI_DEV_XID_ERROR, DCGM_FI_DEV_XID_ERRORS]}
+          below: 1
+          only_while: [DCGM_FI_DEV_XID_ERROR == 79, DCGM_FI_DEV_XID_ERRORS == 79]
+        - from: {sum: [DCGM_FI_DEV_ROW_REMAP_FAILED, DCGM_FI_DEV_ROW_REMAP_FAILURE]}
+          below: 1
+          only_while: [DCGM_FI_DEV_ROW_REMAP_FAILED > 0, DCGM_FI_DEV_ROW_REMAP_FAILURE > 0]
         - {from: DCGM_EXP_GPU_HEALTH_STATUS, below: 20}
-        - {from: DCGM_FI_DEV_ROW_REMAP_FAILURE, below: 1, note: This knows only of failed row remapping.}
 
   - name: nvidia_gpu_exporter
     detect: [nvidia_smi_gpu_info, nvidia_smi_last_collect_success, nvidia_smi_command_exit_code]
@@ -1272,6 +1364,8 @@ gpu_sources:
     labels: {index: index, uuid: uuid, model: name, slice: gpu_instance_id, slice_uuid: mig_uuid, slice_profile: profile, pid: pid}
     slice_units: [{model: "*A30", units: 4}, {model: "*RTX PRO 6000*", units: 4}, {model: "*", units: 7}]
     up: nvidia_smi_last_collect_success
+    # With MIG there may be no utilisation, and with unified memory no memory.
+    core: [gpu_utilization_ratio|gpu_memory_used_bytes]
     notes:
       - It lists processes only with --collect.compute-apps.
     absent:
@@ -1297,7 +1391,10 @@ gpu_sources:
         - {from: nvidia_smi_clocks_throttle_reasons_active, any_bit: 0x88, set_labels: {reason: hardware}}
       gpu_ecc_uncorrected_errors: nvidia_smi_ecc_errors_uncorrected_volatile_total
       gpu_last_xid: {from: {label: xid, of: nvidia_smi_xid_last_timestamp_seconds, latest: true}}
-      gpu_healthy: {from: {sum: [nvidia_smi_gpu_recovery_action, nvidia_smi_remapped_rows_failure]}, below: 1}
+      gpu_healthy:
+        - {from: 'nvidia_smi_xid_last_timestamp_seconds{xid="79"}', below: 1, only_while: 'nvidia_smi_xid_last_timestamp_seconds{xid="79"} > 0'}
+        - {from: nvidia_smi_remapped_rows_failure, below: 1, only_while: nvidia_smi_remapped_rows_failure > 0}
+        - {from: nvidia_smi_gpu_recovery_action, below: 1}
 
   # Its CSV is read as a page: the field power.draw is smi_power_draw.
   - name: nvidia-smi
@@ -1314,6 +1411,7 @@ gpu_sources:
         temperature.gpu, ecc.errors.uncorrected.volatile.total, mig.mode.current]
       - [index, uuid, name, utilization.gpu, memory.used, memory.total, power.draw, temperature.gpu]
     words: {"No": 0, "Yes": 1, None: 0, Reset: 1, GPU Reset: 1, Reboot: 2, Node Reboot: 2, Drain P2P: 3, Drain and Reset: 4}
+    core: [gpu_utilization_ratio|gpu_memory_used_bytes]
     notes:
       - It shows no MIG slices, and no utilisation while MIG is on.
     metrics:
@@ -1332,7 +1430,9 @@ gpu_sources:
         - {from: smi_clocks_throttle_reasons_active, any_bit: 0x60, set_labels: {reason: thermal}}
         - {from: smi_clocks_throttle_reasons_active, any_bit: 0x88, set_labels: {reason: hardware}}
       gpu_ecc_uncorrected_errors: smi_ecc_errors_uncorrected_volatile_total
-      gpu_healthy: {from: {sum: [smi_gpu_recovery_action, smi_remapped_rows_failure]}, below: 1}
+      gpu_healthy:
+        - {from: smi_remapped_rows_failure, below: 1, only_while: smi_remapped_rows_failure > 0}
+        - {from: smi_gpu_recovery_action, below: 1}
 
   - name: AMD
     detect: [gpu_gfx_activity, gpu_nodes_total, 'gpu_*{gpu_id!="", gpu_partition_id!=""}']
@@ -1349,6 +1449,7 @@ gpu_sources:
       pod: pod
       pid: kfd_process_id
     unsupported: [65535, 4294967295]
+    core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     notes:
       - A reading can be 15 s old.
       - The labels gpu_uuid, product_name and kfd_process_id are off by default. Without the second, the model is often a part number.
@@ -1375,6 +1476,7 @@ gpu_sources:
     labels: {index: [id, npuID], uuid: vdie_id, model: [model_name, name], namespace: namespace, pod: pod_name, pid: process_id}
     many_pods: not_displayed_for_multi_pod
     unsupported: [-1]
+    core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     notes:
       - Utilisation and power can be 5 s old, and memory 60 s.
     absent:
@@ -1399,15 +1501,17 @@ gpu_sources:
     detect: ["gpustack:worker_node_*", worker_node_gpu_info]
     labels: {index: gpu_index, model: gpu_name, host: worker_name}
     gpustack_order: true
-    notes:
-      - Where the worker cannot read a GPU, it gives 0 for utilisation, and 0 or the host's memory for memory.
+    core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     absent:
-      gpu_power_watts: &gpustack_power GPUStack has it after v2.2.3.
-      gpu_power_limit_watts: *gpustack_power
+      gpu_power_watts: GPUStack has it after v2.2.3.
+      gpu_power_limit_watts: GPUStack tells only the default limit, and not the one in force.
+    # It gives zeros for a GPU that it cannot read.
     metrics:
-      gpu_utilization_ratio: {from: gpustack:worker_node_gpu_utilization_rate, scale: 0.01}
-      gpu_memory_used_bytes: gpustack:worker_node_gram_used_bytes
+      gpu_utilization_ratio:
+        from: gpustack:worker_node_gpu_utilization_rate
+        scale: 0.01
+        not_while: &gpustack_unread gpustack:worker_node_gram_total_bytes == 0
+      gpu_memory_used_bytes: {from: gpustack:worker_node_gram_used_bytes, not_while: *gpustack_unread}
       gpu_memory_total_bytes: gpustack:worker_node_gram_total_bytes
-      gpu_power_watts: gpustack:worker_node_gpu_power_used_watts
-      gpu_power_limit_watts: {from: gpustack:worker_node_gpu_power_limit_watts, note: "The default limit, and not the one in force."}
-      gpu_temperature_celsius: gpustack:worker_node_gpu_temperature_celsius
+      gpu_power_watts: {from: gpustack:worker_node_gpu_power_used_watts, not_while: *gpustack_unread}
+      gpu_temperature_celsius: {from: gpustack:worker_node_gpu_temperature_celsius, not_while: *gpustack_unread}

@@ -65,7 +65,7 @@ func (b *benchmark) startExporter() *process {
 
 func (b *benchmark) startExporterWith(config string) *process {
 	check(os.WriteFile(b.path("config.yml"), []byte(config), 0o600))
-	return start("exporter", b.path("exporter"), "--config.file", b.path("config.yml"), "--metrics.align-buckets", "--web.listen-address=127.0.0.1:0")
+	return start("exporter", b.path("exporter"), "--config.file", b.path("config.yml"), "--web.listen-address=127.0.0.1:0")
 }
 
 func readAddresses(dir string) []string {

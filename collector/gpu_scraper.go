@@ -114,6 +114,9 @@ func (s *gpuScraper) record(next func() *gpuResult) {
 	case r == nil || s.collector.lifetime.Err() != nil:
 	case r.failure == nil && !wasUp:
 		logger.Info("GPU source is up", "gpu_source", r.source, "gpus", len(r.inventory().GPUs))
+		for _, warning := range r.mapped.Warnings() {
+			logger.Warn("GPU source's readings are incomplete", "advice", warning)
+		}
 	case r.failure != nil && (!wasDown || earlier.failure.Reason != r.failure.Reason):
 		logger.Warn("GPU source is down", "reason", r.failure.Reason.String(), "err", r.failure.Cause, "advice", r.failure.Advice)
 	}

@@ -25,7 +25,7 @@ type GPUStatus struct {
 	Seconds    float64   `json:"last_scrape_duration_seconds,omitempty"`
 	Error      string    `json:"error,omitempty"`
 	Advice     string    `json:"advice,omitempty"`
-	// Warnings are sentences about what costs a holder its share, while the source is up.
+	// Warnings are sentences about what costs a holder its share or a GPU its readings, while the source is up.
 	Warnings []string `json:"warnings,omitempty"`
 	// Devices are the physical GPUs, in order of index. A source that is down has none.
 	Devices []gpu.Device `json:"devices,omitempty"`
@@ -35,6 +35,9 @@ type GPUStatus struct {
 	Shares   []sample.Sample `json:"-"`
 	// History is empty unless the source is up.
 	History history.GPUs `json:"-"`
+
+	// missing names the core families that the source lacks.
+	missing []string
 }
 
 // GPUStatus reports the last request to the GPU source, or nil if there is no source. It scrapes nothing.
@@ -67,6 +70,7 @@ func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {
 	if status.History = r.history; len(a.devices) == 0 {
 		status.Warnings = append(slices.Clip(status.Warnings), "The source lists no GPU. See its log, and the kernel's.")
 	}
+	status.missing, status.Warnings = r.mapped.MissingCore(), slices.Concat(status.Warnings, r.mapped.Warnings())
 	if r.processesError != nil {
 		status.Warnings = append(slices.Clip(status.Warnings), "nvidia-smi did not list the GPUs' processes: "+r.processesError.Error())
 	}
@@ -131,10 +135,16 @@ var gpuSourceUp = &sample.Series{Family: &sample.Family{
 	Name: "inference_exporter_gpu_source_up", Type: page.Gauge, Help: "Whether the source of GPU readings answered this scrape.",
 }}
 
+var gpuMissingFamily = &sample.Family{
+	Name: "inference_exporter_gpu_source_missing_family", Type: page.Gauge,
+	Help: "A core family that the source gives for none of its GPUs, as after a release that renamed it.",
+}
+
 // samples is the source's part of the unified page.
 func (s *GPUStatus) samples() [][]sample.Sample {
 	if s == nil {
 		return nil
 	}
-	return [][]sample.Sample{s.Readings, s.Shares, {{Series: gpuSourceUp, Value: oneIf(s.State == Up)}}}
+	missing := missingSamples(gpuMissingFamily, page.Labels{}.With(naming.SourceLabel, s.Source), s.missing)
+	return [][]sample.Sample{s.Readings, s.Shares, missing, {{Series: gpuSourceUp, Value: oneIf(s.State == Up)}}}
 }

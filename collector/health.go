@@ -20,6 +20,7 @@ var (
 	restartsFamily = healthFamily("restarts_total", page.Counter, "Restarts of the engine that the exporter has noticed.")
 	droppedFamily  = healthFamily("dropped_samples", page.Gauge, "Samples of the engine that this scrape left out.")
 	mappedFamily   = healthFamily("mapped_families", page.Gauge, "Unified families that the engine filled in this scrape.")
+	missingFamily  = healthFamily("missing_family", page.Gauge, "A core family that the engine lacks though it has had work, as after a release that renamed it.")
 	infoFamily     = healthFamily("info", page.Gauge, "The target's runtime and version, and how they and the target were found.")
 )
 
@@ -97,14 +98,23 @@ func (h *healthSeries) samples(r *result, t Target) []sample.Sample {
 		return samples
 	}
 	add(h.sleeping, oneIf(r.state == Sleeping))
-	// With no page, no family is expected, and a 0 would raise the alert for a page that is not understood.
-	if r.hasPage() || r.mapped.Families > 0 {
+	// Where no family is expected, a 0 would raise the alert for a page that is not understood.
+	if r.nothingMapped() || r.mapped.Families > 0 {
 		add(h.mapped, float64(r.mapped.Families))
 	}
+	samples = append(samples, missingSamples(missingFamily, h.labels, r.mapped.MissingCore())...)
 	if r.hasPage() {
 		for i, count := range r.dropped() {
 			add(h.dropped[i], float64(count))
 		}
+	}
+	return samples
+}
+
+func missingSamples(family *sample.Family, labels page.Labels, missing []string) (samples []sample.Sample) {
+	for _, name := range missing {
+		series := &sample.Series{Family: family, Labels: sample.NewLabels(page.Labels{}.With(naming.FamilyLabel, name).Including(labels))}
+		samples = append(samples, sample.Sample{Series: series, Value: 1})
 	}
 	return samples
 }

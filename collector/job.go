@@ -51,7 +51,7 @@ func (j *scrapeJob) run(ctx context.Context) *fetch.Failure {
 	if failure != nil {
 		return failure
 	}
-	if r.readings = history.Read(r.mapped.Samples, r.mapped.TokensSoFar()); fetched.Asleep || r.mapped.AllAsleep() {
+	if r.readings = history.Read(r.mapped.Samples, r.mapped.ForHistory()); fetched.Asleep || r.mapped.AllAsleep() {
 		r.state = Sleeping
 	}
 	return nil

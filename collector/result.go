@@ -22,6 +22,8 @@ type result struct {
 	// late is set if a scraper gave up before the engine had answered.
 	late, isFirstLate bool
 	restarted         bool
+	// newWarnings have not been logged yet.
+	newWarnings []string
 	// runtime is the last one known, for a target that is down.
 	runtime                *mapping.Runtime
 	version, versionSource string
@@ -67,7 +69,9 @@ func (r *result) samples() []sample.Sample {
 // hasPage is false for an engine that is down, was not woken, or has no metrics page.
 func (r *result) hasPage() bool { return r.mapped.Page().Shape != nil }
 
-func (r *result) nothingMapped() bool { return r.hasPage() && r.mapped.Families == 0 }
+func (r *result) nothingMapped() bool {
+	return r.hasPage() && r.mapped.Families == 0 && !r.mapped.IsFollower()
+}
 
 // summary is what must differ for a result to be worth a line in the log.
 type summary struct {

@@ -16,7 +16,7 @@ const llamaPage = "llamacpp:requests_processing 3\n"
 func TestThePathIsSearchedOnce(t *testing.T) {
 	for _, test := range []struct{ name, runtime, path, page, first, later string }{
 		{"vLLM", "", "/metrics", busyPage, "/props /prometheus/metrics /metrics", "/metrics"},
-		{"TensorRT-LLM", "", "/prometheus/metrics", "trtllm_num_requests_running 3", "/props /prometheus/metrics", "/prometheus/metrics"},
+		{"TensorRT-LLM", "", "/prometheus/metrics", "trtllm_num_scheduled_requests 3", "/props /prometheus/metrics", "/prometheus/metrics"},
 		{"NIM", "", "/v1/metrics", "num_requests_running 3\nnum_request_max 9", "/props /prometheus/metrics /metrics /v1/metrics", "/v1/metrics"},
 		{"a given runtime", "nim", "/v1/metrics", "num_requests_running 3", "/v1/metrics", "/v1/metrics"},
 		{"a name that no mapping bears", "my-backend", "/metrics", busyPage, "/props /prometheus/metrics /metrics", "/metrics"},
@@ -41,7 +41,7 @@ func TestAnIdlePageIsLookedAtAgain(t *testing.T) {
 	page := f.scrape()
 	check(t, page.Select(up).Is(1), page.Select("inference_exporter_target_mapped_families").Is(0), page.Select(info, "runtime=").Is(1))
 	f.requireLogged("none of its metrics are mapped", 1)
-	engine.Serve("/prometheus/metrics", "trtllm_num_requests_running 3")
+	engine.Serve("/prometheus/metrics", "trtllm_num_scheduled_requests 3")
 	check(t, f.scrape().Select(running, "runtime=TensorRT-LLM").Is(3))
 	requireAsked(t, engine, "/props /prometheus/metrics /prometheus/metrics")
 }
@@ -57,7 +57,7 @@ func TestJSONRecordsAreNotConsumedOnEveryScrape(t *testing.T) {
 
 func TestJSONRecordsAreNotConsumedAfterTheMetricsWereTurnedOff(t *testing.T) {
 	engine := testbed.StartEngine(t, "[]", "")
-	engine.Serve("/prometheus/metrics", "trtllm_num_requests_running 3")
+	engine.Serve("/prometheus/metrics", "trtllm_num_scheduled_requests 3")
 	f := start(t, at(t, "a", engine.URL, trusted))
 	check(t, f.scrape().Select(running).Is(3))
 	engine.Handle("/prometheus/metrics", nil)

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/url"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,6 +54,8 @@ type scraper struct {
 	quietUntil time.Time
 	quietPause backoff.Backoff
 	warnedLate bool
+	// warnings are those of the last page.
+	warnings []string
 }
 
 // counts are what a target's counters show.
@@ -181,6 +184,11 @@ func (s *scraper) conclude(found result, request *slot.Request) *result {
 	if model := r.mapped.Model(); model != "" || r.state == Up {
 		s.model = model
 	}
+	if r.hasPage() {
+		logged := s.warnings
+		s.warnings = r.mapped.Warnings()
+		r.newWarnings = slices.DeleteFunc(slices.Clone(s.warnings), func(text string) bool { return slices.Contains(logged, text) })
+	}
 	s.hasServed = s.hasServed || r.mapped != nil
 	if r.late && r.state != Down && !s.warnedLate {
 		r.isFirstLate, s.warnedLate = true, true
@@ -249,6 +257,9 @@ func (s *scraper) failed(failure *fetch.Failure, runtime *mapping.Runtime) *resu
 func (s *scraper) logChanges(earlier, r *result) {
 	if r.isFirstLate {
 		s.logger.Warn("Target answered after a scraper had given up, and was down on that scraper's page", "took", r.duration, "advice", lateAdvice)
+	}
+	for _, warning := range r.newWarnings {
+		s.logger.Warn("Target's numbers are incomplete", "advice", warning)
 	}
 	if r.restarted {
 		s.logger.Info("Target has restarted")

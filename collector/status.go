@@ -48,6 +48,8 @@ type Status struct {
 	Reason string `json:"reason,omitempty"`
 	Error  string `json:"error,omitempty"`
 	Advice string `json:"advice,omitempty"`
+	// Warnings are sentences about numbers that the engine could give, and does not.
+	Warnings []string `json:"warnings,omitempty"`
 
 	// History ends with this scrape. It is nil for a target that is pending, or that the scraper did not wait for.
 	History *history.Target `json:"-"`
@@ -88,7 +90,7 @@ func (s *scraper) statusAfter(r *result) Status {
 	if r.failure != nil {
 		status.Reason, status.Error = r.failure.Reason.String(), r.failure.Cause
 	} else {
-		status.Families, status.NothingMapped = r.mapped.Families, r.nothingMapped()
+		status.Families, status.NothingMapped, status.Warnings = r.mapped.Families, r.nothingMapped(), r.mapped.Warnings()
 	}
 	return status
 }

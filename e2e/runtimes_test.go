@@ -36,18 +36,18 @@ func TestPrometheusTakesEveryCapturedPageAtOnce(t *testing.T) {
 		args = append(args, "--target", filepath.Base(path)+"="+testbed.StartEngine(t, testbed.ReadFile(t, path), "0.10.2").URL)
 	}
 	exporter := testbed.StartExporter(t, args...)
-	address := testbed.StartExporter(t, append(args, "--metrics.align-buckets")...).Address
+	address := testbed.StartExporter(t, append(args, "--no-metrics.align-buckets")...).Address
 	prometheus := testbed.StartPrometheus(t, fmt.Sprintf(`
 global: {scrape_interval: 4s, scrape_timeout: 4s}
 scrape_configs:
   - {job_name: unified, static_configs: [{targets: [%[1]q]}]}
   - {job_name: raw, metrics_path: /metrics/raw, static_configs: [{targets: [%[1]q]}]}
-  - {job_name: aligned, static_configs: [{targets: [%[2]q]}]}`, exporter.Address, address))
+  - {job_name: unaligned, static_configs: [{targets: [%[2]q]}]}`, exporter.Address, address))
 
 	prometheus.Await(t, `sum(inference_exporter_target_up{job="unified"})`, float64(len(paths)))
 	prometheus.Await(t, `count(count by (model_instance_name) ({job="raw",model_instance_name!=""}))`, float64(len(paths)))
 	prometheus.Await(t, "count(sum_over_time(up[1m]) >= 2)", 3)
-	for _, job := range []string{"unified", "raw", "aligned"} {
+	for _, job := range []string{"unified", "raw", "unaligned"} {
 		// A repeated series would be scraped but not stored.
 		prometheus.Await(t, fmt.Sprintf(`count({job=%[1]q,__name__!~"up|scrape_.+"}) - sum(scrape_samples_scraped{job=%[1]q})`, job), 0)
 	}
@@ -76,7 +76,7 @@ func TestAlignedBucketsMergeAcrossRuntimes(t *testing.T) {
 	}
 	vllm := serve("vllm:time_to_first_token_seconds", .001, .005, .01, .02, .04, .06, .08, .1, .25, .5, .75, 1, 2.5, 5, 7.5, 10, 20, 40, 80, 160, 640, 2560)
 	sglang := serve("sglang:time_to_first_token_seconds", .1, .2, .4, .6, .8, 1, 2, 4, 6, 8, 10, 20, 40, 60, 80, 100, 200, 400)
-	native, aligned := testbed.StartExporter(t, vllm, sglang), testbed.StartExporter(t, vllm, sglang, "--metrics.align-buckets")
+	native, aligned := testbed.StartExporter(t, vllm, sglang, "--no-metrics.align-buckets"), testbed.StartExporter(t, vllm, sglang)
 	prometheus := testbed.StartPrometheus(t, testbed.ScrapeConfig(aligned.Address, "/metrics")+
 		fmt.Sprintf("  - {job_name: native, static_configs: [{targets: [%q]}]}\n", native.Address))
 	prometheus.Await(t, "sum(gpustack:time_to_first_token_seconds_count)", 4*requests)
@@ -105,7 +105,7 @@ func TestAlignedBucketsAsNativeHistogramsNeverReset(t *testing.T) {
 		count := already + scrapes.Add(1)
 		fmt.Fprintf(w, "%[1]s_bucket{le=\"0.1\"} %[2]d\n%[1]s_bucket{le=\"+Inf\"} %[2]d\n%[1]s_sum %[2]d\n%[1]s_count %[2]d\n", name, count)
 	})
-	exporter := testbed.StartExporter(t, "--target", engine.URL, "--metrics.align-buckets")
+	exporter := testbed.StartExporter(t, "--target", engine.URL)
 	prometheus := testbed.StartPrometheus3(t, fmt.Sprintf(`
 global: {scrape_interval: 200ms, convert_classic_histograms_to_nhcb: true}
 scrape_configs: [{job_name: native, static_configs: [{targets: [%q]}]}]`, exporter.Address))

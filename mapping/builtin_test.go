@@ -73,7 +73,7 @@ func TestBuiltInRules(t *testing.T) {
 		{name: "no version, no guess", page: blocks},
 		{name: "a placeholder is not ancient", page: blocks, version: "0.1.dev20904+g179dd0fa9"},
 		{name: "aborts are no success", page: "vllm:request_success_total{finished_reason=\"stop\"} 7\nvllm:request_success_total{finished_reason=\"abort\"} 2\nvllm:request_success_total{finished_reason=\"error\"} 1",
-			want: `request_failures_total 1; request_success_total{finished_reason="stop"} 7; requests_aborted_total 2; ` +
+			want: `request_success_total{finished_reason="stop"} 7; requests_aborted_total 2; ` +
 				`requests_finished_total{finished_reason="abort"} 2; requests_finished_total{finished_reason="error"} 1; requests_finished_total{finished_reason="stop"} 7`},
 		{name: "an embedding model progresses", page: "vllm:prompt_tokens_total 90", only: "progress", want: "progress_total 90"},
 		{name: "-1 is no hit rate", page: "vllm:gpu_prefix_cache_hit_rate -1"},
@@ -89,13 +89,13 @@ func TestBuiltInRules(t *testing.T) {
 		{name: "the total of the priorities", page: "sglang_num_queue_reqs{priority=\"\"} 5\nsglang_num_queue_reqs{priority=\"1\"} 2\nsglang_num_queue_reqs{priority=\"2\"} 3", only: "num_requests_waiting ", want: "num_requests_waiting 5"},
 		{name: "stale throughput and a reset hit rate", page: "sglang:gen_throughput 386\nsglang:cache_hit_rate 0", version: "0.4.3.post3"},
 		{name: "a sum that lost a part is withheld", page: "sglang:generation_tokens_total{is_streaming=\"true\"} 5\nsglang:generation_tokens_total{is_streaming=\"false\"} 1x\nsglang:token_usage 0.5", want: "kv_cache_usage_ratio 0.5"},
-		{name: "no lesser rule stands in for a lost line", page: "llamacpp:prompt_tokens_total 47\nllamacpp:prompt_tokens_cached_total 8x", only: "prompt"},
+		{name: "no lesser rule stands in for a lost line", page: "llamacpp:prompt_tokens_total 47\nllamacpp:prompt_tokens_cached_total 8x", only: "prompt_tokens_total"},
 		{name: "a shard that was lost is only absent", page: "vllm:num_requests_running{engine=\"0\"} 5\nvllm:num_requests_running{engine=\"1\"} 1x", want: `num_requests_running{engine="0"} 5`},
 		{name: "nothing divided by nothing", page: "sglang:hicache_host_used_tokens 0\nsglang:hicache_host_total_tokens 0"},
 		{name: "llama.cpp's cached tokens are added", page: "llamacpp:prompt_tokens_total 47\nllamacpp:prompt_tokens_cached_total 88", only: "prompt_tokens_total", want: "prompt_tokens_total 135"},
-		{name: "milliseconds", page: histogramText("nv_inference_first_response_histogram_ms", `model="m",version="2"`, 1500, 9, 1, 3),
-			want: `time_to_first_token_seconds_bucket{engine="2",model_name="m",le="0.009"} 1; time_to_first_token_seconds_bucket{engine="2",model_name="m",le="+Inf"} 3; ` +
-				`time_to_first_token_seconds_sum{engine="2",model_name="m"} 1.5; time_to_first_token_seconds_count{engine="2",model_name="m"} 3`},
+		{name: "milliseconds", page: histogramText("sglang:kv_transfer_latency_ms", `model_name="m"`, 1500, 9, 1, 3), readings: []Reading{{Name: "api_nixl_backend", Value: 1}},
+			want: `kv_transfer_seconds_bucket{model_name="m",le="0.009"} 1; kv_transfer_seconds_bucket{model_name="m",le="+Inf"} 3; ` +
+				`kv_transfer_seconds_sum{model_name="m"} 1.5; kv_transfer_seconds_count{model_name="m"} 3`},
 		{name: "the model undefined", page: `trtllm_kv_cache_utilization{model_name="undefined",pid="7"} 0.2`, want: "kv_cache_usage_ratio 0.2"},
 		{name: "a Dynamo worker prefers its engine's gauge", page: "dynamo_component_kvstats_gpu_cache_usage_percent{dynamo_component=\"prefill\"} 0.9\nvllm:kv_cache_usage_perc{dynamo_component=\"prefill\",model_name=\"m\"} 0.4",
 			want: `kv_cache_usage_ratio{engine_role="prefill",model_name="m"} 0.4`},

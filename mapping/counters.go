@@ -61,6 +61,9 @@ func (l *laterPage) successor(in input) *page.Series {
 
 // eachCount visits the series of the engine's page that a counter or a histogram adds up.
 func (o *output) eachCount(visit func(input)) {
+	for i := range o.summands {
+		o.summands[i].eachCount(visit)
+	}
 	var parts [][]input
 	if o.histogram != nil {
 		parts = o.histogram.inputs

@@ -17,7 +17,12 @@ type output struct {
 	// onPage is set if the source is the engine's page, and not a JSON route beside it.
 	onPage bool
 
-	// One of terms, histogram, summary and setting is set.
+	// guard, if not nil, withholds the series on some scrapes. The fallbacks are then tried in order, as they are for an impossible value.
+	guard     *guard
+	fallbacks []output
+
+	// One of terms, summands, histogram, summary and setting is set.
+	summands  []output
 	terms     []term
 	histogram *histogramFold
 	// alignment is set if the histogram is served on other bounds than the engine's.
@@ -33,7 +38,14 @@ func (o *output) memory() int64 {
 	for _, copies := range o.parts() {
 		bytes += perInput * len(copies)
 	}
-	return int64(bytes)
+	if o.guard != nil {
+		bytes += 2 * perInput * (1 + len(o.guard.onlyWhile) + len(o.guard.notWhile))
+	}
+	total := int64(bytes)
+	for _, other := range slices.Concat(o.summands, o.fallbacks) {
+		total += other.memory()
+	}
+	return total
 }
 
 // parts lists the page's series that the output reads, with the copies of each together.
@@ -51,12 +63,44 @@ func (o *output) parts() [][]input {
 // usualBuckets is how many fit on the stack while a histogram is aligned.
 const usualBuckets = 64
 
-// evaluate reports false for a series that has no true value. It overwrites points, which has room for one at each bound.
+// choose returns the output or the fallback that gives the series on this scrape, or nil if it is withheld.
+func (o *output) choose(values []float64) *output {
+	for i := range o.summands {
+		if o.summands[i].choose(values) == nil {
+			return nil
+		}
+	}
+	var chosen *output
+	if o.guard.allows(values) && (o.histogram == nil || o.histogram.knowsZeros(values)) {
+		chosen = o
+	}
+	for i := range o.fallbacks {
+		if chosen != nil && chosen.family.admits(chosen.compute(values)) {
+			break
+		}
+		if o.fallbacks[i].guard.allows(values) {
+			chosen = &o.fallbacks[i]
+		}
+	}
+	return chosen
+}
+
+// evaluate is for an output that was chosen.
+// It reports false for a series that has no true value. It overwrites points, which has room for one at each bound.
 func (o *output) evaluate(values []float64, points []float64) (s sample.Sample, valid bool) {
 	s = sample.Sample{Series: o.series, Points: points}
 	switch {
 	case o.setting != nil:
-		s.Value, valid = o.setting.evaluate(values)
+		s.Value, valid = o.setting.evaluate(o.family, values)
+	case o.summands != nil:
+		for i := range o.summands {
+			part, valid := o.summands[i].choose(values).evaluate(values, nil)
+			if !valid {
+				return s, false
+			}
+			s.Value += part.Value
+		}
+		valid = isFinite(s.Value)
 	case o.alignment != nil:
 		native := slices.Grow(make([]float64, 0, usualBuckets), len(o.histogram.bounds))[:len(o.histogram.bounds)]
 		s.Count, s.Value, valid = o.histogram.evaluate(values, native)
@@ -71,7 +115,7 @@ func (o *output) evaluate(values []float64, points []float64) (s sample.Sample, 
 		valid = page.IsCount(s.Count)
 	case o.family.kind == page.Counter:
 		s.Value = o.compute(values)
-		valid = isFinite(s.Value) && s.Value >= 0
+		valid = o.family.admits(s.Value) && s.Value >= 0
 	default:
 		s.Value = o.compute(values)
 		valid = o.family.admits(s.Value)
@@ -116,7 +160,7 @@ func (r *rule) test(value float64) float64 {
 	return 0
 }
 
-// admits reports whether a gauge of the family can truly have this value.
+// admits reports whether a series of the family can truly have this value.
 func (f *family) admits(value float64) bool {
 	return isFinite(value) && (f.minimum == nil || value >= *f.minimum) && (f.maximum == nil || value <= *f.maximum)
 }

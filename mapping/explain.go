@@ -25,20 +25,25 @@ const (
 	OtherVersion Absence = "other_version"
 	NeedsVersion Absence = "needs_version"
 	Damaged      Absence = "damaged"
+	// Withheld is for a number that would not mean what the family says.
+	Withheld Absence = "withheld"
+	// NotOwned is for a number that another server counts too.
+	NotOwned Absence = "not_owned"
 	// NotConfigured is for a family that only the exporter's config can turn on.
 	NotConfigured Absence = "not_configured"
 )
 
 // closeness orders the absences by how near a rule came to filling its family.
-var closeness = []Absence{NoRuntime, NoRule, NotOnPage, WrongType, OtherVersion, NeedsVersion, Damaged}
+var closeness = []Absence{NoRuntime, NoRule, NotOnPage, WrongType, OtherVersion, NeedsVersion, Withheld, Damaged}
 
 // Explanation is how one page was mapped.
 type Explanation struct {
 	Families []FamilyExplanation `json:"families"`
 	// EngineFamilies are the page's own, in order of name.
 	EngineFamilies []EngineFamily `json:"engine_families"`
-	// Notes say what no rule can correct for this runtime.
-	Notes []string `json:"notes,omitempty"`
+	// Notes say how the runtime counts.
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // EngineFamily is a family as the engine serves it.
@@ -84,51 +89,64 @@ type SeriesExplanation struct {
 // Explain tells which rule fed each sample, and why the other families are absent.
 func (m *Mapped) Explain() Explanation {
 	// The reasons are not worth keeping with every plan, so the planner runs again for them.
-	planned := m.plan.set.runPlanner(m.plan.shape, m.plan.engine)
+	planner := m.plan.set.runPlanner(m.plan.shape, m.plan.engine)
 	type feed struct {
 		family *family
 		rule   *rule
 	}
-	served, hasOutput, fed := map[*family][]SeriesExplanation{}, map[*family]bool{}, map[*rule]bool{}
+	served, isInvalid, fed := map[*family][]SeriesExplanation{}, map[*family]bool{}, map[*rule]bool{}
+	objections := map[*family]string{}
 	seriesOf, leftOut := map[feed]int{}, map[*family]int{}
 	remaining := m.Samples
-	for _, o := range m.plan.outputs {
-		hasOutput[o.family], fed[o.rule] = true, true
+	for _, planned := range m.plan.outputs {
+		o := planned.choose(m.values)
+		if o == nil {
+			objections[planned.family] = planned.objection(m.values)
+			continue
+		}
+		o.noteRules(fed)
 		if len(remaining) == 0 || remaining[0].Series != o.series {
+			isInvalid[o.family] = true
 			continue
 		}
 		if seriesOf[feed{o.family, o.rule}]++; seriesOf[feed{o.family, o.rule}] <= maxExplainedSeries {
-			served[o.family] = append(served[o.family], o.explain(remaining[0], planned.Labels))
+			served[o.family] = append(served[o.family], o.explain(remaining[0], planner.Labels))
 		} else {
 			leftOut[o.family]++
 		}
 		remaining = remaining[1:]
 	}
-	explanation := Explanation{EngineFamilies: explainEngineFamilies(m.page.Shape, planned.familiesReadBy(fed))}
+	explanation := Explanation{Warnings: m.Warnings(), EngineFamilies: explainEngineFamilies(m.page.Shape, planner.familiesReadBy(fed))}
 	if m.Runtime != nil {
 		explanation.Notes = m.Runtime.Notes
 	}
-	if m.Runtime != nil && m.Runtime.Enable != "" && m.Families == 0 {
+	if m.Runtime != nil && m.Runtime.Enable != "" && m.Families == 0 && !m.IsFollower() {
 		hint := "Nothing on this page is mapped. Check that its metrics are on: " + m.Runtime.Enable + "."
 		explanation.Notes = slices.Concat([]string{hint}, explanation.Notes)
 	}
-	for _, addon := range planned.addons {
+	for _, addon := range planner.addons {
 		explanation.Notes = slices.Concat(explanation.Notes, addon.Notes)
 	}
 	for _, f := range m.plan.set.families {
 		e := FamilyExplanation{Key: f.key, Name: f.served.Name, Type: string(f.kind), Series: served[f], MoreSeries: leftOut[f]}
 		switch {
 		case e.Series != nil:
-		case hasOutput[f]:
-			e.Absent, e.Details = Damaged, []string{"the engine's values are not finite, too low or contradict each other"}
+		case isInvalid[f] && isObjective(f.key):
+			e.Absent, e.Details = Withheld, []string{"its histogram is not served on this scrape"}
+		case isInvalid[f]:
+			e.Absent, e.Details = Damaged, []string{"its values are not finite, are impossible or contradict each other"}
+		case objections[f] != "":
+			e.Absent, e.Details, e.Advice = Withheld, []string{objections[f]}, m.Runtime.whyAbsent[f.key]
+		case planner.whereGivenUp(f) != "":
+			e.Absent, e.Details = NotOwned, []string{planner.whereGivenUp(f)}
 		case m.Runtime == nil:
 			e.Absent = NoRuntime
 		case m.plan.gpus != nil && whyNotConfigured[f.key] != "":
 			e.Absent, e.Details = NotConfigured, []string{whyNotConfigured[f.key]}
 		case isObjective(f.key):
-			e.Absent, e.Details = NotConfigured, []string{"it needs an objective for the model, and an engine's histogram with a bound at or over it"}
+			e.Absent, e.Details = NotConfigured, []string{"it needs an objective for the model, and an engine's histogram whose buckets give this number"}
 		default:
-			e.Absent, e.Details = closest(planned.attempts[f])
+			e.Absent, e.Details = closest(planner.attempts[f])
 			if e.Absent != Damaged {
 				e.Advice = m.Runtime.whyAbsent[f.key]
 			}
@@ -136,6 +154,39 @@ func (m *Mapped) Explain() Explanation {
 		explanation.Families = append(explanation.Families, e)
 	}
 	return explanation
+}
+
+// objection says why an output is withheld on this scrape.
+func (o *output) objection(values []float64) string {
+	for i := range o.summands {
+		if o.summands[i].choose(values) == nil {
+			return o.summands[i].objection(values)
+		}
+	}
+	if !o.guard.allows(values) {
+		return o.guard.objection(o.rule, values)
+	}
+	return "its two histograms have counted different requests, so its false zeros cannot be taken out"
+}
+
+// noteRules marks the rules that feed the output.
+func (o *output) noteRules(fed map[*rule]bool) {
+	fed[o.rule] = true
+	for i := range o.summands {
+		o.summands[i].noteRules(fed)
+	}
+}
+
+// whereGivenUp is empty unless the server does not own the family's numbers.
+func (p *planner) whereGivenUp(f *family) (text string) {
+	for _, given := range p.givenUp {
+		if given.family == f && given.movedTo != nil {
+			return given.why + ", so it is in " + given.movedTo.served.Name
+		} else if given.family == f {
+			text = given.why + ", so it is only on the raw page"
+		}
+	}
+	return text
 }
 
 func (p *planner) familiesReadBy(rules map[*rule]bool) map[*page.Family]bool {
@@ -191,6 +242,11 @@ func (o *output) explain(s sample.Sample, common page.Labels) SeriesExplanation 
 		e.Rule = o.setting.origin
 	} else {
 		e.Rule, e.Place, e.Note = o.rule.String(), o.rule.at.Place(), o.rule.note
+	}
+	for _, summand := range o.summands {
+		if summand.rule != o.rule {
+			e.Rule += " plus " + summand.rule.String()
+		}
 	}
 	for _, label := range s.Series.Labels.Labels {
 		if common.Get(label.Name) != label.Value {

@@ -8,7 +8,6 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
-	"github.com/inference-exporter/inference_exporter/mapping/selector"
 )
 
 // GPUInput is one page of a GPU source. Only Page is required.
@@ -82,7 +81,7 @@ func (p *planner) planGPUs(shape *page.Shape, families []*family) {
 	traits := p.Runtime.gpu
 	p.gpus = &gpuPlan{Rows: gpupage.NewRows(shape, traits), traits: traits}
 	if traits.Up != nil {
-		p.gpus.up = p.match(operand{selectors: []selector.Selector{*traits.Up}}, page.Gauge).series
+		p.gpus.up = p.matchAny(*traits.Up).series
 	}
 	for _, f := range families {
 		switch f.key {

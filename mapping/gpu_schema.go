@@ -52,7 +52,8 @@ func newGPUFamilies() []*family {
 		return &family{key: key, kind: page.Gauge, scope: scope, minimum: minimum, maximum: maximum, help: help}
 	}
 	ratio := func(key, help string) *family { return gauge(key, gpuAndSlices, zero, one, help) }
-	const hottest = 200.0
+	// A running GPU is never at 0 W or 0 degrees. Sources say that, or a huge code, for a sensor that they cannot read.
+	aboveZero, hottest, mostWatts, mostBytes := new(0.001), new(200.0), new(10_000.0), new(float64(1<<43))
 	return []*family{
 		gauge(GPUInfo, notRead, nil, nil, "A GPU or a slice of one, with its vendor, gpu_model, host, source and slice_profile."),
 		gauge(GPUPrice, notRead, nil, nil, "What an hour of the whole GPU costs, from gpus.price_per_hour."),
@@ -61,19 +62,19 @@ func newGPUFamilies() []*family {
 		ratio("gpu_tensor_active_ratio", "Share of time in which the tensor cores had work."),
 		ratio("gpu_memory_busy_ratio", "Share of time in which memory was read or written."),
 		ratio("gpu_memory_bandwidth_ratio", "Share of the memory bandwidth in use."),
-		gauge(GPUMemoryUsed, gpuElseSlices, zero, nil, "Memory in use, of the GPU or else of each slice."),
-		gauge(GPUMemoryTotal, gpuElseSlices, one, nil, "All memory, of the GPU or else of each slice."),
-		gauge(GPUPower, wholeGPU, zero, nil, "Power that the whole GPU draws."),
-		gauge("gpu_power_limit_watts", wholeGPU, one, nil, "The most power that the GPU may draw."),
-		{key: "gpu_energy_joules", kind: page.Counter, scope: wholeGPU, help: "Energy that the whole GPU has used, by its own counter."},
-		gauge(GPUTemperature, wholeGPU, nil, new(hottest), "The GPU's temperature."),
+		gauge(GPUMemoryUsed, gpuElseSlices, zero, mostBytes, "Memory in use, of the GPU or else of each slice."),
+		gauge(GPUMemoryTotal, gpuElseSlices, one, mostBytes, "All memory, of the GPU or else of each slice."),
+		gauge(GPUPower, wholeGPU, aboveZero, mostWatts, "Power that the whole GPU draws."),
+		gauge("gpu_power_limit_watts", wholeGPU, one, mostWatts, "The most power that the GPU may draw."),
+		{key: "gpu_energy_joules", kind: page.Counter, scope: wholeGPU, minimum: aboveZero, help: "Energy that the whole GPU has used, by its own counter."},
+		gauge(GPUTemperature, wholeGPU, aboveZero, hottest, "The GPU's temperature."),
 		{
 			key: GPUThrottled, kind: page.Gauge, scope: wholeGPU, labels: []string{naming.ReasonLabel},
 			help: "Whether the GPU is slowed down for this reason: power, thermal or hardware.",
 		},
 		{key: GPUECCErrors, kind: page.Counter, scope: wholeGPU, help: "Uncorrected memory errors since the driver was loaded."},
 		gauge(GPULastXid, wholeGPU, zero, nil, "The code of the driver's last Xid error, which stays after a recovery, or 0."),
-		gauge(GPUHealthy, wholeGPU, zero, one, "Whether the source takes the GPU for healthy."),
+		gauge(GPUHealthy, wholeGPU, zero, one, "0 for a fault that the source reports, and 1 if its check of the GPU's health passes."),
 		gauge(GPUShare, notRead, nil, nil, "The part of a physical GPU that an instance holds. The shares of one GPU add up to at most 1."),
 	}
 }

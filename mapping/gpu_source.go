@@ -16,7 +16,7 @@ func (s *Set) applyGPUSource(source *Runtime, at yamlfile.Node) error {
 		sharedKeys `yaml:",inline"`
 		Traits     gpupage.Traits `yaml:",inline"`
 	}{sharedKeys: source.sharedKeys, Traits: *cmp.Or(source.gpu, &gpupage.Traits{})}
-	if err := cmp.Or(at.Decode(&spec), checkGPUSource(at), at.Key("metrics").EachEntry(s.checkReadable)); err != nil {
+	if err := cmp.Or(at.Decode(&spec), checkGPUSource(at), s.checkCore(at.Key("core")), at.Key("metrics").EachEntry(s.checkReadable)); err != nil {
 		return err
 	}
 	source.sharedKeys, source.gpu = spec.sharedKeys, &spec.Traits

@@ -51,7 +51,8 @@ func TestDCGMRowsFoldAndNeverAdd(t *testing.T) {
 			"gpu_util", "gpu_utilization_ratio{gpu=1} 0.5; gpu_utilization_ratio{gpu=0,slice=1} 0.7"},
 		{"memory is the GPU's or its slices'", rows(used, "gpu=0 0", "gpu=0,GPU_I_ID=1 0", "gpu=1,GPU_I_ID=1 0"),
 			"gpu_memory", "gpu_memory_used_bytes{gpu=0} 0; gpu_memory_used_bytes{gpu=1,slice=1} 0"},
-		{"a total needs used and free", rows(used, "gpu=0 1", "gpu=1 1") + rows(free, "gpu=0 1", "gpu=2 1"),
+		{"a total needs used, free and reserved", rows(used, "gpu=0 1", "gpu=1 1", "gpu=3 1") + rows(free, "gpu=0 1", "gpu=2 1", "gpu=3 1") +
+			rows("DCGM_FI_DEV_FB_RESERVED", "gpu=0 0", "gpu=1 0", "gpu=2 0"),
 			"gpu_memory_total", "gpu_memory_total_bytes{gpu=0} 2.097152e+06"},
 		{"a total with a lost part", rows(used, "gpu=0 1") + rows(free, "gpu=0 1") + rows("DCGM_FI_DEV_FB_RESERVED", "gpu=0 x"),
 			"gpu_memory_total", ""},
@@ -251,4 +252,29 @@ func TestAGPUSourcesNoteIsOneLineAsARuntimesIs(t *testing.T) {
 	if want := []string{"Ours is patched."}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestImpossibleReadingsAreAbsent(t *testing.T) {
+	const amd, smi, worker = "gpu_id=0,gpu_partition_id=0 ", "index=0 ", "gpustack:worker_node_"
+	strixHalo := rows("gpu_gfx_activity", amd+"0") + rows("gpu_package_power", amd+"0") + rows("gpu_edge_temperature", amd+"0")
+	checkGPUCases(t, withBuiltIn(t), []gpuCase{
+		{"0 W", strixHalo, "gpu_power", ""},
+		{"0 degrees", strixHalo, "gpu_temp", ""},
+		{"an idle GPU", strixHalo, "gpu_util", "gpu_utilization_ratio{gpu=0} 0"},
+		{"another sensor stands in", rows("gpu_junction_temperature", amd+"0") + rows("gpu_edge_temperature", amd+"41"),
+			"gpu_temp", "gpu_temperature_celsius{gpu=0} 41"},
+		{"a code for watts", rows("smi_row", smi+"1") + rows("smi_power_draw", smi+"4294967") + rows("smi_power_limit", smi+"4294967"), "gpu_power", ""},
+		{"a code for memory", rows("smi_row", smi+"1") + rows("smi_memory_used", smi+"4294967295"), "gpu_memory", ""},
+		{"a GPU that the worker cannot read", rows(worker+"gram_total_bytes", "gpu_index=0 0", "gpu_index=1 8") +
+			rows(worker+"gpu_utilization_rate", "gpu_index=0 0", "gpu_index=1 0"), "gpu_util", "gpu_utilization_ratio{gpu=1} 0"},
+	})
+}
+
+func TestAGPUIsHealthyOnlyByAHealthWatch(t *testing.T) {
+	checkGPUCases(t, withBuiltIn(t), []gpuCase{
+		{"no watch", rows("DCGM_FI_DEV_XID_ERROR", "gpu=0 0", "gpu=1 31") + rows("DCGM_FI_DEV_ROW_REMAP_FAILED", "gpu=0 0", "gpu=1 1"),
+			"gpu_healthy", "gpu_healthy{gpu=1} 0"},
+		{"Xid 79 wins over a watch", rows("DCGM_FI_DEV_XID_ERROR", "gpu=0 31", "gpu=1 79") + rows("DCGM_EXP_GPU_HEALTH_STATUS", "gpu=0 0", "gpu=1 0"),
+			"gpu_healthy", "gpu_healthy{gpu=0} 1; gpu_healthy{gpu=1} 0"},
+	})
 }

@@ -16,6 +16,8 @@ type histogramFold struct {
 	// bounds are the finite ones of those, scaled.
 	bounds []float64
 	scale  float64
+	// zeros, if not nil, are a bucket of another histogram of the same requests. It counts those that have a false 0 in this one.
+	zeros [][]input
 }
 
 // newHistogramFold keeps the bounds that all inputs have: only there is the folded count exact.
@@ -71,7 +73,34 @@ func (h *histogramFold) evaluate(values, cumulative []float64) (count, sum float
 			cumulative[bucket] += values[h.shared[part][chosen][bucket].Slot]
 		}
 	}
-	return count, sum, isFinite(sum) && page.IsCount(count)
+	zeros, _ := h.countZeros(values)
+	for bucket := 0; zeros > 0 && bucket < len(cumulative); bucket++ {
+		cumulative[bucket] -= zeros
+	}
+	count -= zeros
+	return count, sum, isFinite(sum) && page.IsCount(count) && (len(cumulative) == 0 || page.IsCount(cumulative[0]))
+}
+
+// countZeros also returns how many observations the other histogram has.
+func (h *histogramFold) countZeros(values []float64) (zeros, observed float64) {
+	for _, copies := range h.zeros {
+		zeros += values[copies[0].slot]
+		observed += values[copies[0].Count]
+	}
+	return zeros, observed
+}
+
+// knowsZeros is false for a page that was written while a request was in only one of the two histograms.
+// The difference could then fall, which Prometheus would take for a reset.
+func (h *histogramFold) knowsZeros(values []float64) bool {
+	zeros, observed := h.countZeros(values)
+	if zeros == 0 {
+		return true
+	}
+	for _, copies := range h.inputs {
+		observed -= values[copies[0].Count]
+	}
+	return observed == 0
 }
 
 // copyToRead returns a position, or -1 if any of the copies contradicts itself.

@@ -8,11 +8,18 @@ func (p *planner) join(f *family, a *attempt) [][]*group {
 	if a.absent != "" || p.err != nil {
 		return nil
 	}
+	var allowsComplete, forbidsComplete bool
+	a.onlyWhileMatches, allowsComplete = p.matchConditions(f, a, a.onlyWhile)
+	a.notWhileMatches, forbidsComplete = p.matchConditions(f, a, a.notWhile)
+	if !allowsComplete || !forbidsComplete {
+		a.absent, a.detail, a.lostLines = Damaged, "a line that tells whether it is true was unreadable", true
+		return nil
+	}
 	var rows [][]*group
-	for _, g := range p.fold(f, a, a.matches[0]) {
+	for _, g := range p.fold(f, a, p.withoutOtherHosts(a)) {
 		rows = append(rows, []*group{g})
 	}
-	for i := 1; i < len(a.matches); i++ {
+	for i := 1; i < len(a.matches) && len(rows) > 0; i++ {
 		candidates := newPartners(p.fold(f, a, a.matches[i]))
 		joined := rows[:0]
 		for _, row := range rows {
@@ -80,6 +87,15 @@ func (p *partners) indexFor(asking idFields) map[partnerKey][]*group {
 		p.indexes[asking] = index
 	}
 	return p.indexes[asking]
+}
+
+// all returns the groups that agree with a series.
+func (p *partners) all(id seriesID) (groups []*group) {
+	index := p.indexFor(id.fields())
+	for _, layout := range p.layouts {
+		groups = append(groups, index[partnerKey{layout, id.restrictedTo(layout)}]...)
+	}
+	return groups
 }
 
 // only returns a series' partner, or nil if it has none or several.

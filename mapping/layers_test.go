@@ -20,7 +20,7 @@ func TestALaterLayerKeepsItsNames(t *testing.T) {
 		{"{gpustack_metrics: {'gpustack:http_responses': {type: Gauge}}, runtime_mapping: {vLLM: {'*': {own: 'gpustack:http_responses'}}}}",
 			page, "http_responses 3; " + swapped},
 		{"runtimes: [{name: xinference, detect: ['xinference:*'], metrics: {num_requests_running: 'xinference:model_serve_count'}}]",
-			`xinference:model_serve_count 2`, "num_requests_running 2"},
+			`xinference:model_serve_count 2`, "num_requests_running 2; requests_in_flight 2"},
 	} {
 		mappingCase{name: test.file, page: test.page, want: test.want}.check(t, withBuiltIn(t, layer(t, test.file)))
 	}

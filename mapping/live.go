@@ -76,17 +76,31 @@ func (l *Live) update(at yamlfile.Node) (err error) {
 	return err
 }
 
-// TokensSoFar is the key of the samples that Mapped.TokensSoFar returns.
-const TokensSoFar = "tokens_so_far"
+// The keys of the samples that Mapped.ForHistory returns.
+const (
+	// TokensSoFar counts the generated tokens with those of requests that still run, for a runtime whose own counter leaves them out.
+	TokensSoFar = "tokens_so_far"
+	// OwnFirstToken and OwnInterToken are those latencies on the engine's own bounds.
+	OwnFirstToken = "own_time_to_first_token"
+	OwnInterToken = "own_inter_token_latency"
+)
 
-// tokensSoFar is never served: it can be an estimate that falls a little, which Prometheus would take for a reset.
-var tokensSoFar = &family{
-	key: TokensSoFar, kind: page.Counter,
-	served: &sample.Family{Name: TokensSoFar, Key: TokensSoFar, Type: page.Counter},
+func unservedFamily(key string, kind page.Type) *family {
+	return &family{key: key, kind: kind, served: &sample.Family{Name: key, Key: key, Type: kind}}
 }
 
-// planTokensSoFar comes after the unified families have been planned.
-func (p *planner) planTokensSoFar() []output {
+var (
+	// tokensSoFar is never served: it can be an estimate that falls a little, which Prometheus would take for a reset.
+	tokensSoFar = unservedFamily(TokensSoFar, page.Counter)
+	// unaligned are by the key of the family that is served.
+	unaligned = map[string]*family{
+		"time_to_first_token_seconds": unservedFamily(OwnFirstToken, page.Histogram),
+		"inter_token_latency_seconds": unservedFamily(OwnInterToken, page.Histogram),
+	}
+)
+
+// planForHistory comes after the unified families have been planned.
+func (p *planner) planForHistory() []output {
 	if p.attempts == nil {
 		return nil
 	}
@@ -95,15 +109,24 @@ func (p *planner) planTokensSoFar() []output {
 	}
 	unified := len(p.outputs)
 	p.fill(tokensSoFar)
-	return slices.Clone(p.outputs[unified:])
+	outputs := slices.Clone(p.outputs[unified:])
+	for _, o := range p.outputs[:unified] {
+		if f := unaligned[o.family.key]; f != nil && o.histogram != nil {
+			o.alignment, o.series = nil, &sample.Series{Family: f.served, Labels: o.series.Labels, Bounds: o.histogram.bounds}
+			outputs = append(outputs, o)
+		}
+	}
+	return outputs
 }
 
-// TokensSoFar counts the generated tokens with those of requests that still run, for a runtime whose own counter leaves them out.
-func (m *Mapped) TokensSoFar() []sample.Sample {
-	var samples []sample.Sample
-	for i := range m.plan.tokensSoFar {
-		if s, valid := m.plan.tokensSoFar[i].evaluate(m.values, nil); valid {
-			samples = append(samples, s)
+// ForHistory has the samples that only the history reads.
+func (m *Mapped) ForHistory() []sample.Sample {
+	samples := make([]sample.Sample, 0, len(m.plan.forHistory))
+	for i := range m.plan.forHistory {
+		if o := m.plan.forHistory[i].choose(m.values); o != nil {
+			if s, valid := o.evaluate(m.values, make([]float64, len(o.series.Bounds))); valid {
+				samples = append(samples, s)
+			}
 		}
 	}
 	return samples

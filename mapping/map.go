@@ -2,7 +2,9 @@ package mapping
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -25,7 +27,7 @@ type Mapped struct {
 	Samples []sample.Sample
 	// Families is how many of those have a series. It is 0 unless one is the engine's own, and not a setting's or a web framework's.
 	Families int
-	// The samples left out because a histogram contradicted itself, or a value was not finite or was impossibly low.
+	// The samples left out because a histogram contradicted itself, or a value was not finite or was impossible.
 	BrokenSamples, InvalidSamples int
 
 	plan *plan
@@ -83,7 +85,10 @@ func (m *Mapped) evaluate() {
 	var lastServed *family
 	anyOnPage := false
 	for i := range m.plan.outputs {
-		o := &m.plan.outputs[i]
+		o := m.plan.outputs[i].choose(m.values)
+		if o == nil {
+			continue
+		}
 		room := len(o.series.Bounds)
 		s, valid := o.evaluate(m.values, points[:room:room])
 		points = points[room:]
@@ -122,6 +127,20 @@ func (m *Mapped) Model() string {
 	return m.plan.model
 }
 
+// Warnings are sentences about numbers that the server could give, and does not.
+func (m *Mapped) Warnings() []string {
+	if m == nil {
+		return nil
+	}
+	missing := m.MissingCore()
+	if missing == nil {
+		return m.plan.warnings
+	}
+	const format = "The page of %s has no source for %s. If a release has renamed its metrics, add a mappings file."
+	server := strings.TrimSpace(m.Runtime.Name + " " + m.plan.engine.Version)
+	return append([]string{fmt.Sprintf(format, server, strings.Join(missing, ", "))}, m.plan.warnings...)
+}
+
 // Memory estimates the bytes that m keeps alive, its page and plan included.
 func (m *Mapped) Memory() int64 {
 	if m == nil {
@@ -146,10 +165,7 @@ func (m *Mapped) MemoryBeside(later *Mapped) int64 {
 
 // ShowsNoWork reports whether an undamaged page has the engine's metrics, and no request is running or waiting.
 func (m *Mapped) ShowsNoWork() bool {
-	showsWork := func(s sample.Sample) bool {
-		return (s.Series.Family.Key == Running || s.Series.Family.Key == Waiting) && s.Value > 0
-	}
-	return m.page.Shape != nil && m.Families > 0 && m.page.BadLines == 0 && !slices.ContainsFunc(m.Samples, showsWork)
+	return m.page.Shape != nil && m.Families > 0 && m.page.BadLines == 0 && !slices.ContainsFunc(m.Samples, showsLoad)
 }
 
 // AllAsleep reports whether the engine says of every shard that it sleeps.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/mapping/page"
-	"github.com/inference-exporter/inference_exporter/mapping/selector"
 	"github.com/inference-exporter/inference_exporter/mapping/version"
 )
 
@@ -15,8 +14,12 @@ type attempt struct {
 	meanings labelMeanings
 	// matches has an entry for each operand, unless the rule is absent.
 	matches []match
-	absent  Absence
-	detail  string
+	// sourceSeries tell of the page's models and roles even if the rule is withheld.
+	sourceSeries []matchedSeries
+	// The conditions are matched when the family is filled.
+	onlyWhileMatches, notWhileMatches []conditionMatch
+	absent                            Absence
+	detail                            string
 	// lostLines is set if an operand's family has a line that could not be read.
 	lostLines bool
 }
@@ -50,13 +53,18 @@ type matchedSeries struct {
 func (p *planner) try(f *family, r *rule, meanings labelMeanings) *attempt {
 	a := &attempt{rule: r, meanings: meanings}
 	for _, o := range r.operands {
-		m := p.match(o, f.kind)
+		wanted := f.kind
+		if o.bound != nil {
+			wanted = page.Histogram
+		}
+		m := p.match(o, wanted)
 		a.lostLines = a.lostLines || m.damaged != nil
 		if m.series == nil {
-			return a.fail(p.whyUnmatched(o, f.kind, m))
+			return a.fail(p.whyUnmatched(o, wanted, m))
 		}
 		a.matches = append(a.matches, m)
 	}
+	a.sourceSeries = a.matches[0].series
 	holds := func(versions *version.Range) bool { return versions.Holds(p.version) }
 	outOfRange := r.versions != nil && !holds(r.versions)
 	switch {
@@ -64,8 +72,9 @@ func (p *planner) try(f *family, r *rule, meanings labelMeanings) *attempt {
 		return a.fail(NeedsVersion, r.String())
 	case outOfRange, slices.ContainsFunc(r.shadowedBy, holds):
 		return a.fail(OtherVersion, r.String())
-	case r.unless != nil && p.match(operand{selectors: []selector.Selector{*r.unless}}, page.Gauge).series != nil:
-		return a.fail(Damaged, "it is not true while there is "+r.unless.Text)
+	}
+	if m := p.matchAny(r.unless...); m.series != nil {
+		return a.fail(Withheld, "it is not true while there is "+r.unless[m.series[0].selector].Text)
 	}
 	return a
 }
@@ -87,8 +96,9 @@ func (p *planner) match(o operand, wanted page.Type) match {
 		}
 		for i, labels := range p.labelsOfSeries(source.Family) {
 			series := &source.Series[i]
-			if number, readable := o.numberIn(labels); readable && s.Matches(labels) {
-				m.series = append(m.series, matchedSeries{input{series, source.Family, int32(i), source.slot(series), number}, labels, position})
+			slot, hasSlot := o.slotIn(source, series)
+			if number, readable := o.numberIn(labels); readable && hasSlot && s.Matches(labels) {
+				m.series = append(m.series, matchedSeries{input{series, source.Family, int32(i), slot, number}, labels, position})
 			}
 		}
 	}
@@ -105,6 +115,19 @@ func (p *planner) labelsOfSeries(family *page.Family) []page.Labels {
 		p.parsedLabels[family] = parsed
 	}
 	return p.parsedLabels[family]
+}
+
+// slotIn reports false for a histogram that lacks the operand's bucket.
+func (o operand) slotIn(source source, series *page.Series) (page.Slot, bool) {
+	if o.bound == nil {
+		return source.slot(series), true
+	}
+	for _, bucket := range series.Points {
+		if bucket.Bound == *o.bound {
+			return bucket.Slot, true
+		}
+	}
+	return 0, false
 }
 
 // numberIn reads the operand's label. One that takes no label is always readable.

@@ -48,7 +48,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{rules + "progress:\n      from: a\n      versions: !=0.1", "m.yml:6: runtimes[0].metrics.progress.versions: a value that starts with ! needs quotes"},
 		{rules + "progress:\n      from: a\n      versions: >=0.1", "m.yml:6: "},
 		{rules + "progress: {from: a, set_labels: {tier: cpu}}", `m.yml:4: runtimes[0].metrics.progress: family progress does not declare the label "tier"`},
-		{rules + "progress: {from: {sum: []}}", "m.yml:4: runtimes[0].metrics.progress.from: expected a selector, label and of, or sum"},
+		{rules + "progress: {from: {sum: []}}", "m.yml:4: runtimes[0].metrics.progress.from: expected a selector, label and of, le and of, or sum"},
 		{rules + "progress: {from: a, shards: some}", `progress.shards: "some" is neither each nor all`},
 		{"runtimes:\n- {name: a, json: [{path: /a}]}", "m.yml:2: runtimes[0].json[0]: values is missing"},
 		{"runtimes:\n- {name: a, json: [{path: /a, when: often, values: {a: b}}]}", `json[0].when: "often" is not one of start, scrape and idle`},

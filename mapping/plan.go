@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
-	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 	"github.com/inference-exporter/inference_exporter/mapping/launch"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -46,15 +45,18 @@ type plan struct {
 	engine Engine
 	// outputs are in the order of their families.
 	outputs []output
-	// tokensSoFar are evaluated only for the live view.
-	tokensSoFar []output
+	// forHistory are not served.
+	forHistory []output
 	// points is the number of buckets and quantiles of all outputs.
 	points int
 	memory int64
 	// growing are the slots of the counters, and of the histograms' counts, that feed an output.
 	growing []page.Slot
 	// model is the page's only one, if it has just one.
-	model string
+	model       string
+	follower    bool
+	lackingCore []*family
+	warnings    []string
 	// gpus is nil for an engine's page.
 	gpus *gpuPlan
 	// err is set, and there are no outputs, if the page is past a limit.
@@ -69,7 +71,8 @@ func (s *Set) newPlan(shape *page.Shape, engine Engine) *plan {
 	}
 	// Cloned, because the plan outlives the spare capacity.
 	plan := &plan{set: s, shape: shape, engine: engine, outputs: slices.Clone(planned.outputs), model: planned.defaultModel, gpus: planned.gpus}
-	plan.tokensSoFar = planned.planTokensSoFar()
+	plan.follower, plan.lackingCore, plan.warnings = planned.isFollower(), planned.lackingCore(s), planned.warnings
+	plan.forHistory = planned.planForHistory()
 	for i := range plan.outputs {
 		plan.points += len(plan.outputs[i].series.Bounds)
 		plan.memory += plan.outputs[i].memory()
@@ -96,8 +99,16 @@ type planner struct {
 	defaultModel, defaultRole string
 
 	attempts map[*family][]*attempt
-	// shards are those that have a count of running requests.
-	shards []seriesID
+	// shards are those that have the family shardsFrom, which is one of load.
+	shards     []seriesID
+	shardsFrom *family
+	// forwarders are the models that only pass requests on.
+	forwarders map[string]bool
+	givenUp    []*givenUp
+	// hasFirstRank is by shard. leftToAnotherHost is set once a series of any other shard has been left out.
+	hasFirstRank      map[string]bool
+	leftToAnotherHost bool
+	warnings          []string
 	// parsedLabels has the labels of a family's series, by position, for all the rules that read it.
 	parsedLabels map[*page.Family][]page.Labels
 	// labelSets lets the series share their labels, which mostly repeat.
@@ -132,10 +143,13 @@ func (s *Set) runPlanner(shape *page.Shape, engine Engine) *planner {
 		}
 	}
 	p.chooseDefaults()
+	p.findForwarders()
+	p.findFirstRanks(shape)
 	for _, f := range s.families {
 		before := len(p.outputs)
 		p.fill(f)
-		if len(p.outputs) == before {
+		if len(p.outputs) == before && f.kind.IsScalar() {
+			p.fillFromGivenUp(f)
 			p.fillFromSettings(f)
 		}
 	}
@@ -147,10 +161,7 @@ func (p *planner) chooseDefaults() {
 	models, roles := map[string]bool{}, map[string]bool{}
 	for _, attempts := range p.attempts {
 		for _, a := range attempts {
-			if a.absent != "" {
-				continue
-			}
-			for _, series := range a.matches[0].series {
+			for _, series := range a.sourceSeries {
 				if model := p.modelOf(series.labels, a.meanings); model != "" {
 					models[model] = true
 				}
@@ -176,66 +187,12 @@ func onlyKey(set map[string]bool) string {
 	return ""
 }
 
-// fill gives each model or GPU, and each value of set_labels, to the first rule that is present for it.
-func (p *planner) fill(f *family) {
-	type claim struct {
-		model, setLabels string
-		gpu              *gpupage.GPU
+// warn keeps a sentence for the log and the status page, once.
+func (p *planner) warn(text string) {
+	const most = 10
+	if text != "" && len(p.warnings) < most && !slices.Contains(p.warnings, text) {
+		p.warnings = append(p.warnings, text)
 	}
-	claimedBy, filled := map[claim]*attempt{}, map[string]bool{}
-	for _, a := range p.attempts[f] {
-		for _, operands := range p.join(f, a) {
-			source := operands[0]
-			c := claim{source.id.model, a.setLabels.Key(), source.id.gpu}
-			if claimedBy[c] == nil {
-				claimedBy[c] = a
-			}
-			if claimedBy[c] != a {
-				continue
-			}
-			if slices.ContainsFunc(operands, func(g *group) bool { return g.incomplete }) {
-				a.absent, a.detail = Damaged, "a line of "+a.sourceName()+" was unreadable, so its sum would be short"
-				continue
-			}
-			for _, id := range p.spread(source.id, a.shards) {
-				if p.err != nil {
-					return
-				}
-				if labels := p.labelsOf(f, id, source.familyLabels); !filled[labels.String()] {
-					filled[labels.String()] = true
-					p.add(p.newOutput(f, a, operands, labels), id)
-				}
-			}
-		}
-		// A later rule may count less, so standing in for one scrape would look like a counter reset.
-		if a.lostLines {
-			return
-		}
-	}
-}
-
-func (p *planner) add(o output, id seriesID) {
-	p.addOutput(o)
-	if o.family.key == Running {
-		p.shards = append(p.shards, id)
-	}
-}
-
-// spread returns the series that a number which is the whole server's stands for.
-func (p *planner) spread(id seriesID, use shardUse) []seriesID {
-	if use == "" {
-		return []seriesID{id}
-	}
-	var shards []seriesID
-	for _, shard := range p.shards {
-		if id.model == "" || id.model == shard.model {
-			shards = append(shards, shard)
-		}
-	}
-	if len(shards) == 0 || use == allShards && len(shards) > 1 {
-		return []seriesID{id}
-	}
-	return shards
 }
 
 // wholeServer is the series of a number that names no model, shard or role.
@@ -272,29 +229,4 @@ func (p *planner) share(labels page.Labels) sample.Labels {
 	rendered.Shard = cmp.Or(p.sharedShards[shard], &shard)
 	p.labelSets[rendered.String()], p.sharedShards[shard] = rendered, rendered.Shard
 	return rendered
-}
-
-func (p *planner) newOutput(f *family, a *attempt, operands []*group, labels sample.Labels) output {
-	o := output{family: f, rule: a.rule, series: &sample.Series{Family: f.served, Labels: labels}}
-	o.onPage = p.Runtime.NoMetrics || p.Runtime.routeGiving(a.sourceName()) == nil
-	switch f.kind {
-	case page.Summary:
-		o.summary = operands[0].parts[0][0].Series
-		for _, point := range o.summary.Points {
-			o.series.Bounds = append(o.series.Bounds, point.Bound)
-		}
-	case page.Histogram:
-		o.histogram = newHistogramFold(operands[0].parts, a.scale)
-		o.series.Bounds = o.histogram.bounds
-		if p.options.AlignBuckets && f.grid != nil {
-			o.alignment, o.series.Bounds = newAlignment(o.histogram.bounds, f.grid), f.grid
-		}
-	default:
-		// The parts of a ratio add up; only a finished ratio takes the maximum.
-		takesMax := f.takesMax && a.operands[len(a.operands)-1].operator != opDividedBy
-		for i := range a.operands {
-			o.terms = append(o.terms, newTerm(&a.operands[i], operands[i].parts, takesMax))
-		}
-	}
-	return o
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 	"github.com/inference-exporter/inference_exporter/mapping/selector"
@@ -16,23 +17,27 @@ import (
 
 // ruleSpec is a rule that is more than a selector.
 type ruleSpec struct {
-	From         yamlfile.Node      `yaml:"from"`
-	Versions     yamlfile.Node      `yaml:"versions"`
-	Unless       *selector.Selector `yaml:"unless"`
-	Scale        float64            `yaml:"scale"`
-	Plus         yamlfile.Node      `yaml:"plus"`
-	Minus        yamlfile.Node      `yaml:"minus"`
-	Times        yamlfile.Node      `yaml:"times"`
-	DividedBy    yamlfile.Node      `yaml:"divided_by"`
-	SubtractFrom *float64           `yaml:"subtract_from"`
-	Requires     yamlfile.Node      `yaml:"requires"`
-	AnyBit       int64              `yaml:"any_bit"`
-	Below        *float64           `yaml:"below"`
-	Shards       string             `yaml:"shards"`
-	SetLabels    model.LabelSet     `yaml:"set_labels"`
-	MapLabels    yamlfile.Node      `yaml:"map_labels"`
-	Labels       labelMeanings      `yaml:"labels"`
-	Note         string             `yaml:"note"`
+	From         yamlfile.Node       `yaml:"from"`
+	Versions     yamlfile.Node       `yaml:"versions"`
+	Unless       []selector.Selector `yaml:"unless"`
+	NotOn        yamlfile.Node       `yaml:"not_on"`
+	OnlyWhile    []condition         `yaml:"only_while"`
+	NotWhile     []condition         `yaml:"not_while"`
+	Adds         bool                `yaml:"adds"`
+	Scale        float64             `yaml:"scale"`
+	Plus         yamlfile.Node       `yaml:"plus"`
+	Minus        yamlfile.Node       `yaml:"minus"`
+	Times        yamlfile.Node       `yaml:"times"`
+	DividedBy    yamlfile.Node       `yaml:"divided_by"`
+	SubtractFrom *float64            `yaml:"subtract_from"`
+	Requires     yamlfile.Node       `yaml:"requires"`
+	AnyBit       int64               `yaml:"any_bit"`
+	Below        *float64            `yaml:"below"`
+	Shards       string              `yaml:"shards"`
+	SetLabels    model.LabelSet      `yaml:"set_labels"`
+	MapLabels    yamlfile.Node       `yaml:"map_labels"`
+	Labels       labelMeanings       `yaml:"labels"`
+	Note         string              `yaml:"note"`
 }
 
 func parseRule(at yamlfile.Node) (*rule, error) {
@@ -47,6 +52,7 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 	r := &rule{
 		at: at.Position(), unless: spec.Unless, scale: spec.Scale, subtractFrom: spec.SubtractFrom, anyBit: spec.AnyBit, below: spec.Below,
 		shards: shardUse(strings.ToLower(spec.Shards)), labels: spec.Labels, note: oneLine(spec.Note), setLabels: page.LabelsOf(spec.SetLabels),
+		onlyWhile: spec.OnlyWhile, notWhile: spec.NotWhile, adds: spec.Adds,
 	}
 	switch {
 	case len(spec.From.Items()) != 1:
@@ -76,8 +82,18 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 	if r.versions, err = parseVersions(spec.Versions); err != nil {
 		return nil, err
 	}
+	if r.notOn, err = parseEach(spec.NotOn, parseRole); err != nil {
+		return nil, err
+	}
 	r.mapLabels, err = parseLabelMaps(spec.MapLabels)
 	return r, err
+}
+
+func parseRole(at yamlfile.Node) (string, error) {
+	if role := naming.Role(at.Text()); role != "" {
+		return role, nil
+	}
+	return "", at.Errorf("expected frontend, prefill or decode")
 }
 
 func parseVersions(at yamlfile.Node) (*version.Range, error) {
@@ -99,25 +115,33 @@ func parseOperand(op operator, at yamlfile.Node) (operand, error) {
 		Count  bool              `yaml:"count"`
 		Latest bool              `yaml:"latest"`
 	}
+	var bucket struct {
+		Bound *float64           `yaml:"le"`
+		Of    *selector.Selector `yaml:"of"`
+	}
 	var err error
 	switch {
 	case !at.IsMapping():
 		err = at.Decode(&one.Of)
 	case at.Key("sum").Present():
 		err = at.Decode(&sum)
+	case at.Key("le").Present():
+		if err = at.Decode(&bucket); bucket.Of != nil && bucket.Bound != nil {
+			one.Of = *bucket.Of
+		}
 	default:
 		err = cmp.Or(at.Decode(&one), checkLabelName(at.Key("label")))
 	}
 	if err != nil {
 		return operand{}, err
 	}
-	parsed := operand{operator: op, selectors: sum.Sum, label: one.Label, countsItems: one.Count, latest: one.Latest}
+	parsed := operand{operator: op, selectors: sum.Sum, label: one.Label, countsItems: one.Count, latest: one.Latest, bound: bucket.Bound}
 	if len(parsed.selectors) == 0 {
 		parsed.selectors = []selector.Selector{one.Of}
 	}
 	for _, s := range parsed.selectors {
 		if s.Name == "" {
-			return operand{}, at.Errorf("expected a selector, label and of, or sum")
+			return operand{}, at.Errorf("expected a selector, label and of, le and of, or sum")
 		}
 		if strings.Contains(s.Name, "*") {
 			return operand{}, at.Errorf("bad selector %q: * is for detect only", s.Text)
@@ -151,10 +175,14 @@ func (r *rule) checkFits(f *family) error {
 			return r.at.Errorf("family %s does not declare the label %q", f.key, name)
 		}
 	}
-	computes := len(r.operands) > 1 || r.operands[0].label != "" || len(r.operands[0].selectors) > 1 ||
-		r.subtractFrom != nil || r.anyBit != 0 || r.below != nil
+	source, others := r.operands[0], r.operands[1:]
+	if f.kind == page.Histogram && len(others) == 1 && others[0].operator == opMinus && others[0].bound != nil {
+		others = nil
+	}
+	computes := len(others) > 0 || source.label != "" || source.bound != nil || len(source.selectors) > 1 ||
+		r.subtractFrom != nil || r.anyBit != 0 || r.below != nil || r.adds
 	if computes && f.kind == page.Histogram {
-		return r.at.Errorf("%s is a histogram, which takes one selector and at most a scale", f.key)
+		return r.at.Errorf("%s is a histogram, which takes one selector and at most a scale, and a minus with le", f.key)
 	}
 	if (computes || r.scale != 1 || len(given) > 0) && f.passesThrough() {
 		return r.at.Errorf("%s passes through as it is, so it takes only a selector", f.key)

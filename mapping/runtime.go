@@ -39,6 +39,8 @@ type Runtime struct {
 	// UnnamedModel is what the engine calls a model that has no name.
 	UnnamedModel string         `yaml:"unnamed_model"`
 	Labels       labelMeanings  `yaml:"labels"`
+	Forwarders   forwarderRules `yaml:"forwarders"`
+	FirstRank    firstRankRules `yaml:"first_rank"`
 	Launch       launch.Runtime `yaml:",inline"`
 	Live         Live
 
@@ -54,7 +56,9 @@ type Runtime struct {
 type sharedKeys struct {
 	Detect   []selector.Selector `yaml:"detect"`
 	Prefixes []string            `yaml:"prefixes"`
-	// Notes say what no rule can correct.
+	// Core has the keys of the families whose absence is worth an alert. An entry such as a|b asks for either.
+	Core []string `yaml:"core"`
+	// Notes say when and how finely its numbers are counted.
 	Notes []string `yaml:"notes"`
 }
 
@@ -141,7 +145,7 @@ func (s *Set) applyRuntime(r *Runtime, at yamlfile.Node) (err error) {
 		JSON     yamlfile.Node `yaml:"json"`
 		Live     yamlfile.Node `yaml:"live"`
 	}{Runtime: *r}
-	if err := cmp.Or(at.Decode(&spec), checkRuntime(at), spec.Runtime.Live.update(at.Key("live"))); err != nil {
+	if err := cmp.Or(at.Decode(&spec), checkRuntime(at), s.checkCore(at.Key("core")), spec.Runtime.Live.update(at.Key("live"))); err != nil {
 		return err
 	}
 	if *r = spec.Runtime; !spec.JSON.IsEmpty() {
@@ -168,6 +172,9 @@ func (r *Runtime) forgetWhatIsReplaced(at yamlfile.Node) {
 	}
 	if gives(at.Key("flags"), MaxRunning) {
 		r.Launch.Flags.MaxRunning = nil
+	}
+	if gives(at.Key("flags"), replicaHosts) {
+		r.Launch.Flags.Hosts = nil
 	}
 	if gives(at.Key("labels"), "role", "fixed_role") {
 		r.Labels.Role, r.Labels.FixedRole = nil, ""
@@ -198,6 +205,7 @@ func checkRuntime(at yamlfile.Node) error {
 		checkName(at.Key("name")),
 		at.Key("path").Each(checkPath),
 		checkLabelMeanings(at.Key("labels")),
+		at.Key("first_rank").Key("labels").Each(checkLabelName),
 		launch.CheckRules(at.Key("discover")),
 		at.Key("state").Each(func(route yamlfile.Node) error { return checkRoute(route, "sleeping") }),
 		at.Key("version").Each(func(route yamlfile.Node) error { return checkRoute(route, "field") }),
@@ -215,8 +223,8 @@ func checkRoute(at yamlfile.Node, fieldKey string) error {
 }
 
 func checkLabelMeanings(at yamlfile.Node) error {
-	if fixed := at.Key("fixed_role"); !fixed.IsEmpty() && naming.Role(fixed.Text()) == "" {
-		return fixed.Errorf("expected frontend, prefill or decode")
+	if _, err := parseEach(at.Key("fixed_role"), parseRole); err != nil {
+		return err
 	}
 	for _, key := range []string{"model", "role", "copies"} {
 		if err := at.Key(key).Each(checkLabelName); err != nil {

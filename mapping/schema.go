@@ -20,12 +20,23 @@ import (
 const (
 	Running    = "num_requests_running"
 	Waiting    = "num_requests_waiting"
+	InFlight   = "requests_in_flight"
 	MaxRunning = "max_running_requests"
 	Sleeping   = "engine_sleeping"
 	Progress   = "progress"
 	// httpResponses comes from an engine's web framework, even when its own metrics are off.
 	httpResponses = "http_responses"
+
+	requestSuccess     = "request_success"
+	requestsFinished   = "requests_finished"
+	promptTokens       = "prompt_tokens"
+	generationTokens   = "generation_tokens"
+	kvTransferSeconds  = "kv_transfer_seconds"
+	kvTransferFailures = "kv_transfer_failures"
+	replicaHosts       = "replica_hosts"
 )
+
+func isLoad(key string) bool { return key == Running || key == Waiting || key == InFlight }
 
 // info is a family of constant gauges, which keep all their labels.
 const info page.Type = "info"
@@ -78,6 +89,8 @@ type operand struct {
 	countsItems bool
 	// latest reads the label only of the series with the greatest value, which is a timestamp.
 	latest bool
+	// bound, if not nil, is that of the histogram's bucket whose count is read.
+	bound *float64
 }
 
 func (o operand) String() string {
@@ -92,6 +105,8 @@ func (o operand) String() string {
 	switch {
 	case len(o.selectors) > 1:
 		return "the sum of any of " + text
+	case o.bound != nil:
+		return fmt.Sprintf("the bucket le=%g of %s", *o.bound, text)
 	case o.countsItems:
 		return fmt.Sprintf("the items in label %s of %s", o.label, text)
 	case o.label != "":
@@ -119,8 +134,14 @@ type rule struct {
 	versions *version.Range
 	// shadowedBy has the ranges of GPUStack's format that come earlier and claim the same source.
 	shadowedBy []*version.Range
-	// unless turns the rule off while it matches a series.
-	unless       *selector.Selector
+	// unless turns the rule off while any of them matches a series.
+	unless []selector.Selector
+	// notOn are the roles whose series the rule leaves out.
+	notOn []string
+	// A series is served while one of onlyWhile holds, if there are any, and none of notWhile does.
+	onlyWhile, notWhile []condition
+	// adds is set for a part that the earlier rules leave out.
+	adds         bool
 	scale        float64
 	subtractFrom *float64
 	// anyBit or below, if given, turns the result into 1 or 0.

@@ -40,15 +40,19 @@ func (s *Set) addonsOn(shape *page.Shape, runtime *Runtime) []*Runtime {
 
 func (r *Runtime) recognises(shape *page.Shape, fingerprints []selector.Selector) bool {
 	for _, fingerprint := range fingerprints {
-		pattern := sourceKey(fingerprint.Name)
 		for _, f := range shape.Families {
-			named, _ := path.Match(pattern, sourceKey(r.unwrap(f.Name))) // A selector's name is always a valid pattern.
-			if named && slices.ContainsFunc(f.Series, func(series page.Series) bool { return fingerprint.Matches(series.Labels()) }) {
+			if r.names(fingerprint, f) && slices.ContainsFunc(f.Series, func(series page.Series) bool { return fingerprint.Matches(series.Labels()) }) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// names reports whether a selector's name, in which * is any text, is the family's.
+func (r *Runtime) names(s selector.Selector, f *page.Family) bool {
+	named, _ := path.Match(sourceKey(s.Name), sourceKey(r.unwrap(f.Name))) // A selector's name is always a valid pattern.
+	return named
 }
 
 // unwrap removes the prefix that a host such as Ray puts before the engine's names.

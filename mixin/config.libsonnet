@@ -7,9 +7,9 @@
     // The exporter's --metrics.prefix.
     inferenceMetricPrefix: 'gpustack:',
 
-    // Set it once every exporter runs with --metrics.align-buckets.
-    // Latency is then one figure per model instead of one per model and runtime.
-    inferenceAlignedBuckets: false,
+    // Set it to false if any exporter runs with --no-metrics.align-buckets.
+    // Latency is then one figure per model and runtime instead of one per model.
+    inferenceAlignedBuckets: true,
 
     // Labels that tell apart deployments of one model name. Alerts judge each deployment alone, and
     // the dashboards can filter by them. A label that your series lack does no harm.
@@ -51,9 +51,9 @@
     // Fewer failures than this in 5 minutes raise nothing, whatever their share.
     inferenceMinFailures: 3,
 
-    // Runtimes whose failure counter includes the clients' own mistakes, as a regular expression.
-    // Their failures warn and do not page. Add Dynamo if your release has no error_type label.
-    inferenceClientErrorRuntimes: 'LMDeploy|MindIE|NIM|Triton|Xinference',
+    // Runtimes of your own whose request_failures_total includes the clients' mistakes, as a regular expression.
+    // Like requests_unsuccessful_total, their failures warn and do not page.
+    inferenceClientErrorRuntimes: '',
 
     // The share of requests that may be refused for overload, or lose their KV transfer.
     inferenceRejectionRatio: 0.01,
@@ -87,7 +87,7 @@
     inferenceSLOObjective: 0.99,
 
     // The time to first token for models that have no such objective in the exporter's config.
-    // It must be one of the engine's own bucket bounds. vLLM and SGLang share 0.1, 1, 10, 20, 40 and 80.
+    // It must be one of the engine's own bucket bounds, or it is judged by an estimate. vLLM and SGLang share 0.1, 1, 10, 20, 40 and 80.
     inferenceSLOSeconds: 10,
 
     // With fewer requests than this in a burn alert's long window, a few slow ones page nobody.
@@ -97,7 +97,7 @@
     inferenceSilentWhenIdleRuntimes: 'TGI|TEI|TensorRT-LLM',
 
     // The Xid codes that page: those of a GPU's memory, bus, power and firmware. An application's own, such as 13 and 31, do not.
-    inferenceGPUFaultXids: [46, 48, 54, 62, 64, 74, 79, 94, 95, 109, 110, 119, 120, 136, 140, 143] + std.range(144, 150) + [158, 171, 172],
+    inferenceGPUFaultXids: [46, 48, 54, 62, 64, 74, 79, 94, 95, 109, 110, 119, 120, 136, 140, 143, 144, 145, 146, 149, 150, 151, 154, 155, 156, 158, 171, 172],
 
     // How long a new Xid or an uncorrected memory error pages for.
     inferenceGPUFaultWindow: '30m',

@@ -152,22 +152,33 @@ func TestTablesShowLabelsAsText(t *testing.T) {
 func TestPanelsNameTheRuntimesThatCannotFillThem(t *testing.T) {
 	unreported := evaluate[map[string][]string](t, "{}", "import 'unreported.jsonnet'")
 	series := regexp.MustCompile(`gpustack:(\w+?)(?:_total|_bucket|_sum|_count)?\{`)
+	ofAnyRuntime, gaps := regexp.MustCompile(`^(objective|gpu|forwarded)_`), regexp.MustCompile(`(?m)^No (\w+) from (.+)\.$`)
+	saysWhoLacks := func(description string, lacking []string) bool {
+		return slices.ContainsFunc(gaps.FindAllStringSubmatch(description, -1), func(gap []string) bool {
+			return !slices.ContainsFunc(strings.Split(gap[2], ", "), func(runtime string) bool { return !slices.Contains(lacking, runtime) })
+		})
+	}
 	for uid, b := range boards(t, "{}") {
 		for _, panel := range b.Panels {
 			for _, target := range panel.Targets {
 				for _, found := range series.FindAllStringSubmatch(string(target), -1) {
-					if strings.HasPrefix(found[1], "objective_") || strings.HasPrefix(found[1], "gpu_") {
-						continue // These come from the config or a GPU source, whatever the runtime.
-					}
-					runtimes, declared := unreported[found[1]]
-					if !declared {
+					if _, declared := unreported[found[1]]; !declared && !strings.HasPrefix(found[1], "gpu_") {
 						t.Errorf("%s: %s: mappings.yaml has no family %s", uid, panel.Title, found[1])
 					}
-					if strings.Contains(panel.Description, "Empty unless") {
-						continue
-					}
-					if note := found[1] + " from " + strings.Join(runtimes, ", "); len(runtimes) > 0 && !strings.Contains(panel.Description, note) {
-						t.Errorf("%s: %s: the description lacks %q", uid, panel.Title, note)
+				}
+				// A query's first family is the one that it is about, and the others stand in for it.
+				first := series.FindStringSubmatch(string(target))
+				if first == nil || ofAnyRuntime.MatchString(first[1]) || len(unreported[first[1]]) == 0 {
+					continue
+				}
+				if !strings.Contains(panel.Description, "Empty unless") && !saysWhoLacks(panel.Description, unreported[first[1]]) {
+					t.Errorf("%s: %s: the description does not say who lacks %s", uid, panel.Title, first[1])
+				}
+			}
+			for _, gap := range gaps.FindAllStringSubmatch(panel.Description, -1) {
+				for runtime := range strings.SplitSeq(gap[2], ", ") {
+					if !slices.Contains(unreported[gap[1]], runtime) {
+						t.Errorf("%s: %s: %s does have %s", uid, panel.Title, runtime, gap[1])
 					}
 				}
 			}

@@ -20,7 +20,7 @@ import (
 const overridden = `{
 	inferenceExporterSelector: 'team="ml"',
 	inferenceMetricPrefix: 'llm_',
-	inferenceAlignedBuckets: true,
+	inferenceAlignedBuckets: false,
 	inferenceScopeLabels: ['cluster_name'],
 	inferenceSLOSeconds: 0.25,
 	inferenceSLOObjective: 0.999,
@@ -107,7 +107,7 @@ func TestQueriesKeepApartWhatMustNotBeAdded(t *testing.T) {
 	for _, c := range []struct {
 		settings, prefix string
 		aligned          bool
-	}{{"{}", "gpustack:", false}, {overridden, "llm_", true}} {
+	}{{"{}", "gpustack:", true}, {overridden, "llm_", false}} {
 		for _, query := range queries(t, c.settings) {
 			for _, join := range joining.FindAllStringSubmatch(query, -1) {
 				if strings.Contains(join[1], "model_instance_name") && !strings.Contains(join[1], "job, instance") {
@@ -169,7 +169,7 @@ func TestSettingsReachEveryQuery(t *testing.T) {
 	}
 
 	const model = "std.toString(mixin.grafanaDashboards['inference-model.json'])"
-	for _, want := range []string{`sum by (engine_role, served_model_name, le)`, `le=\"0.25\"`, `/ 0.001"`, "99.9%"} {
+	for _, want := range []string{`sum by (engine_role, served_model_name, runtime, le)`, `le=\"0.25\"`, `/ 0.001"`, "99.9%"} {
 		if !strings.Contains(evaluate[string](t, overridden, model), want) {
 			t.Errorf("the model dashboard lacks %s", want)
 		}

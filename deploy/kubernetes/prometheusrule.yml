@@ -132,6 +132,27 @@ spec:
         for: 15m
         labels:
           severity: warning
+      - alert: InferenceCoreMetricsMissing
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version "of an unknown
+            version" }}, and gives no {{ $labels.family }}. Its release may have renamed
+            it.'
+          runbook_url: mixin/runbook.md#inferencecoremetricsmissing
+          summary: An engine has work, but lacks one of its core metrics.
+        expr: |
+          inference_exporter_target_missing_family{job=~"inference_exporter.*"}
+          * on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left (runtime, runtime_version)
+          topk by (cluster, cluster_name, namespace, job, instance, model_instance_name) (1, inference_exporter_target_info{job=~"inference_exporter.*"})
+        for: 15m
+        labels:
+          severity: warning
       - alert: InferenceEngineStalled
         annotations:
           dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
@@ -146,15 +167,15 @@ spec:
           runbook_url: mixin/runbook.md#inferenceenginestalled
           summary: An engine has work and makes no progress.
         expr: |
-          sum without (__name__) (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}[3m])) > 0
+          (last_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) or sum without (__name__) (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}[3m]))) > 0
           and
           (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) == 0 or sum without (engine) (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m])) == 0)
           unless
-          sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"}[3m])) > 0
+          sum without (finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="success"}[3m])) > 0
           unless
           shard:inference_prefilling:bool
           unless
-          (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+          ((gpustack:num_requests_running{job=~"inference_exporter.*", engine_role="decode"} == 0 or gpustack:requests_in_flight{job=~"inference_exporter.*", engine_role="frontend"}) and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
           unless
           gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -224,9 +245,9 @@ spec:
           runbook_url: mixin/runbook.md#inferencerequestsrejected
           summary: An engine refuses requests because it is overloaded.
         expr: |
-          sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) > 0
+          ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) > 0
           unless
-          sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+          ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
         for: 10m
         labels:
           severity: warning
@@ -243,9 +264,9 @@ spec:
           runbook_url: mixin/runbook.md#inferencekvtransfersfailing
           summary: KV transfers between prefill and decode servers fail.
         expr: |
-          sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
+          sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
           unless
-          sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+          sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
         for: 10m
         labels:
           severity: warning
@@ -269,6 +290,8 @@ spec:
             rate(gpustack:time_per_output_token_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:time_per_output_token_seconds_count{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
             or
             rate(gpustack:decode_time_seconds_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+            or
+            rate(gpustack:request_inference_time_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill", runtime="TGI"}[5m]) / (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!="prefill", runtime="TGI"}[5m]) > 0)
           ) > 1
         for: 10m
         labels:
@@ -287,23 +310,28 @@ spec:
           runbook_url: mixin/runbook.md#inferencequeuenotmoving
           summary: Requests wait and none is admitted.
         expr: |
-          last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 0
+          ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0
           and
           (
             rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
             or
             rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m])
             or
+            rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) > 0
+            or
             rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m])
             or
-            rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m])
+            (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:prompt_tokens_computed_total{job=~"inference_exporter.*", runtime="llama.cpp"}[3m]) or sum without (kind) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", kind="prompt"}[3m])))
             or
             sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))
           ) == 0
+          or
+          (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0
+          )
           unless
           shard:inference_prefilling:bool
           unless
-          (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+          ((gpustack:num_requests_running{job=~"inference_exporter.*", engine_role="decode"} == 0 or gpustack:requests_in_flight{job=~"inference_exporter.*", engine_role="frontend"}) and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
           unless
           gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -327,7 +355,7 @@ spec:
         expr: |
           rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[5m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[5m]) > 30
           or ignoring (engine)
-          sum without (engine) (avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m])) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
+          sum without (engine) ((avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI"}[5m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", runtime!="TEI"}[5m])), 0))) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
         for: 15m
         labels:
           severity: warning
@@ -347,7 +375,7 @@ spec:
         expr: |
           last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 2 * (last_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[3m]) > 0)
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-          last_over_time(gpustack:request_success_total{job=~"inference_exporter.*"}[3m])
+          (last_over_time(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:forwarded_requests_total{job=~"inference_exporter.*"}[3m]))
           unless
           gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -392,9 +420,9 @@ spec:
           runbook_url: mixin/runbook.md#inferencepreemptionshigh
           summary: An engine keeps evicting running requests.
         expr: |
-          sum without (engine, finished_reason) (rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]))
+          sum without (engine, finished_reason, outcome) (rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]))
           /
-          sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))
+          ((sum without (engine, finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m])))
           > 0.05
         for: 10m
         labels:
@@ -415,11 +443,11 @@ spec:
         expr: |
           gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", runtime!~"llama.cpp|LMDeploy"} > 0.5
           and
-          sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) == 0
+          (gpustack:requests_in_flight{job=~"inference_exporter.*"} or sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"})) == 0
           unless
           rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) > 0
-          unless ignoring (engine)
-          rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*", engine=""}[3m]) > 0
+          unless ignoring (engine, kind)
+          (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*", engine=""}[3m]) > 0 or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[3m]) > 0)
           unless
           gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -439,21 +467,22 @@ spec:
           description: Over 1h, {{ or $labels.model_name "an unnamed model" }}{{ with
             $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{
             . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective
-            for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time.
+            for {{ $labels.objective }} at least {{ $value | humanizePercentage }} of
+            the time.
           runbook_url: mixin/runbook.md#inferencelatencyslofastburn
           summary: A model is missing a latency objective.
         expr: |
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase1h)
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase1h)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * 0.01
           and
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase5m)
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase5m)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * 0.01
           and
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) >= 100
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase1h) >= 100
           and ignoring (objective)
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100
+          (sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100 or sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:e2e_request_latency_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100)
         for: 2m
         labels:
           severity: critical
@@ -467,24 +496,64 @@ spec:
           description: Over 6h, {{ or $labels.model_name "an unnamed model" }}{{ with
             $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{
             . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective
-            for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time.
+            for {{ $labels.objective }} at least {{ $value | humanizePercentage }} of
+            the time.
           runbook_url: mixin/runbook.md#inferencelatencysloslowburn
           summary: A model is missing a latency objective.
         expr: |
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase6h)
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase6h)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) > 6 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase6h) > 6 * 0.01
           and
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase30m)
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase30m)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase30m) > 6 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase30m) > 6 * 0.01
           and
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) >= 100
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase6h) >= 100
           and ignoring (objective)
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100
+          (sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100 or sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:e2e_request_latency_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100)
         for: 15m
         labels:
           severity: critical
+      - alert: InferenceLatencySLOUndecided
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: '{{ $value | humanizePercentage }} of the latencies of {{ or $labels.model_name
+            "an unnamed model" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with
+            $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ .
+            }}{{ end }} may have missed the objective for {{ $labels.objective }}. Set
+            it to a threshold that the engine can judge: {{ with $labels.lower_bound }}{{
+            . }}s{{ end }}{{ if and $labels.lower_bound $labels.upper_bound }} or {{ end
+            }}{{ with $labels.upper_bound }}{{ . }}s{{ end }}.'
+          runbook_url: mixin/runbook.md#inferencelatencysloundecided
+          summary: An engine's buckets cannot tell whether a latency objective is met.
+        expr: |
+          (
+            deployment:inference_objective_undecided:increase30m / deployment:inference_objective_observations:increase30m > 0
+            and
+            (deployment:inference_objective_undecided:increase30m + deployment:inference_objective_misses:increase30m) / deployment:inference_objective_observations:increase30m > 0.01
+            and
+            deployment:inference_objective_observations:increase30m >= 100
+            unless
+            (sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[30m])) / deployment:inference_objective_observations:increase30m <= max by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[3m])) unless on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) last_over_time(gpustack:objective_lower_bound_seconds{job=~"inference_exporter.*"}[3m]))
+          )
+          * on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) group_left (lower_bound, upper_bound)
+          topk by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (1, sgn(
+            count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("upper_bound", last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[3m]))
+            * on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) group_left (lower_bound)
+            topk by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (1, count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("lower_bound", last_over_time(gpustack:objective_lower_bound_seconds{job=~"inference_exporter.*"}[3m])))
+            or on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective)
+            count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("upper_bound", last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[3m]))
+            or on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective)
+            count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("lower_bound", last_over_time(gpustack:objective_lower_bound_seconds{job=~"inference_exporter.*"}[3m]))
+          ))
+        for: 10m
+        labels:
+          severity: warning
       - alert: InferenceLatencySLOUnmeasurable
         annotations:
           dashboard_url: http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster
@@ -527,9 +596,9 @@ spec:
           holder:inference_gpu_held_lately:bool
           * on (gpu_id) group_left ()
           (
-            max by (gpu_id) (max_over_time(gpu:inference_new_xid:code{xid=~"46|48|54|62|64|74|79|94|95|109|110|119|120|136|140|143|144|145|146|147|148|149|150|158|171|172"}[30m]))
+            max by (gpu_id) (max_over_time(gpu:inference_new_xid:code{xid=~"46|48|54|62|64|74|79|94|95|109|110|119|120|136|140|143|144|145|146|149|150|151|154|155|156|158|171|172"}[30m]))
             or
-            0 * max by (gpu_id) ((increase(gpustack:gpu_ecc_uncorrected_errors_total{job=~"inference_exporter.*"}[30m]) > 0 or gpustack:gpu_healthy{job=~"inference_exporter.*"} == 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+            0 * max by (gpu_id) ((increase(gpustack:gpu_ecc_uncorrected_errors_total{job=~"inference_exporter.*"}[30m]) > 0 or gpustack:gpu_healthy{job=~"inference_exporter.*"} == 0 unless (gpustack:gpu_last_xid{job=~"inference_exporter.*"} == 79 and on (job, instance, gpu, gpu_uuid) max_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[30m]) > 0)) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
           )
         for: 1m
         labels:
@@ -568,7 +637,7 @@ spec:
           (
             group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (gpu_id) max by (gpu_id) ((avg_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m]) >= 0.25) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
             or
-            group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) avg_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[5m]) > 0
+            group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (avg_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[5m]) > 0 or avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[5m]) > 0)
           )
           and on (gpu_id)
           max by (gpu_id) ((avg_over_time(gpustack:gpu_throttled{job=~"inference_exporter.*", reason=~"thermal|hardware"}[5m]) >= 0.5) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
@@ -590,9 +659,9 @@ spec:
         expr: |
           sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (holder:inference_gpu_claim:ratio)
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-          (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]))
+          (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]))
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-          (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
+          (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
         for: 1h
         labels:
           severity: info
@@ -607,6 +676,19 @@ spec:
         expr: |
           max by (cluster, cluster_name, job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"}) == 0
         for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceGPUReadingsMissing
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Exporter {{ $labels.instance }} gets no {{ $labels.family }} from
+            {{ $labels.source }}, whose release may have renamed it.
+          runbook_url: mixin/runbook.md#inferencegpureadingsmissing
+          summary: A GPU source answers, but a core reading is missing.
+        expr: |
+          max by (cluster, cluster_name, job, instance, source, family) (inference_exporter_gpu_source_missing_family{job=~"inference_exporter.*"})
+        for: 15m
         labels:
           severity: warning
     - name: inference-exporter
@@ -696,21 +778,21 @@ spec:
     - name: inference-exporter-models.rules
       rules:
       - expr: |
-          sum by (model_name, engine_role) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime="Triton"}))))
+          sum by (model_name, engine_role) ((gpustack:requests_in_flight{job=~"inference_exporter.*", model_name!=""} or sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!=""})))
         record: model:inference_requests_in_flight:sum
       - expr: |
-          sum by (model_name, engine_role) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime="Triton"})))
+          sum by (model_name, engine_role) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!=""})
         record: model:inference_requests_waiting:sum
       - expr: |
           max by (model_name, engine_role) (gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", model_name!=""})
         record: model:inference_kv_cache_usage_ratio:max
       - expr: |
-          sum by (model_name, engine_role) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}))))
+          sum by (model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}) or (((rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}) or on (cluster, cluster_name, namespace, model_name) topk by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (1, (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"})) or on (cluster, cluster_name, namespace, model_name) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"})) unless on (cluster, cluster_name, namespace, model_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|requests_finished_total)", model_name!="", engine_role!~"frontend|prefill"})))
         record: model:inference_generation_tokens:rate5m
     - name: inference-exporter-availability.rules
       rules:
       - expr: |
-          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
           or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (
             last_over_time(replica:inference_last_seen:timestamp[2h])
@@ -729,10 +811,12 @@ spec:
         record: replica:inference_up:bool
       - expr: |
           group by (cluster, cluster_name, namespace, model_name, engine_role) (
-          (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) > 0
+          ((gpustack:requests_in_flight{job=~"inference_exporter.*"} or sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"})) > 0
           or gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
-          or gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
-          or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m)
+          or gpustack:request_success_total{job=~"inference_exporter.*"} > gpustack:request_success_total{job=~"inference_exporter.*"} offset 1m
+          or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m
+          or gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} > gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} offset 1m
+          or gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} > gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} offset 1m)
           unless
           gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -744,7 +828,7 @@ spec:
           0 * group by (cluster, cluster_name, namespace, model_name, engine_role) (
             replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 1
             unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-            (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+            (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
           )
         record: deployment:inference_serving:bool
       - expr: |
@@ -784,21 +868,21 @@ spec:
     - name: inference-exporter-engines.rules
       rules:
       - expr: |
-          (min without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))) or clamp_min(sum without (engine, finished_reason) (rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m])) - sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m])), 0))
+          (min without (status_class) (sum without (engine, finished_reason, outcome) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m])) or ((sum without (engine, finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m])))) or clamp_min(sum without (engine, finished_reason, outcome) (rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m])) - (sum without (engine, finished_reason, outcome) (rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m]))), 0))
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
         labels:
           outcome: succeeded
         record: replica:inference_requests:rate5m
       - expr: |
-          max without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m])))
+          max without (status_class) (sum without (engine, finished_reason, outcome) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m])) or (sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"}[5m])))
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
         labels:
           outcome: failed
         record: replica:inference_requests:rate5m
       - expr: |
-          sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m]))
+          ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"}[5m]))) or (sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"}[5m]))))
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
         labels:
@@ -815,6 +899,8 @@ spec:
       rules:
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[5m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[5m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[5m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[5m])), 0)
+          or
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m])
           or
           label_replace(
@@ -824,6 +910,13 @@ spec:
           )
           )
         record: deployment:inference_objective_misses:increase5m
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[5m]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[5m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[5m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[5m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[5m])), 0)
+          or
+          increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[5m]), 0)
+          )
+        record: deployment:inference_objective_undecided:increase5m
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[5m])
@@ -836,12 +929,17 @@ spec:
           )
         record: deployment:inference_objective_observations:increase5m
       - expr: |
-          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime="Triton"})))
-          /
-          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+          sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0)
+        record: model:inference_slo_undecided:ratio_rate5m
+      - expr: |
+          sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0)
+          unless
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate5m > 0.01
         record: model:inference_slo_misses:ratio_rate5m
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[30m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[30m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[30m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[30m])), 0)
+          or
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m])
           or
           label_replace(
@@ -851,6 +949,13 @@ spec:
           )
           )
         record: deployment:inference_objective_misses:increase30m
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[30m]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[30m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[30m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[30m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[30m])), 0)
+          or
+          increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[30m]), 0)
+          )
+        record: deployment:inference_objective_undecided:increase30m
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[30m])
@@ -863,12 +968,17 @@ spec:
           )
         record: deployment:inference_objective_observations:increase30m
       - expr: |
-          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime="Triton"})))
-          /
-          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+          sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0)
+        record: model:inference_slo_undecided:ratio_rate30m
+      - expr: |
+          sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0)
+          unless
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate30m > 0.01
         record: model:inference_slo_misses:ratio_rate30m
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[1h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[1h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[1h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[1h])), 0)
+          or
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h])
           or
           label_replace(
@@ -878,6 +988,13 @@ spec:
           )
           )
         record: deployment:inference_objective_misses:increase1h
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[1h]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[1h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[1h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[1h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[1h])), 0)
+          or
+          increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[1h]), 0)
+          )
+        record: deployment:inference_objective_undecided:increase1h
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[1h])
@@ -890,12 +1007,17 @@ spec:
           )
         record: deployment:inference_objective_observations:increase1h
       - expr: |
-          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime="Triton"})))
-          /
-          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+          sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0)
+        record: model:inference_slo_undecided:ratio_rate1h
+      - expr: |
+          sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0)
+          unless
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate1h > 0.01
         record: model:inference_slo_misses:ratio_rate1h
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[6h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[6h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[6h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[6h])), 0)
+          or
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h])
           or
           label_replace(
@@ -905,6 +1027,13 @@ spec:
           )
           )
         record: deployment:inference_objective_misses:increase6h
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+          clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[6h]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[6h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[6h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[6h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[6h])), 0)
+          or
+          increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[6h]), 0)
+          )
+        record: deployment:inference_objective_undecided:increase6h
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[6h])
@@ -917,9 +1046,12 @@ spec:
           )
         record: deployment:inference_objective_observations:increase6h
       - expr: |
-          sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime="Triton"})))
-          /
-          (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+          sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0)
+        record: model:inference_slo_undecided:ratio_rate6h
+      - expr: |
+          sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0)
+          unless
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate6h > 0.01
         record: model:inference_slo_misses:ratio_rate6h
     - name: inference-exporter-gpus.rules
       rules:
@@ -962,12 +1094,24 @@ spec:
             sgn(holder:inference_gpu_claim:ratio + 1)
             * on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) group_left ()
             (
-              max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"})))))
+              max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*"})))
               /
               count by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
             )
           )
         record: holder:inference_generation_tokens:rate5m
+      - expr: |
+          (max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (gpustack:replica_hosts{job=~"inference_exporter.*"}) - 1 or 0 * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) ({job=~"inference_exporter.*", __name__=~"gpustack:(generation_tokens_total|forwarded_tokens_total)"}))
+          and on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name)
+          holder:inference_gpu_claim:ratio
+        record: holder:inference_later_hosts:count
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name) (
+            holder:inference_later_hosts:count
+            or
+            -group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
+          ) > 0
+        record: holder:inference_hosts_missing:count
       - expr: |
           clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
           or
@@ -989,6 +1133,8 @@ spec:
           group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)) > 0)
           unless
           group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+          unless
+          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) holder:inference_hosts_missing:count)
         record: model:inference_tokens_per_joule:rate5m
       - expr: |
           (sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
@@ -998,6 +1144,8 @@ spec:
           ((sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})) > 0)
           unless
           group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+          unless
+          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) holder:inference_hosts_missing:count)
         record: model:inference_cost_per_million_tokens:rate5m
       - expr: |
           max by (gpu_id) ((gpustack:gpu_last_xid{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)

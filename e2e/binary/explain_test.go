@@ -71,7 +71,7 @@ func TestExplainAgainst(t *testing.T) {
 	page := testbed.ReadFile(t, old)
 	harmless := strings.NewReplacer("gpu_cache_usage_perc", "kv_cache_usage_perc", `le="0.025"`, `le="0.05"`,
 		"toks_per_s gauge", "toks_per_s counter").Replace(page) + "vllm:prompt_tokens_cached_total 1\n"
-	testbed.Contains(t, runExplain(t, 0, harmless, "-", "--against", old), "Unified families lost (0)",
+	testbed.Contains(t, runExplain(t, 0, harmless, "-", "--against", old, "--no-metrics.align-buckets"), "Unified families lost (0)",
 		"gained (1)\n  gpustack:prompt_tokens_cached_total", "source: vllm:gpu_cache_usage_perc -> vllm:kv_cache_usage_perc",
 		"gpustack:inter_token_latency_seconds  buckets: removed 0.025; added 0.05", "vllm:avg_generation_throughput_toks_per_s  type: gauge -> counter")
 	testbed.Contains(t, runExplain(t, 1, strings.ReplaceAll(page, "num_requests_waiting", "queued"), "-", "--against", old),

@@ -1,7 +1,6 @@
 package binary
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,18 +20,13 @@ import (
 func TestCapturedGPUPagesGiveTheExpectedValues(t *testing.T) {
 	t.Parallel()
 	dir := testbed.Shared(t, "gpus")
-	table := csv.NewReader(strings.NewReader(testbed.ReadFile(t, dir, "expected.tsv")))
-	table.Comma = '\t'
-	rows, err := table.ReadAll()
-	if err != nil || len(rows) < 2 {
-		t.Fatalf("no rows: %v", err)
-	}
+	rows := correctedRows(t, dir, 2, 3)
 	source, smi := testbed.StartEngine(t, "", ""), testbed.NewNvidiaSMI(t, "", "")
 	byURL := testbed.StartExporter(t, "--gpus.url", source.Listener.Addr().String())
 	bySMI := smi.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", "gpus: {nvidia_smi: true}"))
 
 	pages := map[string]map[string]testbed.Page{}
-	for _, row := range rows[1:] {
+	for _, row := range rows {
 		file, gpu, family, wanted := row[0], row[1], row[2], row[3]
 		if pages[file] == nil {
 			content, exporter := testbed.ReadFile(t, dir, file), byURL
@@ -146,9 +140,8 @@ func TestTheDemoHasGPUs(t *testing.T) {
 		page.Select("gpustack:instance_gpu_share_ratio", "model_name=demo-70b").Count(4),
 		page.Select("gpustack:instance_gpu_share_ratio", "gpu=1", "model_instance_name="+enginesim.IncidentEngine).Is(1),
 		page.Select("gpustack:gpu_last_xid", "gpu=1").Is(48)))
-	if healthy := page.Select("gpustack:gpu_healthy").Sum(); healthy != 7 {
-		t.Errorf("%v GPUs are healthy, want all but one", healthy)
-	}
+	// With no health watch, only a fault is known.
+	testbed.Must(t, errors.Join(page.Select("gpustack:gpu_healthy", "gpu=1").Is(0), page.Select("gpustack:gpu_healthy").Count(1)))
 
 	own := testbed.StartExporter(t, "demo", "--gpus.url", testbed.StartEngine(t, twoGPUs, "").URL).Scrape(t)
 	testbed.Must(t, errors.Join(own.Select("gpustack:gpu_info", "simulated=").Count(2), own.Select("gpustack:instance_gpu_share_ratio").Count(0)))

@@ -1,12 +1,8 @@
 package binary
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,23 +12,20 @@ import (
 // The pages in testdata/incidents were written from the engines' source, with invented values. The table is model-labelled.
 func TestEnginesInTroubleGiveTheExpectedValues(t *testing.T) {
 	t.Parallel()
-	t.Run("the project's pages", func(t *testing.T) { checkIncidents(t, "testdata/incidents") })
-	t.Run("the shared pages", func(t *testing.T) { checkIncidents(t, testbed.Shared(t, "incidents")) })
+	t.Run("the project's pages", func(t *testing.T) { checkIncidents(t, "testdata/incidents", expectedRows(t, "testdata/incidents")) })
+	t.Run("the shared pages", func(t *testing.T) {
+		dir := testbed.Shared(t, "incidents")
+		checkIncidents(t, dir, correctedRows(t, dir, 1, 3))
+	})
 }
 
-func checkIncidents(t *testing.T, dir string) {
-	table := csv.NewReader(strings.NewReader(testbed.ReadFile(t, dir, "expected.tsv")))
-	table.Comma = '\t'
-	rows, err := table.ReadAll()
-	if err != nil || len(rows) < 2 {
-		t.Fatalf("no rows: %v", err)
-	}
+func checkIncidents(t *testing.T, dir string, rows [][]string) {
 	var args []string
 	served := map[string]bool{}
-	for _, row := range rows[1:] {
+	for _, row := range rows {
 		if file := row[0]; !served[file] {
 			served[file] = true
-			args = append(args, "--target", file+"="+serveIncident(t, testbed.ReadFile(t, dir, file)).URL)
+			args = append(args, "--target", file+"="+servePage(t, testbed.ReadFile(t, dir, file)).URL)
 		}
 	}
 	exporter := testbed.StartExporter(t, args...)
@@ -40,36 +33,11 @@ func checkIncidents(t *testing.T, dir string) {
 	testbed.Eventually(t, 30*time.Second, func() error {
 		page := exporter.Scrape(t)
 		var wrong []error
-		for _, row := range rows[1:] {
-			wrong = append(wrong, checkIncidentRow(page, row))
+		for _, row := range rows {
+			wrong = append(wrong, checkRow(page, row, "model_instance_name="+row[0]))
 		}
 		return errors.Join(wrong...)
 	})
-}
-
-// A page gives the replies of its engine's JSON routes in comments, as "# GET /path reply".
-var routeComment = regexp.MustCompile(`(?m)^# GET (\S+) (.*)$`)
-
-func serveIncident(t *testing.T, page string) *testbed.Engine {
-	engine := testbed.StartEngine(t, page, "")
-	for _, route := range routeComment.FindAllStringSubmatch(page, -1) {
-		engine.Serve(route[1], route[2])
-	}
-	return engine
-}
-
-func checkIncidentRow(page testbed.Page, row []string) error {
-	file, series, labels, value, why := row[0], row[1], row[2], row[3], row[4]
-	selecting := []string{"model_instance_name=" + file}
-	if labels != "-" {
-		selecting = append(selecting, strings.Split(labels, ",")...)
-	}
-	samples := page.Select("gpustack:"+series, selecting...)
-	want, err := strconv.ParseFloat(value, 64)
-	if absent := err != nil; absent != (len(samples) == 0) || samples.Sum() != want {
-		return fmt.Errorf("%s: %s{%s} is %v from %d series, want %s. %s", file, series, labels, samples.Sum(), len(samples), value, why)
-	}
-	return nil
 }
 
 func TestRequestsThatLeakedFromVLLMsLoadDoNotWait(t *testing.T) {

@@ -3,7 +3,6 @@ package binary
 
 import (
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"log"
 	"math"
@@ -39,7 +38,8 @@ func TestGoldenPages(t *testing.T) {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no pages: %v", err)
 	}
-	var args, names []string
+	// The grid would bury the engines' own bounds.
+	args, names := []string{"--no-metrics.align-buckets"}, []string{}
 	for _, path := range paths {
 		page, version := testbed.ReadFile(t, path), ""
 		if found := versionComment.FindStringSubmatch(page); found != nil {
@@ -62,14 +62,9 @@ func TestGoldenPages(t *testing.T) {
 func TestCapturedPagesGiveTheExpectedValues(t *testing.T) {
 	t.Parallel()
 	corpus := testbed.Shared(t, "corpus")
-	table := csv.NewReader(strings.NewReader(testbed.ReadFile(t, corpus, "expected.tsv")))
-	table.Comma = '\t'
-	rows, err := table.ReadAll()
-	if err != nil || len(rows) < 2 {
-		t.Fatalf("no rows: %v", err)
-	}
+	rows := correctedRows(t, corpus, 4, 5)
 	config, served := "targets:\n", map[string]bool{}
-	for _, row := range rows[1:] {
+	for _, row := range rows {
 		file, runtime, given, version := row[0], row[1], row[2] == "yes", strings.TrimPrefix(row[3], "-")
 		if served[file] {
 			continue
@@ -89,7 +84,12 @@ func TestCapturedPagesGiveTheExpectedValues(t *testing.T) {
 	exporter := testbed.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", config))
 	awaitProbes(t, exporter, len(served))
 	page := exporter.Scrape(t)
-	for _, row := range rows[1:] {
+	for _, s := range page.Select("inference_exporter_target_missing_family") {
+		if !strings.HasSuffix(string(s.Metric["model_instance_name"]), "-docs.prom") { // Those are excerpts.
+			t.Errorf("a whole page lacks a core family: %s", s)
+		}
+	}
+	for _, row := range rows {
 		target, series := "model_instance_name="+row[0], row[4]
 		testbed.Must(t, page.Select("inference_exporter_target_info", target, "runtime="+row[1]).Is(1))
 		samples := page.Select("gpustack:"+series, target)

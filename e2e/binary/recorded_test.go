@@ -38,7 +38,7 @@ func checkRecordedPages(t *testing.T, dir string, routes map[string]http.Handler
 			wrong = append(wrong, errors.New("samples were dropped"))
 		}
 		for _, v := range values {
-			wrong = append(wrong, checkIncidentRow(page, []string{v.file + ".prom", v.series, v.labels, v.value, v.why}))
+			wrong = append(wrong, checkRow(page, []string{v.file + ".prom", v.series, v.labels, v.value, v.why}, "model_instance_name="+v.file+".prom"))
 		}
 		return errors.Join(wrong...)
 	})
@@ -55,7 +55,7 @@ func TestPagesRecordedFromVLLM(t *testing.T) {
 		{"hung-busy", "progress_total", "-", "5672", "A hang freezes the page"},
 		{"hung-busy", "num_requests_running", "-", "2", "The same"},
 		{"hung-from-idle", "num_requests_waiting", "-", "0", "Without /load it shows nothing"},
-		{"after-abort", "requests_aborted_total", "-", "0", "A client that leaves is not counted"},
+		{"after-abort", "requests_aborted_total", "-", "absent", "A client that leaves is not counted"},
 		{"after-abort", "progress_total", "-", "10878", "Prompt and generated tokens"},
 		{"mid-prefill", "progress_total", "-", "10878", "A chunk of a prefill moves no token counter"},
 		{"mid-prefill", "kv_cache_usage_ratio", "-", ratio(256, 1023), "Two chunks are in the cache"},

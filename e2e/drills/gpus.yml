@@ -22,6 +22,20 @@
   minutes: 42
   values: {'absent(last_over_time(ALERTS{alertname="InferenceGPUFault"}[8m]))': 1}
 
+- situation: A GPU fell off the bus before the exporter started, and does no work
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {-20: {state: idle, values: {xid: 79}}}}]
+  exporter: {-20: gone, 0: up}
+  history: 1
+  fires: InferenceGPUFault
+  within: 1
+
+- situation: Xid 154 takes the place of a fault's own code before a scrape sees that
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: {values: {xid: 154}}}}]
+  fires: InferenceGPUFault
+  within: 1
+
 - situation: A GPU fault kills one of two replicas, with its sidecar
   config: *source
   servers:
@@ -79,6 +93,13 @@
   within: 10
   values: {'absent(model:inference_gpus:sum)': 1}
 
+- situation: An upgrade of the GPU exporter renames its utilisation
+  config: *source
+  servers: [*holder, {<<: *gpus, at: {0: {values: {renamed: 1}}}}]
+  fires: InferenceGPUReadingsMissing
+  within: 15
+  values: {'ALERTS{family="gpustack:gpu_utilization_ratio", source="dcgm-exporter"}': 1}
+
 - situation: An engine holds GPUs, and gets no request for an hour
   config: *source
   servers: [{<<: *holder, at: {0: idle}}, {<<: *gpus, at: {0: idle}}]
@@ -88,7 +109,7 @@
 
 - situation: An old Xid, an application's Xid, and a GPU at its power limit
   config: *source
-  servers: [*holder, {<<: *gpus, at: {-6: {values: {xid: 79, ecc: 2}}, 10: {values: {xid: 31, ecc: 2, throttle: 0x4}}}}]
+  servers: [*holder, {<<: *gpus, at: {-6: {values: {xid: 79, ecc: 2}}, 10: {values: {xid: 31, ecc: 2, throttle: 0x4}}, 15: {values: {xid: 147, ecc: 2}}}}]
 
 - situation: A hot GPU with no load
   config: *source
@@ -122,3 +143,16 @@
     - {name: elsewhere, labels: {engine_role: decode}}
     - *gpus
   values: {'model:inference_gpus:sum': 2, 'round(1000 * model:inference_tokens_per_joule:rate5m)': 250}
+
+- situation: Engines on two hosts, which have a cost only if both hosts' GPUs are known
+  config: *source
+  servers:
+    - {name: whole, runtime: SGLang, target: {gpus: [0]}, at: &two_hosts {-20: {values: {hosts: 2}}}}
+    - {name: follower, runtime: special/SGLang-follower, target: {gpus: [1]}}
+    - {name: half, runtime: SGLang, model: other, target: {gpus: [2]}, at: *two_hosts}
+    - {<<: *gpus, shards: 3}
+  minutes: 3
+  values:
+    'model:inference_gpus:sum{model_name="chat"}': 2
+    'count(model:inference_cost_per_million_tokens:rate5m{model_name="chat"})': 1
+    'absent(model:inference_cost_per_million_tokens:rate5m{model_name="other"})': 1

@@ -23,6 +23,11 @@
   fires: InferenceModelFailing
   within: 8
 
+- situation: Most requests fail on a prefill server, whose totals are forwarded
+  servers: [{labels: {engine_role: prefill}, at: {0: {requests: 20, server_errors: 40}}}, {name: decode, labels: {engine_role: decode}}]
+  fires: InferenceModelFailing
+  within: 7
+
 - situation: Production fails while a busier namesake is healthy
   servers:
     - {name: prod, labels: {namespace: prod}, at: {0: {requests: 0, server_errors: 60}}}
@@ -211,6 +216,15 @@
   fires: InferenceLatencySLOFastBurn
   within: 10
 
+- situation: First tokens take 2.2 s, against an objective of 1.2 s that is no bucket bound
+  servers: [{at: {0: {first_token: 2.2}}}]
+  config: 'objectives: [{model: chat, time_to_first_token: 1200ms}]'
+  history: 60
+  fires: InferenceLatencySLOFastBurn
+  within: 14
+  also: [InferenceLatencySLOUndecided]
+  values: {'round(model:inference_slo_misses:ratio_rate5m, 0.01) * 100': 77}
+
 - situation: Tokens come 300 ms apart, against an objective of 100 ms
   every_runtime: true
   servers: [{at: {0: {running: 40, token_gap: 0.3}}}]
@@ -220,3 +234,10 @@
   within: 10
   also: [InferenceLatencySLOUnmeasurable]
   cannot: [llama.cpp, TEI, TensorRT-LLM, TGI, vLLM-Omni, Xinference]
+
+- situation: The same, while no request streams
+  servers: [{runtime: SGLang, at: {-60: {values: {no_streams: 1}}, 0: {running: 40, token_gap: 0.3, values: {no_streams: 1}}}}]
+  config: 'objectives: [{model: "*", inter_token_latency: 100ms}]'
+  history: 60
+  fires: InferenceLatencySLOFastBurn
+  within: 10

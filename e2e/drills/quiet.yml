@@ -71,7 +71,7 @@
   servers: [{sidecar: true, at: {-2: idle, 0: gone}}]
   minutes: 150
 
-- situation: A model scaled to zero whose health checks count as requests
+- situation: A model scaled to zero whose health checks each generate a token
   servers: [{runtime: SGLang, at: {-3: {state: idle, health_checks: 6}, 0: gone}}]
   minutes: 12
 
@@ -101,10 +101,9 @@
   servers: [{}]
   exporter: {0: unheard, 12: up}
 
-- situation: An objective tighter than the engine's first bucket, with aligned buckets
+- situation: An objective tighter than the engine's first bucket, and a mean under it
   servers: [{runtime: SGLang}]
   config: 'objectives: [{model: "*", time_to_first_token: 60ms}]'
-  flags: [--metrics.align-buckets]
 
 - situation: First tokens take 15 s, against an objective of 40 s
   servers: [{at: {0: {first_token: 15}}}]
@@ -115,3 +114,20 @@
     - {name: a, runtime: special/Triton, labels: {model_name: chat}, at: {0: {waiting: 7}}}
     - {name: b, runtime: special/Triton, target: {runtime: Triton}, labels: {model_name: chat}, at: {0: {waiting: 2}}}
   values: {'model:inference_requests_in_flight:sum': 9, 'model:inference_requests_waiting:sum': 9}
+
+- situation: A frontend, a prefill and a decode server, whose requests count once
+  servers:
+    - {name: frontend, runtime: Dynamo}
+    - {name: prefill, labels: {engine_role: prefill}}
+    - {name: decode, labels: {engine_role: decode}}
+    - {name: lone-frontend, runtime: Dynamo, model: other}
+  minutes: 3
+  values:
+    'round(sum(rate(gpustack:generation_tokens_total[5m])))': 133
+    'round(sum(model:inference_generation_tokens:rate5m{model_name="chat"}))': 133
+    'round(sum(model:inference_generation_tokens:rate5m{model_name="other"}))': 133
+    'model:inference_requests_in_flight:sum{model_name="other"}': 4
+
+- situation: A decode server with a queue, whose requests no longer stream
+  servers: [{runtime: SGLang, role: decode, at: {0: {waiting: 2, values: {no_streams: 1}}}}]
+  minutes: 16

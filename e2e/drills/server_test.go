@@ -42,6 +42,10 @@ type process struct {
 
 var pageFunctions = template.FuncMap{
 	"histogram": histogram,
+	// totals writes a histogram with no finite bound.
+	"totals": func(name string, count, sum float64) string {
+		return fmt.Sprintf("# TYPE %[1]s histogram\n%[1]s_bucket{le=\"+Inf\"} %[2]v\n%[1]s_count %[2]v\n%[1]s_sum %.4[3]f", name, count, sum)
+	},
 	"add": func(terms ...float64) (sum float64) {
 		for _, term := range terms {
 			sum += term

@@ -112,12 +112,37 @@
   fires: InferenceKVCacheHeld
   within: 17
 
+- situation: First tokens fall in the bucket that holds the objective
+  servers: [{at: {0: {first_token: 1.1}}}]
+  config: 'objectives: [{model: chat, time_to_first_token: 1200ms}]'
+  fires: InferenceLatencySLOUndecided
+  within: 10
+  values:
+    'ALERTS{lower_bound="1", upper_bound="2.5"}': 1
+    'absent(model:inference_slo_misses:ratio_rate5m)': 1
+    'model:inference_slo_undecided:ratio_rate5m': 1
+
+- situation: The objective is under the engine's first bound, and the mean is just over it
+  servers: [{runtime: SGLang, at: {-20: gone, 0: {first_token: 0.0602}}}]
+  config: 'objectives: [{model: chat, time_to_first_token: 60ms}]'
+  history: 1
+  fires: InferenceLatencySLOUndecided
+  within: 12
+  values: {'ALERTS{lower_bound="", upper_bound="0.1"}': 1}
+
+- situation: An upgrade renames the counter of generated tokens
+  servers: [{at: {0: {restart: true, values: {renamed: 1}}, 1: {values: {renamed: 1}}}}]
+  fires: InferenceCoreMetricsMissing
+  within: 15
+  values: {'ALERTS{family="gpustack:generation_tokens_total", runtime_version="0.18.0"}': 1, 'count(ALERTS)': 1}
+
 - situation: An objective lies past the engine's last bucket
   servers: [{runtime: NIM, at: {-1: gone, 0: {first_token: 15}}}]
   config: 'objectives: [{model: chat, time_to_first_token: 20s}]'
   history: 1
   fires: InferenceLatencySLOUnmeasurable
   within: 15
+  also: [InferenceLatencySLOUndecided]
 
 - situation: Most requests are the clients' own bad ones
   every_runtime: true

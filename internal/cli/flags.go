@@ -23,8 +23,8 @@ func (in *invocation) addFlags(parser *kingpin.Application) {
 	parser.Flag("metrics.prefix", "The start of every unified family's name.").
 		Default(mapping.DefaultPrefix).StringVar(&in.inputs.MappingOptions.Prefix)
 	parser.Flag("metrics.align-buckets", "Serve each latency histogram on one grid, so that runtimes can be merged. "+
-		"Counts between an engine's own bounds are estimates.").
-		BoolVar(&in.inputs.MappingOptions.AlignBuckets)
+		"Counts between an engine's own bounds are estimates. --no-metrics.align-buckets serves the engines' own buckets.").
+		Default("true").BoolVar(&in.inputs.MappingOptions.AlignBuckets)
 	parser.Flag("gpus.url", "This host's GPU exporter, such as dcgm-exporter at 127.0.0.1:9400.").
 		PlaceHolder("URL").StringVar(&in.inputs.ConfigFlags.GPUsURL)
 	parser.Flag("gpustack.url", "The GPUStack server, to scrape the models of the worker beside this exporter.").

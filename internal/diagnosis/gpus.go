@@ -30,6 +30,9 @@ func (h Host) currentFault(d *history.Device) (fault gpuFault, found bool) {
 		}
 		fault.evidence += " " + figure.Duration(ago) + " ago"
 		return fault, true
+	case d.Healthy.Is(0) && d.Xid.Is(gpu.FellOffTheBus):
+		// The code stays, so a GPU that works again has recovered.
+		return xidFault(gpu.FellOffTheBus), d.Use[""].Utilization.Value == 0
 	case d.Healthy.Is(0):
 		return gpuFault{"unhealthy", "is unhealthy, says the GPU source", "Drain the GPU, and look in the kernel's log for the cause."}, true
 	default:
@@ -95,7 +98,7 @@ func (h Host) faultFinding(d *history.Device, engineHasStopped bool) []Finding {
 
 func (h Host) throttleFinding(d *history.Device, t *history.Target) []Finding {
 	const busy = 0.25
-	reasons, underLoad := h.throttledBy(d), t.Latest().Measures[history.AllRunning].Value > 0 || d.Use[""].Utilization.Value >= busy
+	reasons, underLoad := h.throttledBy(d), t.Latest().MostRunning().Value > 0 || d.Use[""].Utilization.Value >= busy
 	if reasons == nil || !underLoad {
 		return nil
 	}

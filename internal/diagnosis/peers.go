@@ -55,13 +55,13 @@ func (j judge) deployment() deployment {
 
 func (j judge) isIdle() bool {
 	mayHaveWork := func(p *history.Point) bool {
-		return !p.Gauges[history.Running].Is(0) || !p.Gauges[history.Waiting].Is(0)
+		return !p.Gauges[history.InFlight].Is(0) && (!p.Gauges[history.Running].Is(0) || !p.Gauges[history.Waiting].Is(0))
 	}
 	if !j.hasWholeWindow() || slices.ContainsFunc(j.shard.Points, mayHaveWork) {
 		return false
 	}
 	// Short requests can come and go between two scrapes.
-	return j.shard.Rate(history.Progress).Value == 0 && j.shard.Rate(history.Successes).Value == 0
+	return j.shard.Rate(history.Progress).Value == 0 && new(j.shard.Growth()).Completions().Value == 0
 }
 
 // isPrefilling holds on a prefill server for as long as its KV cache only grows, whatever progress it counts.

@@ -92,7 +92,7 @@ func (j judge) mostlyWhileQueued(holds func(*history.Point) bool) bool {
 
 // waitsForPrefill reports whether all that the shard holds may be in prefill on another server.
 func (j judge) waitsForPrefill() bool {
-	return (j.shard.Role == naming.FrontendRole || j.shard.Role == naming.DecodeRole) && j.shard.Gauges[history.Running].Is(0)
+	return j.shard.Role == naming.FrontendRole || j.shard.Role == naming.DecodeRole && j.shard.Gauges[history.Running].Is(0)
 }
 
 // isStuck reports whether it has had work and shown no progress throughout.
@@ -130,8 +130,12 @@ func (j judge) noProgress() Finding {
 }
 
 func (j judge) queueEvidence() string {
+	if !j.shard.Gauges[history.Waiting].Known {
+		return fmt.Sprintf("About %s without a first token, and there have been some for %s.",
+			figure.Plural(j.shard.Latest().Queue.Value, "request"), figure.Duration(j.lasted(j.shard.QueuedSince())))
+	}
 	return fmt.Sprintf("%s waiting, and the queue has not emptied for %s.",
-		figure.Plural(j.shard.Gauges[history.Waiting].Value, "request"), figure.Duration(j.lasted(j.shard.QueuedSince())))
+		figure.Plural(j.shard.Latest().Queue.Value, "request"), figure.Duration(j.lasted(j.shard.QueuedSince())))
 }
 
 // limit names what holds requests back. The KV cache comes first, since more slots would then do harm.
@@ -232,9 +236,9 @@ func (j judge) queueDrainsQuickly() bool {
 	for _, other := range j.target.Shards {
 		if other.Model == s.Model {
 			growth := other.Growth()
-			queued += other.Gauges[history.Waiting].Value
+			queued += other.Latest().Queue.Value
 			started += growth.FirstToken.Count
-			ended += growth.Counters[history.Successes].Value
+			ended += growth.Completions().Value
 		}
 	}
 	acceptable := briefWait.Seconds()
@@ -255,7 +259,7 @@ func (j judge) imbalanced(peers peers) []Finding {
 		name, advice = "its shard "+idle.target.ShardName(idle.shard), "Check how requests are spread over its data-parallel ranks."
 	}
 	return []Finding{{Imbalanced, Warning, fmt.Sprintf("%s waiting, while %s has had nothing to do for %s.",
-		figure.Plural(j.shard.Gauges[history.Waiting].Value, "request"), name, figure.Duration(idle.shard.Span())), advice}}
+		figure.Plural(j.shard.Latest().Queue.Value, "request"), name, figure.Duration(idle.shard.Span())), advice}}
 }
 
 func (j judge) cpuOffload() []Finding {

@@ -102,7 +102,7 @@ func failingIn(t *history.Target, shards []*history.Shard) []Finding {
 	}
 	finding := Finding{Code: Failing, Severity: Warning, Advice: "Read the engine's log for the error."}
 	how := "ended in an error"
-	if growth.Counters[history.ServerErrors].Value > growth.Counters[history.Failures].Value {
+	if growth.Counters[history.ServerErrors].Value > growth.EngineFailures().Value {
 		how = "got a 5xx reply"
 	}
 	if len(shards) < len(t.Shards) {

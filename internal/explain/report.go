@@ -109,6 +109,10 @@ func (r Report) lookedFor(f mapping.FamilyExplanation) string {
 		return "the source has another type: " + details
 	case mapping.NotConfigured:
 		return details
+	case mapping.Withheld:
+		return "withheld: " + details
+	case mapping.NotOwned:
+		return "counted once: " + details
 	default:
 		return "left out: " + details
 	}
@@ -237,6 +241,9 @@ func (r Report) WriteText(out io.Writer) error {
 }
 
 func (r Report) writeFamilies(text *lines) {
+	for _, warning := range r.Warnings {
+		text.add("Warning: %s", warning)
+	}
 	if len(r.Notes) > 0 {
 		text.section("Notes on "+r.server(), len(r.Notes))
 		for _, note := range r.Notes {

@@ -20,13 +20,15 @@ type Claim struct {
 	PIDs []int
 	// DeviceIDs are those of Docker's device requests: host indexes, UUIDs or CDI names. "all" names no GPU.
 	DeviceIDs []string
+	// TimeSliced is set for a pod that asks for a GPU which it may share with others.
+	TimeSliced bool
 }
 
 // Or fills the fields that c lacks from what another source knows of the same engine.
 func (c Claim) Or(other Claim) Claim {
 	return Claim{
 		Configured: listOr(c.Configured, other.Configured), Assigned: listOr(c.Assigned, other.Assigned),
-		PIDs: listOr(c.PIDs, other.PIDs), DeviceIDs: listOr(c.DeviceIDs, other.DeviceIDs),
+		PIDs: listOr(c.PIDs, other.PIDs), DeviceIDs: listOr(c.DeviceIDs, other.DeviceIDs), TimeSliced: c.TimeSliced || other.TimeSliced,
 	}
 }
 
@@ -69,7 +71,7 @@ func (h Holder) MayHold() bool {
 
 // Equal reports whether both would get the same shares.
 func (h Holder) Equal(other Holder) bool {
-	return h.Model == other.Model && slices.Equal(h.Labels, other.Labels) &&
+	return h.Model == other.Model && h.TimeSliced == other.TimeSliced && slices.Equal(h.Labels, other.Labels) &&
 		slices.Equal(h.Configured, other.Configured) && slices.Equal(h.Assigned, other.Assigned) &&
 		slices.Equal(h.PIDs, other.PIDs) && slices.Equal(h.DeviceIDs, other.DeviceIDs)
 }

@@ -29,14 +29,18 @@ func (s Share) Labels() page.Labels {
 }
 
 // Attribute splits a host's GPUs among their holders. The shares of one physical GPU add up to at most 1, and are in
-// the inventory's order. The warnings tell of configured GPUs that the host does not have.
+// the inventory's order. The warnings tell of shares that are left out.
 func Attribute(inventory *gpupage.Inventory, holders []Holder, ancestry Ancestry) (shares []Share, warnings []string) {
 	d := newDirectory(inventory, holders, ancestry)
 	sharesOf := map[*gpupage.GPU][]Share{}
 	for _, holder := range holders {
 		held, method := d.heldBy(holder)
 		for i, g := range held {
-			if !slices.Contains(held[:i], g) {
+			// Unless it is told to, the source names just one of a time-sliced GPU's pods, which would get all of it.
+			if holder.TimeSliced && method == ByPod && len(g.Pods) == 1 {
+				const format = "The target %s shares GPU %s by time-slicing, and the source names no other pod there, so its share is not known."
+				warnings = append(warnings, fmt.Sprintf(format, holder.Name(), g.Index))
+			} else if !slices.Contains(held[:i], g) {
 				sharesOf[g] = append(sharesOf[g], Share{Holder: holder, GPU: g, Method: method})
 			}
 		}

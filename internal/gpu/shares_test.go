@@ -72,6 +72,8 @@ func TestShares(t *testing.T) {
 		{"a GPU that is named twice", five, []Holder{configured("a", "2", "GPU-C")}, "a 2 config 1"},
 		{"two holders split it", five, []Holder{configured("a", "0"), configured("b", "0", "4")}, "a 0 config 0.5; b 0 config 0.5; b 4 config 1"},
 
+		{"a time-sliced pod that the source names alone", five, []Holder{holder("a", Claim{TimeSliced: true}).inPod("ns")}, ""},
+		{"one that it names with the others", timeSliced, []Holder{holder("a", Claim{TimeSliced: true}).inPod("ns")}, "a 0 pod 0.25"},
 		{"pods that are not ours count", timeSliced, []Holder{pod("a")}, "a 0 pod 0.25"},
 		{"a holder with no pod may be one of them", timeSliced, []Holder{configured("sidecar", "0")}, "sidecar 0 config 0.25"},
 		{"a pod that the page hides", inventoryOf(t, dcgm, "gpu=0,pod=b"), []Holder{configured("a", "0").inPod("ns")}, "a 0 config 0.5"},

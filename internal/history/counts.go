@@ -43,10 +43,23 @@ func joinGrowth(next, before []figure.Figure) {
 	}
 }
 
+// Completions are the successes or, of an engine that does not say how a request ended, all that ended.
+func (c *Counts) Completions() figure.Figure {
+	if c.Counters[Successes].Known {
+		return c.Counters[Successes]
+	}
+	return c.Counters[Finishes]
+}
+
+// EngineFailures are those that the engine has counted itself.
+func (c *Counts) EngineFailures() figure.Figure {
+	return c.Counters[Failures].Greater(c.Counters[FinishesInError])
+}
+
 // Outcomes takes the worse of the engine's count and the HTTP server's, as the alerts do:
 // an error inside a stream is a 200, and many errors show only as a 5xx.
 func (c *Counts) Outcomes() (succeeded, failed figure.Figure) {
-	succeeded, failed = c.Counters[Successes].Lesser(c.Counters[GoodReplies]), c.Counters[Failures].Greater(c.Counters[ServerErrors])
+	succeeded, failed = c.Completions().Lesser(c.Counters[GoodReplies]), c.EngineFailures().Greater(c.Counters[ServerErrors])
 	// Xinference counts only arrivals and failures.
 	if !succeeded.Known && c.Counters[Arrivals].Known {
 		succeeded = figure.Of(max(c.Counters[Arrivals].Value-failed.Value, 0))

@@ -225,7 +225,7 @@ func (r *Recorder) Interrupt() {
 
 // Memory estimates the bytes that the history takes.
 func (r *Recorder) Memory() (bytes int64) {
-	const fixed, perMoment, perPacked, perEvent, perName, perMarks = 1000, 210, 56, 100, 100, 1000
+	const fixed, perMoment, perPacked, perEvent, perName, perMarks = 1000, 226, 56, 100, 100, 1150
 	t := r.target
 	if t == nil {
 		return 0

@@ -21,6 +21,7 @@ type Measure int
 const (
 	AllRunning Measure = iota
 	AllWaiting
+	AllInFlight
 	FullestKVCache
 	TokenRate
 	Generated
@@ -42,6 +43,11 @@ type Moment struct {
 
 func (m *Moment) time() time.Time { return m.At }
 
+// MostRunning is how many requests run or, where the server cannot tell, how many may.
+func (m *Moment) MostRunning() figure.Figure {
+	return m.Measures[AllRunning].Greater(m.Measures[AllInFlight])
+}
+
 // join makes the moment stand for the one before it too.
 func (m *Moment) join(before *Moment) {
 	joinGrowth(m.Measures[Generated:], before.Measures[Generated:])
@@ -52,15 +58,17 @@ func newMoment(t *Target, steps []*step) *Moment {
 	m := &Moment{At: t.At}
 	all := &m.Measures
 	for _, group := range summable(steps, t.Runtime) {
-		var running, waiting figure.Figure
+		var running, waiting, inFlight figure.Figure
 		var growth Counts
 		for _, s := range group {
 			running, waiting = running.Plus(s.Gauges[Running]), waiting.Plus(s.Gauges[Waiting])
+			inFlight = inFlight.Plus(s.Gauges[InFlight])
 			all[FullestKVCache] = all[FullestKVCache].Greater(s.Gauges[KVUsage])
 			growth.Add(&s.point.Growth)
 		}
 		succeeded, failed := growth.Outcomes()
 		all[AllRunning], all[AllWaiting] = all[AllRunning].Greater(running), all[AllWaiting].Greater(waiting)
+		all[AllInFlight] = all[AllInFlight].Greater(inFlight)
 		all[Succeeded], all[Failed] = all[Succeeded].Greater(succeeded), all[Failed].Greater(failed)
 		all[Generated], all[GeneratedSoFar] = all[Generated].Plus(growth.Counters[GeneratedTokens]), all[GeneratedSoFar].Plus(growth.Counters[TokensSoFar])
 		if latency := growth.InterToken; latency.known {

@@ -20,6 +20,7 @@ type Gauge int
 const (
 	Running Gauge = iota
 	Waiting
+	InFlight
 	Deferred
 	MaxRunning
 	KVUsage
@@ -43,7 +44,9 @@ const (
 	TokensSoFar
 	Arrivals
 	Successes
+	Finishes
 	Failures
+	FinishesInError
 	GoodReplies
 	ServerErrors
 	Preemptions
@@ -56,32 +59,38 @@ const (
 // source is a unified family or, with a label and its value, a part of one.
 type source struct{ key, label, value string }
 
-var gaugeSources = [gaugeCount]source{
-	Running:             {key: mapping.Running},
-	Waiting:             {key: mapping.Waiting},
-	Deferred:            {"num_requests_waiting_by_reason", "waiting_reason", "deferred"},
-	MaxRunning:          {key: mapping.MaxRunning},
-	KVUsage:             {key: "kv_cache_usage_ratio"},
-	KVCapacity:          {key: "kv_cache_capacity_tokens"},
-	Sleeping:            {key: mapping.Sleeping},
-	BytesOnGPU:          {"model_memory_bytes", "tier", "gpu"},
-	BytesOnCPU:          {"model_memory_bytes", "tier", "cpu"},
-	FirstTokenObjective: {"objective_threshold_seconds", "objective", "time_to_first_token"},
-}
+// A figure has several sources only where no server has more than one of them, or where they add up.
+var (
+	gaugeSources = [gaugeCount][]source{
+		Running:             {{key: mapping.Running}},
+		Waiting:             {{key: mapping.Waiting}},
+		InFlight:            {{key: mapping.InFlight}},
+		Deferred:            {{"num_requests_waiting_by_reason", "waiting_reason", "deferred"}},
+		MaxRunning:          {{key: mapping.MaxRunning}},
+		KVCapacity:          {{key: "kv_cache_capacity_tokens"}},
+		Sleeping:            {{key: mapping.Sleeping}},
+		BytesOnGPU:          {{"model_memory_bytes", "tier", "gpu"}},
+		BytesOnCPU:          {{"model_memory_bytes", "tier", "cpu"}},
+		FirstTokenObjective: {{"objective_threshold_seconds", "objective", "time_to_first_token"}},
+	}
+	counterSources = [counterCount][]source{
+		Progress:        {{key: mapping.Progress}},
+		PromptTokens:    {{key: "prompt_tokens"}, {mapping.ForwardedTokens, mapping.KindLabel, "prompt"}},
+		GeneratedTokens: {{key: "generation_tokens"}, {mapping.ForwardedTokens, mapping.KindLabel, "generation"}},
+		TokensSoFar:     {{key: mapping.TokensSoFar}},
+		Arrivals:        {{key: "requests_received"}},
+		Successes:       {{key: "request_success"}, forwarded("success"), forwarded("finished")},
+		Failures:        {{key: "request_failures"}, {key: "requests_unsuccessful"}, forwarded("failure"), forwarded("unsuccessful")},
+		GoodReplies:     {{"http_responses", "status_class", "2xx"}},
+		ServerErrors:    {{"http_responses", "status_class", "5xx"}},
+		Preemptions:     {{key: "request_preemptions"}},
+		PrefillSeconds:  {{key: "prefill_time_seconds"}},
+		DecodeSeconds:   {{key: "decode_time_seconds"}},
+	}
+)
 
-var counterSources = [counterCount]source{
-	Progress:        {key: mapping.Progress},
-	PromptTokens:    {key: "prompt_tokens"},
-	GeneratedTokens: {key: "generation_tokens"},
-	TokensSoFar:     {key: mapping.TokensSoFar},
-	Arrivals:        {key: "requests_received"},
-	Successes:       {key: "request_success"},
-	Failures:        {key: "request_failures"},
-	GoodReplies:     {"http_responses", "status_class", "2xx"},
-	ServerErrors:    {"http_responses", "status_class", "5xx"},
-	Preemptions:     {key: "request_preemptions"},
-	PrefillSeconds:  {key: "prefill_time_seconds"},
-	DecodeSeconds:   {key: "decode_time_seconds"},
+func forwarded(outcome string) source {
+	return source{mapping.ForwardedRequests, mapping.OutcomeLabel, outcome}
 }
 
 // valueOf is 0 for another part of the source's family: an engine has no series for 5xx before its first.
@@ -142,12 +151,17 @@ func Read(lists ...[]sample.Sample) []*Reading {
 
 func (r *Reading) take(s sample.Sample) {
 	switch s.Series.Family.Key {
-	case "time_to_first_token_seconds":
+	case mapping.OwnFirstToken:
 		r.Totals.FirstToken = r.Totals.FirstToken.plus(histogramOf(s))
-	case "inter_token_latency_seconds":
+	case mapping.OwnInterToken:
 		r.Totals.InterToken = r.Totals.InterToken.plus(histogramOf(s))
-	case gaugeSources[KVUsage].key:
+	case "kv_cache_usage_ratio":
 		r.Gauges[KVUsage] = r.Gauges[KVUsage].Greater(figure.Of(s.Value))
+	case "requests_finished":
+		r.Totals.Counters[Finishes] = r.Totals.Counters[Finishes].Plus(figure.Of(s.Value))
+		if s.Series.Labels.Get("finished_reason") == "error" {
+			r.Totals.Counters[FinishesInError] = r.Totals.Counters[FinishesInError].Plus(figure.Of(s.Value))
+		}
 	default:
 		addTo(r.Gauges[:], gaugeSources[:], s)
 		addTo(r.Totals.Counters[:], counterSources[:], s)
@@ -155,10 +169,12 @@ func (r *Reading) take(s sample.Sample) {
 }
 
 // addTo adds a sample to each of the figures whose source it is.
-func addTo(figures []figure.Figure, sources []source, s sample.Sample) {
+func addTo(figures []figure.Figure, sources [][]source, s sample.Sample) {
 	for i := range sources {
-		if sources[i].key == s.Series.Family.Key {
-			figures[i] = figures[i].Plus(sources[i].valueOf(s))
+		for _, src := range sources[i] {
+			if src.key == s.Series.Family.Key {
+				figures[i] = figures[i].Plus(src.valueOf(s))
+			}
 		}
 	}
 }

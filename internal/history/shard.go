@@ -1,6 +1,7 @@
 package history
 
 import (
+	"math"
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/figure"
@@ -11,6 +12,8 @@ import (
 type Point struct {
 	At     time.Time
 	Gauges [gaugeCount]figure.Figure
+	// Queue is the gauge Waiting or, for findings about a frontend, an estimate.
+	Queue figure.Figure
 	// Growth is since the point before. It is unknown for a counter that is new, and for all if one began again.
 	Growth Counts
 	// WithoutProgress is how long it has been since the point before, if the shard had work and counted no progress.
@@ -22,7 +25,21 @@ type Point struct {
 func (p *Point) time() time.Time { return p.At }
 
 // Requests is how many are running or waiting.
-func (p *Point) Requests() figure.Figure { return p.Gauges[Running].Plus(p.Gauges[Waiting]) }
+func (p *Point) Requests() figure.Figure {
+	if p.Gauges[InFlight].Known {
+		return p.Gauges[InFlight]
+	}
+	return p.Gauges[Running].Plus(p.Gauges[Waiting])
+}
+
+// estimateQueue stands in for the queue of a frontend, which tells only what it has in flight.
+// The seconds that pass between tokens in one second are the number of requests that have had their first.
+func (p *Point) estimateQueue(gap time.Duration) figure.Figure {
+	if p.Gauges[Waiting].Known || !p.Gauges[InFlight].Known || !p.Growth.InterToken.known {
+		return p.Gauges[Waiting]
+	}
+	return figure.Of(max(math.Round(p.Gauges[InFlight].Value-p.Growth.InterToken.Sum/gap.Seconds()), 0))
+}
 
 // join makes the point stand for the one before it too.
 func (p *Point) join(before *Point) {
@@ -113,7 +130,8 @@ func newStep(before Shard, next *Reading, marks *[counterCount]marks, t *Target,
 	if s.kvChange = 0; before.Reading != nil && before.Gauges[KVUsage].Known && next.Gauges[KVUsage].Known {
 		s.kvChange = next.Gauges[KVUsage].Value - before.Gauges[KVUsage].Value
 	}
-	s.Reading, s.queue = next, s.queue.extended(next.Gauges[Waiting].Value > 0, t.At, gap, t.Window)
+	s.point.Queue = s.point.estimateQueue(gap)
+	s.Reading, s.queue = next, s.queue.extended(s.point.Queue.Value > 0, t.At, gap, t.Window)
 	return s
 }
 
@@ -174,7 +192,7 @@ func (s *step) finish(joins bool, window time.Duration) *Shard {
 }
 
 func (s *Shard) memory() int64 {
-	const fixed, perPoint, perBucket = 1500, 600, 8
+	const fixed, perPoint, perBucket = 1600, 660, 8
 	buckets := len(s.Totals.FirstToken.Cumulative) + len(s.Totals.InterToken.Cumulative)
 	return int64(fixed + (1+len(s.Looks))*(perPoint+perBucket*buckets))
 }

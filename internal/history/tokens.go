@@ -75,7 +75,7 @@ func (s stretch) outweighs(roundingError float64) bool {
 
 // isWhole reports whether no request ran at either end.
 func (s stretch) isWhole() bool {
-	return s.first().Measures[AllRunning].Is(0) && s.last().Measures[AllRunning].Is(0)
+	return s.first().MostRunning().Is(0) && s.last().MostRunning().Is(0)
 }
 
 // hasManyEnds reports whether far more requests ended than ran at once.
@@ -85,7 +85,7 @@ func (s stretch) hasManyEnds() bool {
 	for _, m := range s.moments[1:] {
 		ended += m.Measures[Succeeded].Value + m.Measures[Failed].Value
 	}
-	return ended >= max(fewest, forEachRunning*s.first().Measures[AllRunning].Value, forEachRunning*s.last().Measures[AllRunning].Value)
+	return ended >= max(fewest, forEachRunning*s.first().MostRunning().Value, forEachRunning*s.last().MostRunning().Value)
 }
 
 // isSteady reports whether the counter grew at about the same rate between any two scrapes.

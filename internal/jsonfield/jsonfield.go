@@ -44,6 +44,16 @@ func (d Document) Text(path string) string {
 	return strings.Clone(strings.TrimSpace(value.Str)) // Or it would keep the whole reply alive.
 }
 
+// Label is like Text, but also takes a whole number, such as a rank.
+func (d Document) Label(path string) string {
+	if value := d.get(path); value.Type == gjson.Number {
+		if number, err := strconv.Atoi(value.Raw); err == nil {
+			return strconv.Itoa(number)
+		}
+	}
+	return d.Text(path)
+}
+
 // Number returns a number, or 1 and 0 for true and false.
 func (d Document) Number(path string) (number float64, found bool) {
 	switch value := d.get(path); value.Type {

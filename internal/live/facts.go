@@ -23,7 +23,8 @@ func (t Target) Facts() []Fact {
 	if t.TokensWindowSeconds > 0 {
 		tokens += " (over " + figure.Duration(time.Duration(t.TokensWindowSeconds*float64(time.Second))) + ")"
 	}
-	add("Requests", ifKnown(t.Running, t.Load()+" running"), ifKnown(t.Waiting, t.Waiting.Count()+" waiting"))
+	add("Requests", ifKnown(t.InFlight, t.InFlight.Count()+" in flight"),
+		ifKnown(t.Running, t.Load()+" running"), ifKnown(t.Waiting, t.Waiting.Count()+" waiting"))
 	add("KV cache", ifKnown(t.KVUsage, t.KVUsage.Percent()+" in use"), ifKnown(t.Preemptions, figure.Plural(t.Preemptions.Value, "preemption")))
 	add("Headroom", ifKnown(t.FreeSlots, figure.Plural(t.FreeSlots.Value, "slot")), ifKnown(t.FreeKVTokens, figure.Plural(t.FreeKVTokens.Value, "KV token")))
 	add("Tokens/s", ifKnown(t.TokenRate, tokens), ifKnown(t.PromptTokenRate, t.PromptTokenRate.Rate()+" of prompts"))

@@ -23,6 +23,7 @@ func sum(t *history.Target, shards []*history.Shard) Figures {
 	everyLimitKnown := true
 	for _, s := range shards {
 		f.Running, f.Waiting = f.Running.Plus(s.Gauges[history.Running]), f.Waiting.Plus(s.Gauges[history.Waiting])
+		f.InFlight = f.InFlight.Plus(s.Gauges[history.InFlight])
 		f.MaxRunning, f.KVUsage = f.MaxRunning.Plus(s.Gauges[history.MaxRunning]), f.KVUsage.Greater(s.Gauges[history.KVUsage])
 		everyLimitKnown = everyLimitKnown && (s.Gauges[history.MaxRunning].Known || !s.Gauges[history.Running].Known)
 		f.FreeKVTokens = f.FreeKVTokens.Plus(freeKVTokens(t, s))
@@ -78,7 +79,7 @@ func (f Figures) withOverlapping(other Figures) Figures {
 	if other.InterToken.Mean.Exceeds(f.InterToken.Mean) {
 		f.InterToken = other.InterToken
 	}
-	f.Waiting, f.KVUsage = f.Waiting.Greater(other.Waiting), f.KVUsage.Greater(other.KVUsage)
+	f.Waiting, f.InFlight, f.KVUsage = f.Waiting.Greater(other.Waiting), f.InFlight.Greater(other.InFlight), f.KVUsage.Greater(other.KVUsage)
 	f.TokenRate, f.PromptTokenRate = f.TokenRate.Plus(other.TokenRate), f.PromptTokenRate.Plus(other.PromptTokenRate)
 	f.FreeKVTokens, f.Preemptions = f.FreeKVTokens.Plus(other.FreeKVTokens), f.Preemptions.Plus(other.Preemptions)
 	return f

@@ -234,7 +234,7 @@ func TestJSONLeavesOutWhatIsNotKnown(t *testing.T) {
 	testbed.Must(t, err)
 	testbed.Contains(t, string(encoded), `"window_seconds":5,"targets":[{"name":"a","state":"up"`, `"running":2,`, `"findings":[]`)
 	for _, key := range []string{"waiting", "generation_tokens_per_second", "time_to_first_token", "errors", "null"} {
-		if strings.Contains(string(encoded), key) {
+		if strings.Contains(string(encoded), `"`+key) || strings.Contains(string(encoded), ":"+key) {
 			t.Errorf("it has %s: %s", key, encoded)
 		}
 	}

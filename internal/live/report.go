@@ -55,6 +55,8 @@ type Target struct {
 	Undecided bool `json:"undecided,omitempty"`
 	// Overdue is set while the engine has stopped answering, and the scrape has yet to time out.
 	Overdue bool `json:"overdue,omitempty"`
+	// Warnings are about numbers that the engine could give, and does not.
+	Warnings []string `json:"warnings,omitempty"`
 	// Note says why there are no figures, where no finding does.
 	Note string `json:"note,omitempty"`
 }
@@ -68,8 +70,10 @@ type Shard struct {
 
 // Figures are the latest gauges, and what happened within the window.
 type Figures struct {
-	Running    figure.Figure `json:"running,omitzero"`
-	Waiting    figure.Figure `json:"waiting,omitzero"`
+	Running figure.Figure `json:"running,omitzero"`
+	Waiting figure.Figure `json:"waiting,omitzero"`
+	// InFlight is from a server that cannot tell running from waiting.
+	InFlight   figure.Figure `json:"requests_in_flight,omitzero"`
 	MaxRunning figure.Figure `json:"max_running_requests,omitzero"`
 	// KVUsage is that of the fullest shard.
 	KVUsage figure.Figure `json:"kv_cache_usage_ratio,omitzero"`
@@ -86,8 +90,11 @@ type Figures struct {
 	Preemptions     figure.Figure `json:"preemptions,omitzero"`
 }
 
-// Load writes the running requests against their limit.
+// Load writes the running requests against their limit. Requests in flight are the most that may be running.
 func (f Figures) Load() string {
+	if !f.Running.Known && f.InFlight.Known {
+		return "≤" + f.InFlight.Count()
+	}
 	if f.Running.Known && f.MaxRunning.Known {
 		return f.Running.Count() + "/" + f.MaxRunning.Count()
 	}
@@ -104,6 +111,7 @@ func (f Figures) KVCacheFull() bool { return f.KVUsage.Value > diagnosis.KVCache
 type Trends struct {
 	Seconds   float64         `json:"seconds"`
 	TokenRate []figure.Figure `json:"generation_tokens_per_second,omitempty"`
+	InFlight  []figure.Figure `json:"requests_in_flight,omitempty"`
 	Running   []figure.Figure `json:"running,omitempty"`
 	Waiting   []figure.Figure `json:"waiting,omitempty"`
 	KVUsage   []figure.Figure `json:"kv_cache_usage_ratio,omitempty"`
@@ -126,6 +134,7 @@ func (t Trends) All() []Trend {
 		}
 	}
 	add("Tokens/s", t.TokenRate, 1, figure.Figure.Rate)
+	add("In flight", t.InFlight, 1, figure.Figure.Count)
 	add("Running", t.Running, 1, figure.Figure.Count)
 	add("Waiting", t.Waiting, 1, figure.Figure.Count)
 	add("KV cache", t.KVUsage, 1, figure.Figure.Percent)

@@ -48,7 +48,7 @@ func seconds(d time.Duration) float64 { return d.Round(100 * time.Millisecond).S
 func describe(status collector.Status, host diagnosis.Host, now time.Time) Target {
 	r := Target{
 		Name: status.Name, State: status.State, Runtime: status.Runtime, Version: status.Version,
-		Role: string(status.Labels[naming.RoleLabel]), URL: status.URL, Discovery: status.Discovery,
+		Role: string(status.Labels[naming.RoleLabel]), URL: status.URL, Discovery: status.Discovery, Warnings: status.Warnings,
 	}
 	t := status.History
 	if t == nil {
@@ -92,7 +92,7 @@ func health(status collector.Status, r Target) (health diagnosis.Health, note st
 		health, note = diagnosis.Asleep, "It is asleep, so there are no samples: asking for its metrics would wake it."
 	case status.State == collector.Sleeping:
 		health, note = diagnosis.Asleep, "It is asleep. Its gauges are those that it fell asleep with."
-	case len(r.Findings) == 0 && !r.Running.Known && !r.Waiting.Known:
+	case len(r.Findings) == 0 && !r.Running.Known && !r.Waiting.Known && !r.InFlight.Known:
 		note = "It does not report its load, so a queue or a hang cannot be seen."
 	}
 	if len(r.Findings) > 0 {
@@ -118,5 +118,6 @@ func trendsOf(t *history.Target) Trends {
 	return Trends{
 		Seconds:   seconds(t.At.Sub(t.Recent[0].At)),
 		TokenRate: trend(history.TokenRate), Running: trend(history.AllRunning), Waiting: trend(history.AllWaiting), KVUsage: trend(history.FullestKVCache),
+		InFlight: trend(history.AllInFlight),
 	}
 }

@@ -31,6 +31,7 @@ const (
 	VersionLabel       = "runtime_version"
 	VersionSourceLabel = "version_source"
 	DiscoveryLabel     = "discovery"
+	FamilyLabel        = "family"
 )
 
 // The labels that name a pod.

@@ -55,9 +55,10 @@ func (s *Server) modules() []moduleStatus {
 // targetStatus adds the load of the last scrape. A figure that the engine did not give is left out.
 type targetStatus struct {
 	collector.Status
-	Models  []string      `json:"models,omitempty"`
-	Running figure.Figure `json:"running,omitzero"`
-	Waiting figure.Figure `json:"waiting,omitzero"`
+	Models   []string      `json:"models,omitempty"`
+	Running  figure.Figure `json:"running,omitzero"`
+	Waiting  figure.Figure `json:"waiting,omitzero"`
+	InFlight figure.Figure `json:"requests_in_flight,omitzero"`
 	// KVUsage is that of the fullest shard.
 	KVUsage figure.Figure `json:"kv_cache_usage_ratio,omitzero"`
 }
@@ -69,7 +70,9 @@ func (s *Server) targets() []targetStatus {
 		statuses[i].Status = t
 		if t.History != nil {
 			load := t.History.Latest().Measures
-			statuses[i] = targetStatus{t, t.History.Models, load[history.AllRunning], load[history.AllWaiting], load[history.FullestKVCache]}
+			statuses[i] = targetStatus{
+				t, t.History.Models, load[history.AllRunning], load[history.AllWaiting], load[history.AllInFlight], load[history.FullestKVCache],
+			}
 		} else if given := t.Labels[naming.ModelLabel]; given != "" {
 			statuses[i].Models = []string{string(given)}
 		}

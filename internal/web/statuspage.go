@@ -15,6 +15,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/explain"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
+	"github.com/inference-exporter/inference_exporter/internal/module"
 )
 
 // livePage is what the status page and a target's page both have.
@@ -155,6 +156,9 @@ func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 		}
 		if (page.Show == "" || page.Show == t.Health) && t.Matches(page.Query) {
 			page.Rows = append(page.Rows, rowOf(t, page.Report.Time))
+		}
+		for _, warning := range t.Warnings {
+			page.All.Warnings = append(page.All.Warnings, module.Note{Name: t.Name, Reason: warning})
 		}
 		page.HasGPUs = page.HasGPUs || len(t.GPUs) > 0
 	}

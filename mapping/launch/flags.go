@@ -11,6 +11,7 @@ import (
 // FlagRules says which of an engine's command-line flags give a family.
 type FlagRules struct {
 	MaxRunning *flagRule `yaml:"max_running_requests"`
+	Hosts      *flagRule `yaml:"replica_hosts"`
 }
 
 type flagRule struct {
@@ -99,15 +100,22 @@ func (r Reader) Flags(args []string) []Flag {
 	var flags []Flag
 	words := commandWords(args)
 	for _, runtime := range r {
-		rule := runtime.Flags.MaxRunning
-		if rule == nil {
-			continue
-		}
-		name, text, _ := lastFlag(words, rule.Names)
-		_, _, meansSomethingElse := lastFlag(words, rule.Unless)
-		if value, err := strconv.Atoi(text); err == nil && value > 0 && !meansSomethingElse {
-			flags = append(flags, Flag{runtime.Name, "max_running_requests", name, float64(value)})
-		}
+		flags = append(flags, runtime.Flags.MaxRunning.read(runtime.Name, "max_running_requests", words)...)
+		flags = append(flags, runtime.Flags.Hosts.read(runtime.Name, "replica_hosts", words)...)
 	}
 	return flags
+}
+
+// read gives at most one flag, and none for a nil rule.
+func (r *flagRule) read(runtime, key string, words []string) []Flag {
+	if r == nil {
+		return nil
+	}
+	name, text, _ := lastFlag(words, r.Names)
+	_, _, meansSomethingElse := lastFlag(words, r.Unless)
+	value, err := strconv.Atoi(text)
+	if err != nil || value <= 0 || meansSomethingElse {
+		return nil
+	}
+	return []Flag{{runtime, key, name, float64(value)}}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
 )
 
@@ -28,8 +29,33 @@ type Rules struct {
 	Images   []imagePattern   `yaml:"images"`
 	Port     portRule         `yaml:"port"`
 	// Host may give a port too, as OLLAMA_HOST does.
-	Host setting    `yaml:"host"`
-	Skip []skipRule `yaml:"skip"`
+	Host     setting      `yaml:"host"`
+	Skip     []skipRule   `yaml:"skip"`
+	Follower followerRule `yaml:"follower"`
+}
+
+// followerRule knows the ranks of an engine on a later host, which serve no metrics but hold GPUs for its model.
+type followerRule struct {
+	Setting setting `yaml:",inline"`
+	// The model's name is the value of the first of ModelFlags that is given, or else the word that follows ModelAfter.
+	ModelFlags []flagName `yaml:"model_flags"`
+	ModelAfter string     `yaml:"model_after"`
+}
+
+// model is empty for a launch that is no follower's.
+func (f followerRule) model(args, environment []string) string {
+	if _, given := f.Setting.read(args, environment); !given {
+		return ""
+	}
+	for _, flag := range f.ModelFlags {
+		if _, name, given := lastFlag(args, []flagName{flag}); given {
+			return name
+		}
+	}
+	if i := slices.Index(args, f.ModelAfter); i >= 0 && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+		return args[i+1]
+	}
+	return ""
 }
 
 // setting is given by a flag or, without one, by a variable of the environment.
@@ -102,7 +128,7 @@ func (r Reader) OfImage(image string) *Runtime {
 	return nil
 }
 
-// Launch is how an engine was started. It has no text of the command line or the environment, which may hold secrets.
+// Launch is how an engine was started. Of the command line and the environment, which may hold secrets, it has no text but a model's name.
 type Launch struct {
 	// Port is 0 if it is given as something else than a port's number, or if it is not given and has no default.
 	Port uint16
@@ -112,6 +138,8 @@ type Launch struct {
 	Host netip.Addr
 	// Skip, if not empty, says why the engine is not to be scraped.
 	Skip string
+	// FollowerOf, if not empty, is the model of whose engine these are the ranks on a later host.
+	FollowerOf string
 }
 
 // Read takes an engine's command line, and its environment as NAME=value.
@@ -128,6 +156,9 @@ func (r *Runtime) Read(args, environment []string) Launch {
 		launch.Port = uint16(r.Discover.Port.Default)
 	}
 	launch.Host = launch.Host.WithZone("").Unmap()
+	if model := r.Discover.Follower.model(args, environment); naming.CheckName(model) == nil {
+		launch.FollowerOf = strings.Clone(model)
+	}
 	for _, rule := range r.Discover.Skip {
 		if _, given := rule.Setting.read(args, environment); given {
 			launch.Skip = strings.Join(strings.Fields(rule.Reason), " ")

@@ -97,4 +97,18 @@ function(config, q)
       summary: 'An engine answers, but none of its metrics is recognised.',
       description: self.subject.text + ' fills no unified family, so no other alert watches it.',
     },
+    {
+      name: 'InferenceCoreMetricsMissing',
+      expr: |||
+        %(missing)s
+        * on (%(target)s) group_left (runtime, runtime_version)
+        topk by (%(target)s) (1, %(info)s)
+      ||| % terms { missing: q.own('target_missing_family'), info: q.own('target_info') },
+      pending: '15m',
+      severity: 'warning',
+      subject: subjects.target,
+      summary: 'An engine has work, but lacks one of its core metrics.',
+      description: self.subject.text + ' runs {{ $labels.runtime }} {{ or $labels.runtime_version "of an unknown version" }},'
+                   + ' and gives no {{ $labels.family }}. Its release may have renamed it.',
+    },
   ]

@@ -7,29 +7,39 @@ function(config, q)
   [
     {
       name: 'InferenceQueueNotMoving',
-      // The best sign of admission that has the queue's labels. SGLang counts first tokens per server
-      // but queue times per shard, a prefill server has no first tokens, and llama.cpp has only prompt tokens.
-      expr: q.awake(q.notInPrefill(|||
-        %(waiting)s > 0
-        and
-        (
-          %(firstTokens)s > 0
-          or
-          %(queueTimes)s
-          or
-          %(firstTokens)s
-          or
-          %(promptTokens)s
-          or
-          sum without (finished_reason) (%(successes)s)
-        ) == 0
-      ||| % {
-        waiting: waiting,
-        firstTokens: recent('time_to_first_token_seconds_count'),
-        queueTimes: recent('request_queue_time_seconds_count'),
-        promptTokens: recent('prompt_tokens_total'),
-        successes: recent('request_success_total'),
-      })),
+      // The best sign of admission that has the queue's labels. SGLang counts first tokens per server and of streams only,
+      // but queue times per shard; a prefill server has no first tokens, and llama.cpp has only prompt tokens.
+      expr: q.awake(q.notInPrefill('(%s)' % (|||
+                                               %(waiting)s > 0
+                                               and
+                                               (
+                                                 %(firstTokens)s > 0
+                                                 or
+                                                 %(queueTimes)s
+                                                 or
+                                                 %(decoded)s > 0
+                                                 or
+                                                 %(firstTokens)s
+                                                 or
+                                                 %(promptTokens)s
+                                                 or
+                                                 sum without (finished_reason) (%(successes)s)
+                                               ) == 0
+                                               or
+                                               %(waiting)s > 0 and ignoring (engine) %(decoded)s == 0
+                                             ||| % {
+                                               waiting: q.queue(q.latest, config.inferenceFlatWindow),
+                                               firstTokens: recent('time_to_first_token_seconds_count'),
+                                               queueTimes: recent('request_queue_time_seconds_count'),
+                                               promptTokens: '(%s or %s or sum without (kind) (%s))' % [
+                                                 recent('prompt_tokens_total'),
+                                                 recent('prompt_tokens_computed_total', ['runtime="llama.cpp"']),
+                                                 recent('forwarded_tokens_total', ['kind="prompt"']),
+                                               ],
+                                               // A decode server of SGLang has no queue times either, so there a request that ends is the only sign.
+                                               decoded: recent('requests_finished_total', ['runtime="SGLang"', 'engine_role="decode"']),
+                                               successes: recent('request_success_total'),
+                                             }))),
       pending: config.inferenceQueueNotMovingFor,
       severity: 'warning',
       subject: subjects.shard,
@@ -39,15 +49,15 @@ function(config, q)
     {
       name: 'InferenceQueueSlow',
       // The engine's own measure, or else the queue's length over the rate at which it drains. Some runtimes
-      // measure no wait, and LMDeploy only a part of it. TEI's queue holds inputs, not requests.
+      // measure no wait while there is a queue. TEI's queue holds inputs, not requests.
       expr: |||
         %(waited)s / %(admitted)s > %(limit)g
         or ignoring (engine)
-        sum without (engine) (avg_over_time(%(waiting)s[5m])) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > %(limit)g
+        sum without (engine) (%(waiting)s) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > %(limit)g
       ||| % {
         waited: q.rate('request_queue_time_seconds_sum'),
         admitted: q.rate('request_queue_time_seconds_count'),
-        waiting: q.unified('num_requests_waiting', ['runtime!="TEI"']),
+        waiting: q.queue(function(gauge) 'avg_over_time(%s[5m])' % gauge, '5m', ['runtime!="TEI"']),
         limit: config.inferenceQueueWaitSeconds,
       },
       pending: '15m',
@@ -68,7 +78,7 @@ function(config, q)
         config.inferenceQueueDepthRatio,
         q.latest(q.unified('num_requests_running')),
         q.list(q.targetLabels),
-        q.latest(q.unified('request_success_total')),
+        '(%s)' % std.join(' or ', [q.latest(q.unified(name + '_total')) for name in ['request_success', 'requests_finished', 'forwarded_requests']]),
       ]),
       pending: '15m',
       severity: 'warning',
@@ -101,7 +111,7 @@ function(config, q)
         /
         %s
         > %g
-      ||| % [q.serverRate('request_preemptions_total'), q.serverRate('request_success_total'), config.inferencePreemptionRatio],
+      ||| % [q.serverRate('request_preemptions_total'), q.completions(), config.inferencePreemptionRatio],
       pending: '10m',
       severity: 'warning',
       subject: subjects.target,
@@ -118,14 +128,15 @@ function(config, q)
         %s == 0
         unless
         %s > 0
-        unless ignoring (engine)
-        %s > 0
+        unless ignoring (engine, kind)
+        (%s > 0 or %s > 0)
       ||| % [
         q.unified('kv_cache_usage_ratio', [config.inferenceKVCacheHeldSelector]),
         config.inferenceKVCacheHeldRatio,
         q.inFlight(),
         recent('progress_total'),
         recent('prompt_tokens_total', ['engine=""']),
+        recent('forwarded_tokens_total'),
       ]),
       pending: '15m',
       severity: 'warning',

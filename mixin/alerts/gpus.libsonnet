@@ -14,6 +14,7 @@ function(config, q)
     {
       name: 'InferenceGPUFault',
       // The value is the Xid, if there is one. One alert stands for all the signs of a fault.
+      // A GPU stays unhealthy for as long as Xid 79 is its last, so that one ends when the GPU works again.
       expr: |||
         holder:inference_gpu_held_lately:bool
         * on (gpu_id) group_left ()
@@ -25,10 +26,14 @@ function(config, q)
       ||| % {
         xids: std.join('|', std.map(std.toString, config.inferenceGPUFaultXids)),
         window: config.inferenceGPUFaultWindow,
-        otherSigns: gpus.perGPU('increase(%s[%s]) > 0 or %s == 0' % [
+        otherSigns: gpus.perGPU('increase(%s[%s]) > 0 or %s == 0 unless (%s == 79 and on (%s) max_over_time(%s[%s]) > 0)' % [
           q.unified('gpu_ecc_uncorrected_errors_total'),
           self.window,
           q.unified('gpu_healthy'),
+          q.unified('gpu_last_xid'),
+          q.list(gpus.sightingLabels),
+          q.unified('gpu_utilization_ratio'),
+          self.window,
         ]),
       },
       pending: '1m',
@@ -55,13 +60,13 @@ function(config, q)
         (
           group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (gpu_id) %(busy)s
           or
-          group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (%(target)s) %(running)s > 0
+          group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (%(target)s) (%(running)s > 0)
         )
         and on (gpu_id)
         %(throttled)s
       ||| % terms {
         busy: gpus.perGPU('avg_over_time(%s[5m]) >= 0.25' % q.unified('gpu_utilization_ratio')),
-        running: 'avg_over_time(%s[5m])' % q.unified('num_requests_running'),
+        running: 'avg_over_time(%s[5m])' % q.unified('num_requests_running') + ' > 0 or avg_over_time(%s[5m])' % q.unified('requests_in_flight'),
         throttled: gpus.perGPU('avg_over_time(%s[5m]) >= %g' % [
           q.unified('gpu_throttled', ['reason=~"thermal|hardware"']),
           config.inferenceGPUThrottledRatio,
@@ -79,10 +84,15 @@ function(config, q)
       expr: |||
         sum by (%(replica)s) (holder:inference_gpu_claim:ratio)
         and on (%(target)s)
-        (%(generated)s or %(read)s)
+        (%(generated)s or %(read)s or %(forwarded)s)
         unless on (%(target)s)
-        (%(generated)s > 0 or %(read)s > 0 or %(progress)s > 0)
-      ||| % terms { generated: q.rate('generation_tokens_total'), read: q.rate('prompt_tokens_total'), progress: q.rate('progress_total') },
+        (%(generated)s > 0 or %(read)s > 0 or %(forwarded)s > 0 or %(progress)s > 0)
+      ||| % terms {
+        generated: q.rate('generation_tokens_total'),
+        read: q.rate('prompt_tokens_total'),
+        forwarded: q.rate('forwarded_tokens_total'),
+        progress: q.rate('progress_total'),
+      },
       pending: config.inferenceGPUIdleFor,
       severity: 'info',
       subject: holder,
@@ -97,5 +107,14 @@ function(config, q)
       subject: subjects.exporter,
       summary: 'An exporter cannot read its GPUs.',
       description: self.subject.text + ' has had no GPU readings for %s, so faults go unseen and its GPUs count for no model.' % self.pending,
+    },
+    {
+      name: 'InferenceGPUReadingsMissing',
+      expr: 'max by (%s) (%s)\n' % [q.list(gpus.clusterLabels + ['job', 'instance', 'source', 'family']), q.own('gpu_source_missing_family')],
+      pending: '15m',
+      severity: 'warning',
+      subject: subjects.exporter,
+      summary: 'A GPU source answers, but a core reading is missing.',
+      description: self.subject.text + ' gets no {{ $labels.family }} from {{ $labels.source }}, whose release may have renamed it.',
     },
   ]

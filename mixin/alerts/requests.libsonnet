@@ -16,12 +16,12 @@ function(config, q)
     limit: limit,
     floor: config.inferenceMinFailures,
   };
-  // A counter's rate, unless it is small beside the server's requests.
-  local notRare(counter, share) = |||
+  // A rate, unless it is small beside the server's requests.
+  local notRare(events, share) = |||
     %(events)s > 0
     unless
     %(events)s < %(share)g * sum without (outcome) (%(requests)s)
-  ||| % { events: q.serverRate(counter), share: share, requests: requests() };
+  ||| % { events: events, share: share, requests: requests() };
   [
     {
       name: 'InferenceEngineStalled',
@@ -54,7 +54,9 @@ function(config, q)
     },
     {
       name: 'InferenceRequestsRejected',
-      expr: notRare('requests_rejected_total', config.inferenceRejectionRatio),
+      expr: notRare(
+        '(%s or %s)' % [q.passedRate('requests_rejected_total'), q.serverRate('http_unavailable_responses_total')], config.inferenceRejectionRatio
+      ),
       pending: '10m',
       severity: 'warning',
       subject: subjects.target,
@@ -63,7 +65,7 @@ function(config, q)
     },
     {
       name: 'InferenceKVTransfersFailing',
-      expr: notRare('kv_transfer_failures_total', config.inferenceKVTransferFailureRatio),
+      expr: notRare(q.serverRate('kv_transfer_failures_total'), config.inferenceKVTransferFailureRatio),
       pending: '10m',
       severity: 'warning',
       subject: subjects.target,
@@ -72,13 +74,14 @@ function(config, q)
     },
     {
       name: 'InferenceDecodeSlow',
-      // The best measure that the runtime has. A prefill server writes one token for each request.
-      local mean(seconds, tokens) = '%s / (%s > 0)' % [q.rate(name, '5m', ['engine_role!="prefill"']) for name in [seconds, tokens]],
+      // The best measure that the runtime has; TGI's includes prefill. A prefill server writes one token for each request.
+      local mean(seconds, tokens, more=[]) = '%s / (%s > 0)' % [q.rate(name, '5m', ['engine_role!="prefill"'] + more) for name in [seconds, tokens]],
       expr: '(\n  %s\n) > %g\n' % [
         std.join('\n  or\n  ', [
           mean('inter_token_latency_seconds_sum', 'inter_token_latency_seconds_count'),
           mean('time_per_output_token_seconds_sum', 'time_per_output_token_seconds_count'),
           mean('decode_time_seconds_total', 'generation_tokens_total'),
+          mean('request_inference_time_seconds_sum', 'generation_tokens_total', ['runtime="TGI"']),
         ]),
         config.inferenceSlowDecodeSeconds,
       ],

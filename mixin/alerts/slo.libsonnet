@@ -7,6 +7,7 @@ function(config, q)
   local missed(window) = '%s\n/\n%s' % [sum('misses', window), sum('observations', window)];
   // The short window ends the alert soon after the trouble does.
   // The floor is also held against requests, since one answer has hundreds of gaps between tokens.
+  // SGLang has first tokens only of streams.
   local burn(speed, factor, long, short, pending) = {
     name: 'InferenceLatencySLO%sBurn' % speed,
     expr: |||
@@ -16,12 +17,13 @@ function(config, q)
       and
       %(observations)s >= %(floor)d
       and ignoring (objective)
-      sum by (%(by)s) (increase(%(requests)s[%(long)s])) >= %(floor)d
+      (sum by (%(by)s) (increase(%(requests)s[%(long)s])) >= %(floor)d or sum by (%(by)s) (increase(%(ended)s[%(long)s])) >= %(floor)d)
     ||| % {
       missedLong: missed(long),
       missedShort: missed(short),
       observations: sum('observations', long),
       requests: objectives.requests(),
+      ended: q.unified('e2e_request_latency_seconds_count'),
       long: long,
       factor: factor,
       budget: objectives.budget,
@@ -32,7 +34,7 @@ function(config, q)
     severity: 'critical',
     subject: subjects.model,
     summary: 'A model is missing a latency objective.',
-    description: 'Over %s, %s missed its objective for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time.' % [
+    description: 'Over %s, %s missed its objective for {{ $labels.objective }} at least {{ $value | humanizePercentage }} of the time.' % [
       long,
       self.subject.text,
     ],
@@ -40,6 +42,51 @@ function(config, q)
   [
     burn('Fast', 14.4, '1h', '5m', '2m'),
     burn('Slow', 6, '6h', '30m', '15m'),
+    {
+      name: 'InferenceLatencySLOUndecided',
+      // By runtime, since each has its own bounds, which the labels lower_bound and upper_bound repeat.
+      // Under the first bound every good latency is undecided, so there the mean must be over the threshold too.
+      expr: |||
+        (
+          %(undecided)s / %(observations)s > 0
+          and
+          (%(undecided)s + %(misses)s) / %(observations)s > %(budget)s
+          and
+          %(observations)s >= %(floor)d
+          unless
+          (sum by (%(by)s) (%(seconds)s) / %(observations)s <= max by (%(by)s) (%(threshold)s) unless on (%(by)s) %(lower)s)
+        )
+        * on (%(by)s) group_left (lower_bound, upper_bound)
+        topk by (%(by)s) (1, sgn(
+          count_values by (%(by)s) ("upper_bound", %(upper)s)
+          * on (%(by)s) group_left (lower_bound)
+          topk by (%(by)s) (1, count_values by (%(by)s) ("lower_bound", %(lower)s))
+          or on (%(by)s)
+          count_values by (%(by)s) ("upper_bound", %(upper)s)
+          or on (%(by)s)
+          count_values by (%(by)s) ("lower_bound", %(lower)s)
+        ))
+      ||| % {
+        local recorded(count) = 'deployment:inference_objective_%s:increase30m' % count,
+        undecided: recorded('undecided'),
+        misses: recorded('misses'),
+        observations: recorded('observations'),
+        seconds: objectives.counted('latency_seconds', '30m'),
+        threshold: q.latest(q.unified('objective_threshold_seconds')),
+        lower: q.latest(q.unified('objective_lower_bound_seconds')),
+        upper: q.latest(q.unified('objective_bound_seconds')),
+        by: q.list(q.deploymentLabels + ['served_model_name', 'runtime', 'objective']),
+        budget: objectives.budget,
+        floor: config.inferenceSLOMinRequests,
+      },
+      pending: '10m',
+      severity: 'warning',
+      subject: subjects.model,
+      summary: "An engine's buckets cannot tell whether a latency objective is met.",
+      description: '{{ $value | humanizePercentage }} of the latencies of %s may have missed the objective for {{ $labels.objective }}.' % self.subject.text
+                   + ' Set it to a threshold that the engine can judge: {{ with $labels.lower_bound }}{{ . }}s{{ end }}'
+                   + '{{ if and $labels.lower_bound $labels.upper_bound }} or {{ end }}{{ with $labels.upper_bound }}{{ . }}s{{ end }}.',
+    },
     {
       name: 'InferenceLatencySLOUnmeasurable',
       // Some runtimes have no histogram before their first request, and a prefill server needs none.

@@ -26,7 +26,7 @@ function(g, q, view)
   ];
 
   local tableDescription = 'One row per engine and model, those that are down first. Restarts are in the time range shown. '
-                           + 'Families is the number of unified families that the engine fills. Failing: ' + panels.failuresDescription;
+                           + 'Families is the number of unified families that the engine fills. Running: ' + panels.runningDescription + ' Failing: ' + panels.failuresDescription;
 
   g.dashboard('Fleet', 'Every engine and model at a glance.', g.placeVariables + [
     g.filter('model', 'Model', q.modelSeries(fleet.targetMatchers), 'model_name'),
@@ -51,8 +51,8 @@ function(g, q, view)
            'percentunit',
            fleet.failureShare(),
            width=3) + g.whenEmpty('not reported'),
-    g.stat('Requests running', 'Requests being worked on.', 'short', fleet.sum('num_requests_running'), width=3),
-    g.stat('Requests waiting', 'Requests in a queue.', 'short', fleet.sum('num_requests_waiting'), width=3),
+    g.stat('Requests running', panels.runningDescription, 'short', fleet.running(), width=3),
+    g.stat('Requests waiting', panels.waitingDescription, 'short', fleet.waiting(), width=3),
     g.stat('Output tokens/s', 'Tokens generated.', 'short', fleet.rate('generation_tokens'), width=3),
 
     g.table('Firing alerts', 'For every model and runtime. The runbook has an entry for each.', [
@@ -71,8 +71,8 @@ function(g, q, view)
       { title: 'Runtime', label: 'runtime' },
       { title: 'Version', label: 'runtime_version' },
       { title: 'Role', label: 'engine_role' },
-      { title: 'Running', query: targets.sum('num_requests_running') },
-      { title: 'Waiting', query: targets.sum('num_requests_waiting') },
+      { title: 'Running', query: targets.running() },
+      { title: 'Waiting', query: targets.waiting() },
       { title: 'KV cache', query: targets.max('kv_cache_usage_ratio'), settings: { unit: 'percentunit', decimals: 0 } + width(90) },
       { title: 'TTFT p95', query: targets.quantileCell(95, 'time_to_first_token_seconds'), settings: g.offTheScale { unit: 's' } + width(130) },
       { title: 'Failing', query: targets.failureShare(), settings: { unit: 'percentunit', decimals: 1 } },
@@ -88,7 +88,7 @@ function(g, q, view)
     ] + lastColumns, sortBy='State', height=7),
 
     g.row('By model'),
-    g.graph('Requests completed', 'Requests that ended well.', 'reqps', [models.rate('request_success')]),
+    g.graph('Requests completed', 'Requests that ended well or, on SGLang, at all.', 'reqps', [models.completions()]),
     panels.failures(models),
     g.graph('Output tokens per second', 'Tokens generated.', 'short', [models.rate('generation_tokens')]),
     panels.waiting(models),

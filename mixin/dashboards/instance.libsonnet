@@ -28,9 +28,9 @@ function(g, q, view)
 
     g.row('Load by shard'),
     g.graph('Requests running',
-            'Requests being worked on. Lines far apart mean unbalanced shards.',
+            panels.runningDescription + ' Lines far apart mean unbalanced shards.',
             'short',
-            [shards.sum('num_requests_running')]),
+            [shards.running()]),
     panels.waiting(shards),
     g.graph('Progress',
             'Work done per second, in a unit of the runtime. Zero while requests are held is a stall. SGLang has it from 0.5.7.',
@@ -63,7 +63,7 @@ function(g, q, view)
     g.row('Errors'),
     panels.failures(models),
     g.graph('Rejections and failed KV transfers', 'Empty unless the engine limits its queue, or is a prefill or decode server.', 'ops', [
-      models.rate('requests_rejected', 'rejected'),
+      models.rate('requests_rejected', 'rejected', otherwise=['http_unavailable_responses']),
       models.rate('kv_transfer_failures', 'failed transfers'),
     ]),
     g.graph('Scrape duration',

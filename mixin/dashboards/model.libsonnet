@@ -5,8 +5,9 @@ function(g, q, view, objectives)
   local replicas = view(selection, per=['model_instance_name', 'instance']);
   local versions = view(selection, per=['runtime', 'runtime_version']);
   local objective = "%s of first tokens, and of gaps between tokens, must meet the model's objectives in the exporter's config. " % objectives.percent
-                    + 'Without one, first tokens must come within %ss. Engines with no fitting bucket are left out.' % objectives.seconds;
-  local burn = model.objectivesMet('1h') { expr: '(1 - (%s)) / %s' % [super.expr, objectives.budget] };
+                    + 'Without one, first tokens must come within %ss. ' % objectives.seconds
+                    + 'Where a threshold lies between two buckets, the truth is between this figure and the one marked "at best".';
+  local burn = model.objectivesMet('1h', of=function(share) '(1 - (%s)) / %s' % [share, objectives.budget]);
 
   g.dashboard('Model', 'One model across its replicas and runtimes.', g.placeVariables + [
     // Not from the health series, which know no model unless the target was given one.
@@ -14,11 +15,11 @@ function(g, q, view, objectives)
   ], [
     g.stat(
       'Replicas reporting',
-      'Engines that report a queue for this model.',
+      'Engines that report their load for this model.',
       'short',
       model.aggregated('sum',
-                       'group without (engine, served_model_name) (%s)' % q.unified('num_requests_waiting', model.matchers),
-                       ['num_requests_waiting']),
+                       'group without (engine, served_model_name) (%s)' % q.inFlight(model.matchers),
+                       model.inFlight().needs),
     ),
     g.stat('Requests in flight', 'Running plus waiting: the figure to scale on.', 'short', model.inFlight()),
     g.stat('Requests failing', panels.failuresDescription, 'percentunit', model.failureShare()) + g.whenEmpty('not reported'),
@@ -29,17 +30,18 @@ function(g, q, view, objectives)
 
     g.row('Traffic'),
     g.graph('Finish reasons', 'Why requests ended.', 'reqps', [view(selection, per=['finished_reason']).rate('requests_finished', 'ended')]),
-    g.graph('Requests', 'Requests that ended, well or badly. Aborted ones are in no line, and rejected ones may be in two.', 'reqps', [
-      model.rate('request_success', 'succeeded'),
-      model.rate('request_failures', 'failed'),
-      model.rate('requests_rejected', 'rejected'),
+    g.graph('Requests', 'Requests that ended, well or badly. Rejected ones may be in two lines. Unsuccessful ones are of runtimes that do not tell an error from an abort.', 'reqps', [
+      model.completions('completed'),
+      model.failures('failed'),
+      model.rate('requests_unsuccessful', 'unsuccessful'),
+      model.rate('requests_rejected', 'rejected', otherwise=['http_unavailable_responses']),
     ]),
     panels.tokens(model),
 
     g.row('Latency'),
     panels.timeToFirstToken(model),
     panels.interTokenLatency(model),
-    g.graph('Objectives met', objective, 'percentunit', [model.objectivesMet('$__rate_interval')]) + g.upToOne,
+    g.graph('Objectives met', objective, 'percentunit', model.objectivesMet('$__rate_interval')) + g.upToOne,
     panels.queueTime(model),
     panels.timePerOutputToken(model),
     panels.requestDuration(model),

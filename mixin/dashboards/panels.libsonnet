@@ -1,6 +1,6 @@
 // Panels that more than one dashboard shows, each for its own view.
 function(g) {
-  local estimated = 'Quantiles are estimated from buckets. Red points are past the last bucket, so the true value is higher.',
+  local estimated = 'Quantiles are estimated from buckets. Red points are past the last bucket of their engine, so their value is not known.',
   local distribution(title, description, unit, family) = function(v) g.graph(
     title,
     description + ' The mean is exact. ' + estimated,
@@ -25,8 +25,14 @@ function(g) {
                                 's',
                                 'e2e_request_latency_seconds'),
   queueTime: distribution('Queue time', 'From arrival until the engine starts on the request.', 's', 'request_queue_time_seconds'),
-  promptSize: distribution('Prompt size', 'Tokens in a prompt.', 'short', 'request_prompt_tokens'),
-  outputSize: distribution('Output size', 'Tokens in an answer.', 'short', 'request_generation_tokens'),
+  local size(title, description, kind) = function(v) g.graph(
+    title,
+    description + ' A frontend has only the mean. ' + estimated,
+    'short',
+    v.distribution('request_%s_tokens' % kind) + [v.frontendsMeanSize(kind)],
+  ),
+  promptSize: size('Prompt size', 'Tokens in a prompt.', 'prompt'),
+  outputSize: size('Output size', 'Tokens in an answer.', 'generation'),
 
   p95(v, title, family):: g.graph(title, estimated, 's', v.quantile(95, family, null)),
 
@@ -67,11 +73,14 @@ function(g) {
 
   tokens(v):: g.graph(
     'Tokens per second',
-    'SGLang, llama.cpp and some others add output tokens only when a request ends, so long answers show as bursts.',
+    'SGLang, llama.cpp and some others add output tokens only when a request ends, so long answers show as bursts. '
+    + 'Older llama.cpp has only the computed prompt tokens.',
     'short',
-    [v.rate('prompt_tokens', 'prompt'), v.rate('generation_tokens', 'output')],
+    [v.rate('prompt_tokens', 'prompt'), v.rate('prompt_tokens_computed', 'prompt, computed'), v.rate('generation_tokens', 'output')],
   ),
-  waiting(v):: g.graph('Requests waiting', 'Requests in the queue.', 'short', [v.sum('num_requests_waiting')]),
+  runningDescription:: 'Requests being worked on, or all those in flight on a server that cannot tell which of them wait.',
+  waitingDescription:: 'Requests in a queue. For a frontend it is an estimate of those that have no first token yet.',
+  waiting(v):: g.graph('Requests waiting', $.waitingDescription, 'short', [v.waiting()]),
   kvCache(v):: g.graph(
     'KV cache in use',
     'Each line shows its fullest shard. Current llama.cpp lacks it.',

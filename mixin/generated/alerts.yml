@@ -86,6 +86,19 @@ groups:
     for: "15m"
     labels:
       severity: "warning"
+  - alert: "InferenceCoreMetricsMissing"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version \"of an unknown version\" }}, and gives no {{ $labels.family }}. Its release may have renamed it."
+      runbook_url: "mixin/runbook.md#inferencecoremetricsmissing"
+      summary: "An engine has work, but lacks one of its core metrics."
+    expr: |
+      inference_exporter_target_missing_family{job=~"inference_exporter.*"}
+      * on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left (runtime, runtime_version)
+      topk by (cluster, cluster_name, namespace, job, instance, model_instance_name) (1, inference_exporter_target_info{job=~"inference_exporter.*"})
+    for: "15m"
+    labels:
+      severity: "warning"
   - alert: "InferenceEngineStalled"
     annotations:
       dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
@@ -93,15 +106,15 @@ groups:
       runbook_url: "mixin/runbook.md#inferenceenginestalled"
       summary: "An engine has work and makes no progress."
     expr: |
-      sum without (__name__) (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}[3m])) > 0
+      (last_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) or sum without (__name__) (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}[3m]))) > 0
       and
       (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) == 0 or sum without (engine) (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m])) == 0)
       unless
-      sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"}[3m])) > 0
+      sum without (finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="success"}[3m])) > 0
       unless
       shard:inference_prefilling:bool
       unless
-      (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+      ((gpustack:num_requests_running{job=~"inference_exporter.*", engine_role="decode"} == 0 or gpustack:requests_in_flight{job=~"inference_exporter.*", engine_role="frontend"}) and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
       unless
       gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -152,9 +165,9 @@ groups:
       runbook_url: "mixin/runbook.md#inferencerequestsrejected"
       summary: "An engine refuses requests because it is overloaded."
     expr: |
-      sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) > 0
+      ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) > 0
       unless
-      sum without (engine, finished_reason) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+      ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
     for: "10m"
     labels:
       severity: "warning"
@@ -165,9 +178,9 @@ groups:
       runbook_url: "mixin/runbook.md#inferencekvtransfersfailing"
       summary: "KV transfers between prefill and decode servers fail."
     expr: |
-      sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
+      sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
       unless
-      sum without (engine, finished_reason) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+      sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
     for: "10m"
     labels:
       severity: "warning"
@@ -184,6 +197,8 @@ groups:
         rate(gpustack:time_per_output_token_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:time_per_output_token_seconds_count{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
         or
         rate(gpustack:decode_time_seconds_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) / (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!="prefill"}[5m]) > 0)
+        or
+        rate(gpustack:request_inference_time_seconds_sum{job=~"inference_exporter.*", engine_role!="prefill", runtime="TGI"}[5m]) / (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!="prefill", runtime="TGI"}[5m]) > 0)
       ) > 1
     for: "10m"
     labels:
@@ -195,23 +210,28 @@ groups:
       runbook_url: "mixin/runbook.md#inferencequeuenotmoving"
       summary: "Requests wait and none is admitted."
     expr: |
-      last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 0
+      ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0
       and
       (
         rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
         or
         rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m])
         or
+        rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) > 0
+        or
         rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m])
         or
-        rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m])
+        (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:prompt_tokens_computed_total{job=~"inference_exporter.*", runtime="llama.cpp"}[3m]) or sum without (kind) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", kind="prompt"}[3m])))
         or
         sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))
       ) == 0
+      or
+      (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0
+      )
       unless
       shard:inference_prefilling:bool
       unless
-      (gpustack:num_requests_running{job=~"inference_exporter.*", engine_role=~"frontend|decode"} == 0 and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
+      ((gpustack:num_requests_running{job=~"inference_exporter.*", engine_role="decode"} == 0 or gpustack:requests_in_flight{job=~"inference_exporter.*", engine_role="frontend"}) and on (cluster, cluster_name, namespace, model_name) shard:inference_prefilling:bool)
       unless
       gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -228,7 +248,7 @@ groups:
     expr: |
       rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[5m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[5m]) > 30
       or ignoring (engine)
-      sum without (engine) (avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m])) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
+      sum without (engine) ((avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI"}[5m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", runtime!="TEI"}[5m])), 0))) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
     for: "15m"
     labels:
       severity: "warning"
@@ -241,7 +261,7 @@ groups:
     expr: |
       last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 2 * (last_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[3m]) > 0)
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-      last_over_time(gpustack:request_success_total{job=~"inference_exporter.*"}[3m])
+      (last_over_time(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:forwarded_requests_total{job=~"inference_exporter.*"}[3m]))
       unless
       gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -273,9 +293,9 @@ groups:
       runbook_url: "mixin/runbook.md#inferencepreemptionshigh"
       summary: "An engine keeps evicting running requests."
     expr: |
-      sum without (engine, finished_reason) (rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]))
+      sum without (engine, finished_reason, outcome) (rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]))
       /
-      sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))
+      ((sum without (engine, finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m])))
       > 0.05
     for: "10m"
     labels:
@@ -289,11 +309,11 @@ groups:
     expr: |
       gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", runtime!~"llama.cpp|LMDeploy"} > 0.5
       and
-      sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) == 0
+      (gpustack:requests_in_flight{job=~"inference_exporter.*"} or sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"})) == 0
       unless
       rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m]) > 0
-      unless ignoring (engine)
-      rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*", engine=""}[3m]) > 0
+      unless ignoring (engine, kind)
+      (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*", engine=""}[3m]) > 0 or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[3m]) > 0)
       unless
       gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -306,45 +326,74 @@ groups:
   - alert: "InferenceLatencySLOFastBurn"
     annotations:
       dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
-      description: "Over 1h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time."
+      description: "Over 1h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} at least {{ $value | humanizePercentage }} of the time."
       runbook_url: "mixin/runbook.md#inferencelatencyslofastburn"
       summary: "A model is missing a latency objective."
     expr: |
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase1h)
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase1h)
       /
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * 0.01
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * 0.01
       and
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase5m)
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase5m)
       /
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * 0.01
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * 0.01
       and
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase1h) >= 100
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase1h) >= 100
       and ignoring (objective)
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100
+      (sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100 or sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:e2e_request_latency_seconds_count{job=~"inference_exporter.*"}[1h])) >= 100)
     for: "2m"
     labels:
       severity: "critical"
   - alert: "InferenceLatencySLOSlowBurn"
     annotations:
       dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
-      description: "Over 6h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} {{ $value | humanizePercentage }} of the time."
+      description: "Over 6h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} at least {{ $value | humanizePercentage }} of the time."
       runbook_url: "mixin/runbook.md#inferencelatencysloslowburn"
       summary: "A model is missing a latency objective."
     expr: |
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase6h)
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase6h)
       /
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) > 6 * 0.01
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase6h) > 6 * 0.01
       and
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_misses:increase30m)
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase30m)
       /
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase30m) > 6 * 0.01
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase30m) > 6 * 0.01
       and
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (deployment:inference_objective_observations:increase6h) >= 100
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase6h) >= 100
       and ignoring (objective)
-      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100
+      (sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100 or sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (increase(gpustack:e2e_request_latency_seconds_count{job=~"inference_exporter.*"}[6h])) >= 100)
     for: "15m"
     labels:
       severity: "critical"
+  - alert: "InferenceLatencySLOUndecided"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "{{ $value | humanizePercentage }} of the latencies of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} may have missed the objective for {{ $labels.objective }}. Set it to a threshold that the engine can judge: {{ with $labels.lower_bound }}{{ . }}s{{ end }}{{ if and $labels.lower_bound $labels.upper_bound }} or {{ end }}{{ with $labels.upper_bound }}{{ . }}s{{ end }}."
+      runbook_url: "mixin/runbook.md#inferencelatencysloundecided"
+      summary: "An engine's buckets cannot tell whether a latency objective is met."
+    expr: |
+      (
+        deployment:inference_objective_undecided:increase30m / deployment:inference_objective_observations:increase30m > 0
+        and
+        (deployment:inference_objective_undecided:increase30m + deployment:inference_objective_misses:increase30m) / deployment:inference_objective_observations:increase30m > 0.01
+        and
+        deployment:inference_objective_observations:increase30m >= 100
+        unless
+        (sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[30m])) / deployment:inference_objective_observations:increase30m <= max by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[3m])) unless on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) last_over_time(gpustack:objective_lower_bound_seconds{job=~"inference_exporter.*"}[3m]))
+      )
+      * on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) group_left (lower_bound, upper_bound)
+      topk by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (1, sgn(
+        count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("upper_bound", last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[3m]))
+        * on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) group_left (lower_bound)
+        topk by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (1, count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("lower_bound", last_over_time(gpustack:objective_lower_bound_seconds{job=~"inference_exporter.*"}[3m])))
+        or on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective)
+        count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("upper_bound", last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[3m]))
+        or on (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective)
+        count_values by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) ("lower_bound", last_over_time(gpustack:objective_lower_bound_seconds{job=~"inference_exporter.*"}[3m]))
+      ))
+    for: "10m"
+    labels:
+      severity: "warning"
   - alert: "InferenceLatencySLOUnmeasurable"
     annotations:
       dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
@@ -372,9 +421,9 @@ groups:
       holder:inference_gpu_held_lately:bool
       * on (gpu_id) group_left ()
       (
-        max by (gpu_id) (max_over_time(gpu:inference_new_xid:code{xid=~"46|48|54|62|64|74|79|94|95|109|110|119|120|136|140|143|144|145|146|147|148|149|150|158|171|172"}[30m]))
+        max by (gpu_id) (max_over_time(gpu:inference_new_xid:code{xid=~"46|48|54|62|64|74|79|94|95|109|110|119|120|136|140|143|144|145|146|149|150|151|154|155|156|158|171|172"}[30m]))
         or
-        0 * max by (gpu_id) ((increase(gpustack:gpu_ecc_uncorrected_errors_total{job=~"inference_exporter.*"}[30m]) > 0 or gpustack:gpu_healthy{job=~"inference_exporter.*"} == 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+        0 * max by (gpu_id) ((increase(gpustack:gpu_ecc_uncorrected_errors_total{job=~"inference_exporter.*"}[30m]) > 0 or gpustack:gpu_healthy{job=~"inference_exporter.*"} == 0 unless (gpustack:gpu_last_xid{job=~"inference_exporter.*"} == 79 and on (job, instance, gpu, gpu_uuid) max_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[30m]) > 0)) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
       )
     for: "1m"
     labels:
@@ -400,7 +449,7 @@ groups:
       (
         group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (gpu_id) max by (gpu_id) ((avg_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m]) >= 0.25) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
         or
-        group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) avg_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[5m]) > 0
+        group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (avg_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[5m]) > 0 or avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[5m]) > 0)
       )
       and on (gpu_id)
       max by (gpu_id) ((avg_over_time(gpustack:gpu_throttled{job=~"inference_exporter.*", reason=~"thermal|hardware"}[5m]) >= 0.5) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
@@ -416,9 +465,9 @@ groups:
     expr: |
       sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (holder:inference_gpu_claim:ratio)
       and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]))
+      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]))
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
+      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
     for: "1h"
     labels:
       severity: "info"
@@ -431,6 +480,17 @@ groups:
     expr: |
       max by (cluster, cluster_name, job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"}) == 0
     for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceGPUReadingsMissing"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Exporter {{ $labels.instance }} gets no {{ $labels.family }} from {{ $labels.source }}, whose release may have renamed it."
+      runbook_url: "mixin/runbook.md#inferencegpureadingsmissing"
+      summary: "A GPU source answers, but a core reading is missing."
+    expr: |
+      max by (cluster, cluster_name, job, instance, source, family) (inference_exporter_gpu_source_missing_family{job=~"inference_exporter.*"})
+    for: "15m"
     labels:
       severity: "warning"
 - name: "inference-exporter"

@@ -33,13 +33,16 @@ function(config, q) {
       group by (%(by)s) (%(shares)s unless on (gpu_id) %(perGPU)s)
     ||| % { by: by, shares: shares, perGPU: perGPU },
     // While a host's source is down, its GPUs are in no total, but another host may report the tokens that they make.
+    // The same goes for the ranks on a host where nothing knows of them.
     local ratio(dividend, divisor) = |||
       %s
       /
       ((%s) > 0)
       unless
       group by (%s) (holder:inference_gpu_unread:bool{%s})
-    ||| % [std.rstripChars(dividend, '\n'), std.rstripChars(divisor, '\n'), by, q.list(matchers)],
+      unless
+      group by (%s) (%s and on (%s) holder:inference_hosts_missing:count)
+    ||| % [std.rstripChars(dividend, '\n'), std.rstripChars(divisor, '\n'), by, q.list(matchers), by, shares, q.list(q.placeLabels + ['model_name'])],
 
     gpus: 'sum by (%s) (%s)\n' % [by, shares],
     watts: weighted('gpu:inference_watts:max'),

@@ -6,11 +6,14 @@ local refId(index) = std.char(std.codepoint('A') + index);
 local steps(colors) = { mode: 'absolute', steps: [{ color: step[1], value: step[0] } for step in colors] };
 
 // A sentence for each family that the queries need and some runtime lacks.
-local gaps(queries) = [
-  'No %s from %s.' % [family, std.join(', ', unreported[family])]
-  for family in std.set(std.flattenArrays([query.needs for query in queries]))
-  if unreported[family] != []
-];
+local gaps(queries) =
+  local lacking(families) = [runtime for runtime in unreported[families[0]] if std.all([std.member(unreported[other], runtime) for other in families])];
+  std.set([
+    'No %s from %s.' % [families[0], std.join(', ', lacking(families))]
+    for query in queries
+    for families in [if std.isArray(need) then need else [need] for need in query.needs]
+    if lacking(families) != []
+  ]);
 
 local whyEmpty(queries) = std.join(' ', std.prune([
   'No data.',
@@ -116,10 +119,12 @@ function(config, q) {
     + g.whenEmpty(whyEmpty(queries))
     + { options: { legend: { showLegend: true, displayMode: 'list', placement: 'bottom', calcs: [] }, tooltip: { mode: 'multi', sort: 'desc' } } },
 
+  // It takes a query, or several.
   stat(title, description, unit, query, width=4)::
-    panel('stat', title, description, unit, [query], width, 4, function(query) { legendFormat: query.legend, instant: true })
+    local queries = if std.isArray(query) then query else [query];
+    panel('stat', title, description, unit, queries, width, 4, function(query) { legendFormat: query.legend, instant: true })
     + g.colors([[null, 'text']])
-    + (if gaps([query]) == [] then {} else g.whenEmpty('not reported'))
+    + (if gaps(queries) == [] then {} else g.whenEmpty('not reported'))
     + {
       options: {
         reduceOptions: { calcs: ['lastNotNull'] },

@@ -30,6 +30,21 @@ function(config, q) {
     operator: operator,
     window: window,
   },
-  misses:: count('objective_misses_total', '-'),
+  counted(name, window, matchers=[]):: 'increase(%s[%s])' % [q.unified('objective_%s_total' % name, matchers), window],
+  // How many of the undecided must have missed for the latencies to add up as they do.
+  proven(window, matchers=[]):: 'clamp_min((%s - %s) / (last_over_time(%s[%s]) - last_over_time(%s[%s])), 0)' % [
+    o.counted('latency_seconds', window, matchers),
+    o.counted('latency_ceiling_seconds', window, matchers),
+    q.unified('objective_bound_seconds', matchers),
+    window,
+    q.unified('objective_threshold_seconds', matchers),
+    window,
+  ],
+  local adjusted(count, operator) = function(window, matchers=[])
+    '%s %s %s\nor\n' % [o.counted(count, window, matchers), operator, o.proven(window, matchers)],
+
+  // The latencies that certainly missed, and those of which nothing tells. The rest of the observations certainly met the objective.
+  misses(window, matchers=[]):: adjusted('misses', '+')(window, matchers) + count('objective_misses_total', '-')(window, matchers),
+  undecided(window, matchers=[]):: 'clamp_min(%s%s, 0)\n' % [adjusted('undecided', '-')(window, matchers), o.counted('undecided', window, matchers)],
   observations:: count('objective_observations_total', 'and'),
 }

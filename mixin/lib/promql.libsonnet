@@ -19,14 +19,16 @@ function(config) {
   placeLabels:: q.union(config.inferenceScopeLabels, config.inferenceDeploymentLabels),
   // A target's name is unique within one exporter only.
   targetLabels:: q.placeLabels + ['job', 'instance', 'model_instance_name'],
-  // Servers of different roles see the same request, so a model is never summed across them.
+  // Load and latency differ by role, so a model has a series for each.
   modelLabels:: config.inferenceScopeLabels + ['model_name', 'engine_role'],
   deploymentLabels:: q.placeLabels + ['model_name', 'engine_role'],
   // Each runtime has its own bucket bounds.
   bucketLabels:: if config.inferenceAlignedBuckets then [] else ['runtime'],
 
   // Whatever else it has, an engine that can be read shows its model on one of these.
-  modelSeries(matchers=[]):: q.anyOf('num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total', matchers),
+  modelSeries(matchers=[]):: q.anyOf(
+    'num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total', matchers
+  ),
 
   // The targets whose last scrape failed, and not by a timeout, which a busy engine has too: llama.cpp answers between its batches.
   broken:: 'irate(%s[%s]) > 0' % [q.own('target_failures_total', ['reason!="timeout"']), config.inferenceFlatWindow],
@@ -39,22 +41,71 @@ function(config) {
     (deployment:inference_up:bool{engine_role!=""} and on (%s) deployment:inference_up:bool == 0)
   ||| % [std.rstripChars(expr, '\n'), q.list(q.deploymentLabels), q.list(q.placeLabels + ['model_name'])],
 
-  // Adds up expr(matchers) by some labels. A Triton ensemble and its steps count the same request,
-  // so of the models that one Triton server would add to a sum, only the largest counts.
-  sum(labels, expr)::
-    'sum by (%s) (%s or max by (%s) (sum without (engine) (%s)))' % [
-      q.list(labels),
-      expr(['runtime!="Triton"']),
-      q.list(q.union(q.targetLabels, labels)),
-      expr(['runtime="Triton"']),
-    ],
-
   // A counter's rate for a whole server. Runtimes differ in which counters they keep for each shard.
-  serverRate(name, window='5m', matchers=[]):: 'sum without (engine, finished_reason) (%s)' % q.rate(name, window, matchers),
+  serverRate(name, window='5m', matchers=[]):: 'sum without (engine, finished_reason, outcome) (%s)' % q.rate(name, window, matchers),
+
+  // What a server that does not own its requests has in place of each total.
+  local forwardedAs = {
+    request_success_total: ['forwarded_requests_total', 'outcome=~"success|finished"'],
+    requests_finished_total: ['forwarded_requests_total', 'outcome=~"success|finished"'],
+    request_failures_total: ['forwarded_requests_total', 'outcome="failure"'],
+    requests_unsuccessful_total: ['forwarded_requests_total', 'outcome="unsuccessful"'],
+    requests_rejected_total: ['forwarded_requests_total', 'outcome="rejected"'],
+    prompt_tokens_total: ['forwarded_tokens_total', 'kind="prompt"'],
+    generation_tokens_total: ['forwarded_tokens_total', 'kind="generation"'],
+  },
+  hasForwarded(name):: name in forwardedAs,
+  // expr(name, matchers) of that.
+  forwarded(name, expr, matchers=[]):: expr(forwardedAs[name][0], matchers + forwardedAs[name][1:]),
+
+  // A total's rate for each server, whether or not it owns the requests. Only what is about one server or one role may read it.
+  passedRate(name, window='5m', matchers=[])::
+    local rate(name, matchers) = q.serverRate(name, window, matchers);
+    '(%s or %s)' % [rate(name, matchers), q.forwarded(name, rate, matchers)],
+  // Requests that ended well or, where the engine does not say how they ended, at all.
+  completions(window='5m', matchers=[])::
+    '(%s or %s)' % [q.passedRate('request_success_total', window, matchers), q.serverRate('requests_finished_total', window, matchers)],
+
+  // The series of expr whose model has no engine in sight that owns its requests.
+  withoutOwner(expr, matchers=[]):: '(%s unless on (%s) %s)' % [
+    expr,
+    q.list(q.placeLabels + ['model_name']),
+    q.anyOf('num_requests_running|num_requests_waiting|request_success_total|requests_finished_total', matchers + ['engine_role!~"frontend|prefill"']),
+  ],
+  // expr(name, matchers) of a total, for sums: from the owners, or else from what is in sight of the model.
+  // Only one server on a request's path may stand in: a frontend before a prefill server, and the busiest step of an ensemble.
+  ownedOrForwarded(name, expr, matchers=[])::
+    local forwarded(more) = q.forwarded(name, expr, matchers + more);
+    '(%s or %s)' % [expr(name, matchers), q.withoutOwner('(%s or on (%s) topk by (%s) (1, %s) or on (%s) %s)' % [
+      forwarded(['engine_role="frontend"']),
+      q.list(q.placeLabels + ['model_name']),
+      q.list(q.targetLabels + ['model_name']),
+      forwarded(['engine_role=""']),
+      q.list(q.placeLabels + ['model_name']),
+      forwarded(['engine_role="prefill"', 'kind!="generation"']),
+    ], matchers)],
 
   // Running plus waiting, per shard. A + would lose the runtimes that report only one of them.
-  local load(matchers) = q.anyOf('num_requests_running|num_requests_waiting', matchers),
-  inFlight(matchers=[]):: 'sum without (__name__) (%s)' % load(matchers),
+  // The requests in flight include any that are reported as waiting.
+  local load(matchers, read) = '(%s or sum without (__name__) (%s))' % [
+    read(q.unified('requests_in_flight', matchers)),
+    read(q.anyOf('num_requests_running|num_requests_waiting', matchers)),
+  ],
+  inFlight(matchers=[]):: load(matchers, function(series) series),
+  // For sums: a frontend repeats the load of its engines.
+  ownedOrFrontends(expr, matchers=[]):: '(%s or %s)' % [
+    expr(matchers + ['engine_role!="frontend"']),
+    q.withoutOwner(expr(matchers + ['engine_role="frontend"']), matchers),
+  ],
+
+  // The queue, or for a frontend an estimate of the requests that have no first token yet:
+  // the seconds that pass between tokens in one second are the number of those that have.
+  queue(read, window, matchers=[]):: '(%s or clamp_min(round(avg_over_time(%s[%s]) - %s), 0))' % [
+    read(q.unified('num_requests_waiting', matchers)),
+    q.unified('requests_in_flight', matchers),
+    window,
+    q.rate('inter_token_latency_seconds_sum', window, matchers),
+  ],
 
   // The shards of expr that are awake. A sleeping vLLM goes on serving the gauges that it fell asleep with.
   awake(expr):: |||
@@ -71,10 +122,11 @@ function(config) {
     unless
     shard:inference_prefilling:bool
     unless
-    (%s == 0 and on (%s) shard:inference_prefilling:bool)
+    ((%s == 0 or %s) and on (%s) shard:inference_prefilling:bool)
   ||| % [
     std.rstripChars(expr, '\n'),
-    q.unified('num_requests_running', ['engine_role=~"frontend|decode"']),
+    q.unified('num_requests_running', ['engine_role="decode"']),
+    q.unified('requests_in_flight', ['engine_role="frontend"']),
     q.list(q.placeLabels + ['model_name']),
   ],
 
@@ -82,36 +134,41 @@ function(config) {
   // - Waiting counts, because a dead engine core runs nothing, and a failed scrape does not hide the load.
   // - A vLLM that hangs from idle shows its load for the whole server, which is held against all its shards.
   // - Requests that succeed without output tokens, as embeddings at a frontend do, are work too.
-  //   SGLang is left out of that, because it counts a request that its client gave up as a success.
   stalled(matchers=[]):: q.awake(q.notInPrefill(|||
-    sum without (__name__) (%(load)s) > 0
+    %(load)s > 0
     and
     (%(progress)s == 0 or sum without (engine) (%(progress)s) == 0)
     unless
-    sum without (finished_reason) (%(success)s) > 0
+    sum without (finished_reason, outcome) (%(success)s or %(forwarded)s) > 0
   ||| % {
     window: config.inferenceFlatWindow,
-    load: q.latest(load(matchers)),
+    load: load(matchers, q.latest),
     progress: q.rate('progress_total', self.window, matchers),
-    success: q.rate('request_success_total', self.window, matchers + ['runtime!="SGLang"']),
+    success: q.rate('request_success_total', self.window, matchers),
+    forwarded: q.rate('forwarded_requests_total', self.window, matchers + ['outcome="success"']),
   })),
 
   // Requests per second and server that ended in each way. An error inside a stream is a 200, and many
   // errors show only as a 5xx, so of the engine's count and the HTTP server's the worse one is taken.
   local replies(class, window, matchers) = q.serverRate('http_responses_total', window, matchers + ['status_class="%s"' % class]),
   local failures(operator, window, matchers) =
-    q.serverRate('request_failures_total', window, matchers + ['runtime%s"%s"' % [operator, config.inferenceClientErrorRuntimes]]),
+    q.passedRate('request_failures_total', window, matchers + ['runtime%s"%s"' % [operator, config.inferenceClientErrorRuntimes]]),
   succeeded(window, matchers=[])::
     local rate(counter) = q.serverRate(counter, window, matchers);
-    // The last part is for Xinference, which counts only arrivals and failures.
+    // The last part is for Xinference, which counts only arrivals and those that did not end well.
     '(min without (status_class) (%s or %s) or clamp_min(%s - %s, 0))' % [
       replies('2xx', window, matchers),
-      rate('request_success_total'),
+      q.completions(window, matchers),
       rate('requests_received_total'),
-      rate('request_failures_total'),
+      '(%s or %s)' % [rate('requests_unsuccessful_total'), rate('request_failures_total')],
     ],
-  failed(window, matchers=[])::
-    'max without (status_class) (%s or %s)' % [replies('5xx', window, matchers), failures('!~', window, matchers)],
+  // vLLM's own count has only a few kinds of error, so it is no request_failures_total.
+  failed(window, matchers=[]):: 'max without (status_class) (%s or %s or %s)' % [
+    replies('5xx', window, matchers),
+    failures('!~', window, matchers),
+    q.serverRate('requests_finished_total', window, matchers + ['runtime="vLLM"', 'finished_reason="error"']),
+  ],
   // Failures that may be the clients' fault.
-  failedOrInvalid(window, matchers=[]):: failures('=~', window, matchers),
+  failedOrInvalid(window, matchers=[])::
+    '(%s or %s)' % [q.passedRate('requests_unsuccessful_total', window, matchers), failures('=~', window, matchers)],
 }

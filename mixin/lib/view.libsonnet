@@ -1,9 +1,7 @@
 // A view makes the queries of one part of a dashboard: which series it selects, and one line for each of what.
-// Every query lists the families that it needs, from which its panel says who cannot fill it.
+// Every query lists the families that it needs, from which its panel says who cannot fill it. A list among them asks for any one.
 //
 // A selection has lists of matchers, each optional: for the target, the model and the runtime.
-local unreported = import '../generated/unreported.json';
-
 function(config, q) function(selection={}, per=[])
   local objectives = (import 'objectives.libsonnet')(config, q);
   local selected(part) = std.get(selection, part, []);
@@ -23,9 +21,15 @@ function(config, q) function(selection={}, per=[])
   local by = q.union(per, ['engine_role']);
   // For shares and latencies. served_model_name keeps the steps of a Triton ensemble apart.
   local byStep = q.union(by, ['served_model_name']);
-  local total(needs, name, expr) =
-    local onTriton = std.any([!std.member(unreported[family], 'Triton') for family in needs]);
-    query(if onTriton && by != byStep then q.sum(by, expr) else aggregate('sum', by, expr([])), needs, name, by);
+  local total(needs, name, expr) = query(aggregate('sum', by, expr), needs, name, by);
+  // A line for each server shows what passed through it, whoever else counts that too.
+  local isPerServer = std.member(per, 'model_instance_name') || selected('target') != [];
+  local rateOf(name, matchers) = q.rate(name, '$__rate_interval', matchers);
+  local totalRate(name) =
+    if !q.hasForwarded(name) then rate(name)
+    else if isPerServer then '(%s or %s)' % [rate(name), q.forwarded(name, rateOf, matchers)]
+    else q.ownedOrForwarded(name, rateOf, matchers);
+  local load(expr) = if isPerServer then expr(matchers) else q.ownedOrFrontends(expr, matchers);
   {
     local view = self,
     matchers:: matchers,
@@ -56,10 +60,25 @@ function(config, q) function(selection={}, per=[])
 
     // For unified families.
     aggregated(operator, expr, needs, name=null):: query(aggregate(operator, by, expr), needs, name, by),
-    sum(family, name=null):: total([family], name, function(more) q.unified(family, matchers + more)),
+    sum(family, name=null):: total([family], name, q.unified(family, matchers)),
     max(family, name=null):: view.aggregated('max', q.unified(family, matchers), [family], name),
-    rate(family, name=null):: total([family], name, function(more) rate(family + '_total', more)),
-    inFlight():: total(['num_requests_running', 'num_requests_waiting'], null, function(more) q.inFlight(matchers + more)),
+    // Each server has the first of these families that it reports.
+    rate(family, name=null, otherwise=[]):: total(
+      [[family] + otherwise], name, std.join(' or ', [totalRate(each + '_total') for each in [family] + otherwise])
+    ),
+    completions(name=null):: total([['request_success', 'requests_finished']], name, '%s or ignoring (finished_reason) %s' % [
+      totalRate('request_success_total'),
+      rate('requests_finished_total'),
+    ]),
+    failures(name):: total([['request_failures', 'http_responses']], name, q.failed('$__rate_interval', matchers)),
+    inFlight():: total([['num_requests_running', 'num_requests_waiting', 'requests_in_flight']], null, load(q.inFlight)),
+    running():: total([['num_requests_running', 'requests_in_flight']], null, load(function(matchers) '(%s or %s)' % [
+      q.unified(family, matchers)
+      for family in ['num_requests_running', 'requests_in_flight']
+    ])),
+    waiting():: total([['num_requests_waiting', 'requests_in_flight']], null, load(
+      function(matchers) q.queue(function(gauge) gauge, '$__rate_interval', matchers)
+    )),
 
     // The whole is counted only where the part is reported.
     ratio(part, whole, name=null, unless=null)::
@@ -67,7 +86,7 @@ function(config, q) function(selection={}, per=[])
       local wholes = '%s and %s' % [rate(whole + '_total'), parts];
       query('%s / %s' % [aggregate('sum', by, parts), aggregate('sum', by, wholes)], [part, whole], name, by),
 
-    // Older vLLM looks a waiting request up again at every step, and counts its hits each time.
+    // Before 0.16, vLLM looks a waiting request up again at every step, and counts its hits each time.
     prefixHitRatio()::
       local repeating = '%s > 1.2 * %s' % [rate('prefix_cache_queries_total', ['runtime="vLLM"']), rate('prompt_tokens_total')];
       self.ratio('prefix_cache_hits', 'prefix_cache_queries', unless=repeating) { needs+: ['prompt_tokens'] },
@@ -80,8 +99,8 @@ function(config, q) function(selection={}, per=[])
     // Running requests against the limit, on the fullest shard.
     fullness():: view.aggregated(
       'max',
-      '%s / (%s > 0)' % [q.unified('num_requests_running', matchers), q.unified('max_running_requests', matchers)],
-      ['num_requests_running'],
+      '(%s or %s) / (%s > 0)' % [q.unified(family, matchers) for family in ['num_requests_running', 'requests_in_flight', 'max_running_requests']],
+      [['num_requests_running', 'requests_in_flight']],
     ),
 
     // Per server, because vLLM may tell only the capacity of all its shards together.
@@ -113,11 +132,16 @@ function(config, q) function(selection={}, per=[])
       local blind = '%s == 0 unless %s %s' % [view.own('target_sleeping'), onTarget, progress];
       view.plain('count(%s) or (0 * count(%s) unless count(%s))' % [q.stalled(matchers), progress, blind], needs=['progress']),
 
-    // The share that met each objective.
-    objectivesMet(window)::
+    // The least and the most that can have met each objective. Where the buckets decide every latency, there is only the first.
+    objectivesMet(window, of=function(share) share)::
       local labels = byStep + ['objective'];
-      local sum(count) = aggregate('sum', labels, count(window, matchers));
-      query('1 - %s / (%s > 0)' % [sum(objectives.misses), sum(objectives.observations)], ['time_to_first_token_seconds'], null, labels),
+      local sum(count) = aggregate('sum', labels, objectives[count](window, matchers));
+      local met(missed) = of('1 - %s / (%s > 0)' % [missed, sum('observations')]);
+      local part(expr, name) = query(expr, ['time_to_first_token_seconds'], name, labels);
+      [
+        part(met('(%s + %s or %s)' % [sum('misses'), sum('undecided'), sum('misses')]), null),
+        part('%s and %s > 0' % [met(sum('misses')), sum('undecided')], 'at best'),
+      ],
 
     // Only latencies are aligned; sizes always have each runtime's own bounds.
     local histogramLabels(family) = q.union(byStep, if std.endsWith(family, '_seconds') then q.bucketLabels else ['runtime']),
@@ -154,6 +178,10 @@ function(config, q) function(selection={}, per=[])
     mean(family, name='mean')::
       local labels = histogramLabels(family);
       query('%s / %s' % [aggregate('sum', labels, rate(family + suffix)) for suffix in ['_sum', '_count']], [family], name, labels),
+
+    frontendsMeanSize(kind)::
+      local sum(name, more) = aggregate('sum', by, q.withoutOwner(rate(name, ['engine_role="frontend"'] + more), matchers));
+      query('%s / (%s > 0)' % [sum('forwarded_tokens_total', ['kind="%s"' % kind]), sum('forwarded_requests_total', ['outcome!="rejected"'])], [], 'mean', by),
 
     distribution(family):: view.quantile(50, family) + view.quantile(95, family) + [view.mean(family)],
 

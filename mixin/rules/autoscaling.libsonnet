@@ -2,17 +2,15 @@
 function(config, q)
   // Engines that name no model may serve different ones, so they are left out rather than added up.
   local named = ['model_name!=""'];
-  local sum(name, expr) = { record: name, expr: q.sum(q.modelLabels, function(more) expr(named + more)) + '\n' };
+  local sum(name, expr) = { record: name, expr: 'sum by (%s) (%s)\n' % [q.list(q.modelLabels), expr] };
   [
-    sum('model:inference_requests_in_flight:sum', q.inFlight),
-    sum('model:inference_requests_waiting:sum', function(matchers) q.unified('num_requests_waiting', matchers)),
+    sum('model:inference_requests_in_flight:sum', q.inFlight(named)),
+    sum('model:inference_requests_waiting:sum', q.unified('num_requests_waiting', named)),
     {
       record: 'model:inference_kv_cache_usage_ratio:max',
       expr: 'max by (%s) (%s)\n' % [q.list(q.modelLabels), q.unified('kv_cache_usage_ratio', named)],
     },
     // A rate alone would outlive the last good scrape, fading towards 0.
-    sum('model:inference_generation_tokens:rate5m', function(matchers) '(%s and %s)' % [
-      q.rate('generation_tokens_total', '5m', matchers),
-      q.unified('generation_tokens_total', matchers),
-    ]),
+    local rate(name, matchers) = '(%s and %s)' % [q.rate(name, '5m', matchers), q.unified(name, matchers)];
+    sum('model:inference_generation_tokens:rate5m', q.ownedOrForwarded('generation_tokens_total', rate, named)),
   ]

@@ -41,7 +41,7 @@ function(config, q)
     },
     {
       // Whether a deployment has work. It is absent while no replica answers, so its last value tells how it went.
-      // - SGLang counts a health check as a request of one token, so there only replies and later tokens are work.
+      // - SGLang's progress has the token of a health check, so there only replies and later tokens are work.
       // - A target that has just lost its series is not idle: where they come from another job, as with sd.yml, its health lags.
       record: 'deployment:inference_serving:bool',
       expr: |||
@@ -66,8 +66,10 @@ function(config, q)
         busy: std.rstripChars(q.awake('(%s)' % std.join('\nor ', [
           q.inFlight() + ' > 0',
           worked('progress_total', ['runtime!="SGLang"']),
-          worked('request_success_total', ['runtime!="SGLang"']),
+          worked('request_success_total'),
           worked('request_failures_total'),
+          worked('requests_unsuccessful_total'),
+          worked('forwarded_requests_total', ['outcome!="finished"']),
         ])), '\n'),
       },
     },

@@ -61,7 +61,7 @@ function(config, q)
       clamp_min(sum by (gpu_id) (max by (%(holder)s) (holder:inference_gpu_claim:ratio)), 1)
     ||| % terms),
     // A replica's tokens, spread over its GPUs on the host that reports them. So a replica whose GPUs are unknown does not
-    // make its model look cheap, and one that two exporters watch counts once. Other roles would count the same tokens again.
+    // make its model look cheap, and one that two exporters watch counts once.
     record('holder:inference_generation_tokens:rate5m', |||
       max by (%(holder)s) (
         sgn(holder:inference_gpu_claim:ratio + 1)
@@ -73,11 +73,22 @@ function(config, q)
         )
       )
     ||| % terms {
-      tokens: q.sum(
-        q.targetLabels + ['model_name', 'engine_role'],
-        function(more) gpus.perSecond('generation_tokens_total', ['engine_role!~"prefill|frontend"'] + more),
-      ),
+      tokens: 'sum by (%s) (%s)' % [q.list(q.targetLabels + ['model_name', 'engine_role']), gpus.perSecond('generation_tokens_total')],
     }),
+    // How many more hosts an engine that holds GPUs was started on, or 0. Its ranks on those hosts make no tokens, and have no such series.
+    record('holder:inference_later_hosts:count', |||
+      (max by (%(replica)s) (%(hosts)s) - 1 or 0 * group by (%(replica)s) (%(tokens)s))
+      and on (%(replica)s)
+      holder:inference_gpu_claim:ratio
+    ||| % terms { hosts: q.unified('replica_hosts'), tokens: q.anyOf('generation_tokens_total|forwarded_tokens_total') }),
+    // Present for a model that has fewer such ranks in sight than its engines were started with.
+    record('holder:inference_hosts_missing:count', |||
+      sum by (%(model)s) (
+        holder:inference_later_hosts:count
+        or
+        -group by (%(replica)s) (holder:inference_gpu_claim:ratio)
+      ) > 0
+    ||| % terms { model: q.list(q.placeLabels + ['model_name']) }),
     // The part of each GPU that is no model's.
     record('gpu:inference_unattributed:ratio', |||
       clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)

@@ -100,3 +100,31 @@ tests:
               description: Every recent cleanup pass of exporter never-good failed, so it neither reports nor deletes orphans.
               runbook_url: mixin/runbook.md#inferenceexportercleanupblind
               dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=never-good
+
+  - name: a release renames a core family
+    interval: 1m
+    input_series:
+      - {series: 'inference_exporter_target_missing_family{job="inference_exporter", instance="a", model_instance_name="e", family="tokens"}', values: 1x20}
+      - {series: 'inference_exporter_target_info{job="inference_exporter", instance="a", model_instance_name="e", runtime="vLLM", runtime_version="9.0"}', values: 1x20}
+      - {series: 'inference_exporter_gpu_source_missing_family{job="inference_exporter", instance="a", source="dcgm-exporter", family="memory"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: InferenceCoreMetricsMissing}
+      - {eval_time: 14m, alertname: InferenceGPUReadingsMissing}
+      - eval_time: 15m
+        alertname: InferenceCoreMetricsMissing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: e, family: tokens, runtime: vLLM, runtime_version: "9.0"}
+            exp_annotations:
+              summary: An engine has work, but lacks one of its core metrics.
+              description: e (exporter a) runs vLLM 9.0, and gives no tokens. Its release may have renamed it.
+              runbook_url: mixin/runbook.md#inferencecoremetricsmissing
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=e
+      - eval_time: 15m
+        alertname: InferenceGPUReadingsMissing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a, source: dcgm-exporter, family: memory}
+            exp_annotations:
+              summary: A GPU source answers, but a core reading is missing.
+              description: Exporter a gets no memory from dcgm-exporter, whose release may have renamed it.
+              runbook_url: mixin/runbook.md#inferencegpureadingsmissing
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a

@@ -90,7 +90,7 @@ tests:
     input_series:
       - {series: 'inference_exporter_gpu_source_up{job="inference_exporter", instance="a"}', values: 1x89 0x20}
       - {series: 'gpustack:gpu_info{job="inference_exporter", instance="a", gpu="0", gpu_uuid="f", host="h"}', values: 1x79 stale}
-      - {series: 'gpustack:gpu_last_xid{job="inference_exporter", instance="a", gpu="0", gpu_uuid="f"}', values: 0x4 79x74 stale}
+      - {series: 'gpustack:gpu_last_xid{job="inference_exporter", instance="a", gpu="0", gpu_uuid="f"}', values: 0x4 79x40 45x33 stale}
       - {series: 'gpustack:gpu_healthy{job="inference_exporter", instance="a", gpu="0", gpu_uuid="f"}', values: 1x49 0x29 stale}
       - {series: 'gpustack:gpu_utilization_ratio{job="inference_exporter", instance="a", gpu="0", gpu_uuid="f"}', values: 1x79 stale}
       - {series: 'gpustack:gpu_throttled{job="inference_exporter", instance="a", gpu="0", gpu_uuid="f", reason="hardware"}', values: 1x20 0x5}

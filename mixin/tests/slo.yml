@@ -32,10 +32,10 @@ tests:
       - eval_time: 70m
         alertname: InferenceLatencySLOFastBurn
         exp_alerts:
-          - exp_labels: {severity: critical, objective: time_to_first_token, model_name: qwen, runtime: vLLM}
+          - exp_labels: {severity: critical, objective: time_to_first_token, model_name: qwen}
             exp_annotations:
               summary: A model is missing a latency objective.
-              description: Over 1h, qwen on vLLM missed its objective for time_to_first_token 20% of the time.
+              description: Over 1h, qwen missed its objective for time_to_first_token at least 20% of the time.
               runbook_url: mixin/runbook.md#inferencelatencyslofastburn
               dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=qwen
       - {eval_time: 14m, alertname: InferenceLatencySLOUnmeasurable}
@@ -62,10 +62,10 @@ tests:
       - eval_time: 400m
         alertname: InferenceLatencySLOSlowBurn
         exp_alerts:
-          - exp_labels: {severity: critical, objective: time_to_first_token, runtime: SGLang}
+          - exp_labels: {severity: critical, objective: time_to_first_token}
             exp_annotations:
               summary: A model is missing a latency objective.
-              description: Over 6h, an unnamed model on SGLang missed its objective for time_to_first_token 8% of the time.
+              description: Over 6h, an unnamed model missed its objective for time_to_first_token at least 8% of the time.
               runbook_url: mixin/runbook.md#inferencelatencysloslowburn
               dashboard_url: http://localhost:3000/d/inference-model?from=now-3h
 
@@ -85,3 +85,34 @@ tests:
       - {series: 'gpustack:time_to_first_token_seconds_bucket{job="inference_exporter", model_name="m", le="10.0"}', values: _x20 3000+100x20}
     promql_expr_test:
       - {eval_time: 40m, expr: 'round(model:inference_slo_misses:ratio_rate30m, 0.01)', exp_samples: [{labels: '{model_name="m"}', value: 0}]}
+
+  - name: a threshold between two bounds
+    interval: 1m
+    input_series:
+      # Half of the latencies may have missed.
+      - {series: 'gpustack:objective_observations_total{job="inference_exporter", model_name="vague", objective="time_to_first_token"}', values: 0+100x20}
+      - {series: 'gpustack:objective_misses_total{job="inference_exporter", model_name="vague", objective="time_to_first_token"}', values: 0x20}
+      - {series: 'gpustack:objective_undecided_total{job="inference_exporter", model_name="vague", objective="time_to_first_token"}', values: 0+50x20}
+      - {series: 'gpustack:objective_lower_bound_seconds{job="inference_exporter", model_name="vague", objective="time_to_first_token"}', values: 1x20}
+      - {series: 'gpustack:objective_bound_seconds{job="inference_exporter", model_name="vague", objective="time_to_first_token"}', values: 2.5x20}
+      # Less than the budget of the latencies may have missed.
+      - {series: 'gpustack:objective_observations_total{job="inference_exporter", model_name="clear", objective="time_to_first_token"}', values: 0+100x20}
+      - {series: 'gpustack:objective_misses_total{job="inference_exporter", model_name="clear", objective="time_to_first_token"}', values: 0x20}
+      - {series: 'gpustack:objective_undecided_total{job="inference_exporter", model_name="clear", objective="time_to_first_token"}', values: 0+0.5x20}
+      - {series: 'gpustack:objective_lower_bound_seconds{job="inference_exporter", model_name="clear", objective="time_to_first_token"}', values: 1x20}
+      - {series: 'gpustack:objective_bound_seconds{job="inference_exporter", model_name="clear", objective="time_to_first_token"}', values: 2.5x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: InferenceLatencySLOUndecided}
+      - eval_time: 20m
+        alertname: InferenceLatencySLOUndecided
+        exp_alerts:
+          - exp_labels: {severity: warning, objective: time_to_first_token, model_name: vague, lower_bound: "1", upper_bound: "2.5"}
+            exp_annotations:
+              summary: An engine's buckets cannot tell whether a latency objective is met.
+              description: >-
+                50% of the latencies of vague may have missed the objective for time_to_first_token.
+                Set it to a threshold that the engine can judge: 1s or 2.5s.
+              runbook_url: mixin/runbook.md#inferencelatencysloundecided
+              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=vague
+    promql_expr_test:
+      - {eval_time: 20m, expr: 'model:inference_slo_misses:ratio_rate5m', exp_samples: [{labels: 'model:inference_slo_misses:ratio_rate5m{model_name="clear"}', value: 0}]}

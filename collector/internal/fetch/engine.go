@@ -113,16 +113,19 @@ func (e *Engine) Fetch(ctx context.Context, request Request) Result {
 		result.Version, result.VersionSource, _, _ = e.probe.current()
 		return result
 	}
+	if shape := result.Page.Shape; shape != request.Previous.Page().Shape {
+		e.probe.setModels(result.Runtime.ModelsToAsk(shape))
+	}
 	e.probe.ensure(ctx, request.Mappings, result.Runtime, s.replies, request.Deadline)
 	result.Version, result.VersionSource, result.Model, result.Readings = e.probe.current()
-	result.Readings = append(result.Readings, s.read(ctx, result.Runtime, mapping.EachScrape, !result.Asleep)...)
+	result.Readings = append(result.Readings, s.read(ctx, result.Runtime, result.Page.Shape, mapping.EachScrape, !result.Asleep)...)
 	return result
 }
 
 // ReadIdleRoutes asks the JSON routes that are for a page which shows no work. It follows a Fetch.
 func (e *Engine) ReadIdleRoutes(ctx context.Context, request Request, idle *mapping.Mapped) []mapping.Reading {
 	s := &session{Engine: e, Request: request, replies: map[string]jsonReply{}}
-	readings := s.read(ctx, idle.Runtime, mapping.WhileIdle, true)
+	readings := s.read(ctx, idle.Runtime, idle.Page().Shape, mapping.WhileIdle, true)
 	for _, reply := range s.replies {
 		if reply.failed != nil {
 			return nil // Without the count, nothing can be said of what has leaked into it.
@@ -187,9 +190,10 @@ func (s *session) noticeRestart(result *Result, reconnected bool) {
 }
 
 // read returns the numbers of the JSON routes that are for this occasion. A route that fails costs only its own.
-func (s *session) read(ctx context.Context, runtime *mapping.Runtime, when mapping.Occasion, mayAsk bool) (readings []mapping.Reading) {
+func (s *session) read(ctx context.Context, runtime *mapping.Runtime, shape *page.Shape, when mapping.Occasion, mayAsk bool,
+) (readings []mapping.Reading) {
 	for i, route := range runtime.JSONRoutes {
-		if route.When != when {
+		if route.When != when || !runtime.Wants(route, shape) {
 			continue
 		}
 		if _, asked := s.replies[route.Path]; !asked && mayAsk && !slices.Contains(s.refusedRoutes, route.Path) {

@@ -1,8 +1,10 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -34,8 +36,10 @@ type probe struct {
 	client  *Client
 	options Options
 
-	mu      sync.Mutex
-	hints   Hints
+	mu    sync.Mutex
+	hints Hints
+	// models are those on the page, if the runtime has a route for each.
+	models  []string
 	running bool
 	// generation grows when the engine may have restarted, which makes a running probe's answer worthless.
 	generation int
@@ -53,8 +57,34 @@ type facts struct {
 	version, model string
 	// versionAnswered is set once there is no need to ask a version route again.
 	versionAnswered bool
-	// readings has an entry for each JSON route that there is no need to ask again, by its position.
-	readings map[int][]mapping.Reading
+	// readings has an entry for each JSON route that there is no need to ask again.
+	readings map[question][]mapping.Reading
+}
+
+// question is a JSON route, by its position, and the model that it is asked of if its path needs one.
+type question struct {
+	position int
+	model    string
+}
+
+func (q question) compare(other question) int {
+	return cmp.Or(cmp.Compare(q.position, other.position), strings.Compare(q.model, other.model))
+}
+
+// unanswered lists what is still to be asked of an engine with these models.
+func (f facts) unanswered(runtime *mapping.Runtime, models []string) (questions []question) {
+	for position, route := range runtime.JSONRoutes {
+		subjects := []string{""}
+		if route.IsForEachModel() {
+			subjects = models
+		}
+		for _, model := range subjects {
+			if _, answered := f.readings[question{position, model}]; route.When == mapping.EachStart && !answered {
+				questions = append(questions, question{position, model})
+			}
+		}
+	}
+	return questions
 }
 
 func newProbe(client *Client, options Options) *probe {
@@ -65,6 +95,16 @@ func (p *probe) setHints(hints Hints) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.hints = hints
+}
+
+// setModels forgets the models that have gone, and has a new one asked about at once.
+func (p *probe) setModels(models []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Equal(p.models, models) {
+		p.models, p.awaited, p.retryAt = models, true, time.Time{}
+		maps.DeleteFunc(p.known.readings, func(q question, _ []mapping.Reading) bool { return q.model != "" && !slices.Contains(models, q.model) })
+	}
 }
 
 func (p *probe) forget() {
@@ -100,8 +140,8 @@ func (p *probe) recheck(runtime *mapping.Runtime) {
 func (p *probe) current() (version, source, model string, readings []mapping.Reading) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, position := range slices.Sorted(maps.Keys(p.known.readings)) {
-		readings = append(readings, p.known.readings[position]...)
+	for _, q := range slices.SortedFunc(maps.Keys(p.known.readings), question.compare) {
+		readings = append(readings, p.known.readings[q]...)
 	}
 	version, source = p.bestVersion()
 	return version, source, p.known.model, readings
@@ -140,7 +180,7 @@ func (p *probe) ensure(ctx context.Context, mappings *mapping.Set, runtime *mapp
 func (p *probe) startIfDue(mappings *mapping.Set, runtime *mapping.Runtime, replies map[string]jsonReply) (awaited chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.needsVersion(runtime) && !p.needsReadings(runtime) {
+	if !p.needsVersion(runtime) && p.known.unanswered(runtime, p.models) == nil {
 		p.ended = true
 		return nil
 	}
@@ -153,7 +193,7 @@ func (p *probe) startIfDue(mappings *mapping.Set, runtime *mapping.Runtime, repl
 	}
 	run := &probeRun{
 		probe: p, mappings: mappings, runtime: runtime, generation: p.generation, asksVersion: p.needsVersion(runtime),
-		learnt: p.known, replies: map[askedRoute]jsonReply{},
+		models: p.models, learnt: p.known, replies: map[askedRoute]jsonReply{},
 	}
 	run.learnt.readings = maps.Clone(p.known.readings)
 	for path, reply := range replies {
@@ -178,15 +218,6 @@ func (p *probe) startIfDue(mappings *mapping.Set, runtime *mapping.Runtime, repl
 func (p *probe) needsVersion(runtime *mapping.Runtime) bool {
 	namesModel := slices.ContainsFunc(runtime.VersionRoutes, func(route mapping.VersionRoute) bool { return route.Model != "" })
 	return len(runtime.VersionRoutes) > 0 && !p.known.versionAnswered && (p.options.Version == "" || namesModel)
-}
-
-func (p *probe) needsReadings(runtime *mapping.Runtime) bool {
-	for position, route := range runtime.JSONRoutes {
-		if _, answered := p.known.readings[position]; route.When == mapping.EachStart && !answered {
-			return true
-		}
-	}
-	return false
 }
 
 func (p *probe) urlOf(path string, mappings *mapping.Set, runtime *mapping.Runtime) *url.URL {
@@ -222,6 +253,7 @@ type probeRun struct {
 	runtime     *mapping.Runtime
 	generation  int
 	asksVersion bool
+	models      []string
 	learnt      facts
 	// replies are kept so that no route is asked twice.
 	replies map[askedRoute]jsonReply
@@ -242,19 +274,28 @@ func (r *probeRun) ask() {
 		r.announceVersion(problem)
 	}
 	if r.learnt.readings == nil {
-		r.learnt.readings = map[int][]mapping.Reading{}
+		r.learnt.readings = map[question][]mapping.Reading{}
 	}
-	for position, route := range r.runtime.JSONRoutes {
-		if _, answered := r.learnt.readings[position]; answered || route.When != mapping.EachStart {
-			continue
-		}
-		switch reply := r.get(ctx, r.urlOf(route.Path, r.mappings, r.runtime), route.Path); {
+	for _, q := range r.learnt.unanswered(r.runtime, r.models) {
+		route := &r.runtime.JSONRoutes[q.position]
+		switch reply := r.get(ctx, r.questionURL(route, q.model), route.Path); {
 		case reply.failed == nil:
-			r.learnt.readings[position] = reply.readings[&r.runtime.JSONRoutes[position]]
-		case isFinal(reply.failed):
-			r.learnt.readings[position] = nil
+			r.learnt.readings[q] = r.runtime.OfModel(q.model, reply.readings[route])
+		// A server refuses to speak of a model that it has unloaded.
+		case isFinal(reply.failed), q.model != "" && reply.failed.status == http.StatusBadRequest:
+			r.learnt.readings[q] = nil
 		}
 	}
+}
+
+// questionURL asks about a model where the version is asked, since that is the engine's API if its metrics have a port of their own.
+func (r *probeRun) questionURL(route *mapping.JSONRoute, model string) *url.URL {
+	if model == "" || r.options.VersionURL == nil {
+		return r.urlOf(route.PathFor(model), r.mappings, r.runtime)
+	}
+	u := *r.options.VersionURL
+	u.Path, u.RawPath = route.PathFor(model), ""
+	return &u
 }
 
 func (r *probeRun) get(ctx context.Context, u *url.URL, path string) jsonReply {

@@ -87,7 +87,7 @@ readinessProbe:
   httpGet: {path: /-/ready, port: exporter}
   timeoutSeconds: 5
 
-# Such as --metrics.align-buckets. The chart's rules and dashboards expect the default --metrics.prefix.
+# Such as --log.level=debug. The chart's rules and dashboards expect aligned buckets and the default --metrics.prefix.
 extraArgs: []
 extraEnv: []
 # The config goes into a ConfigMap, so keep an API key out of it: mount a Secret, and name its file in credentials_file.

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 )
@@ -67,4 +68,14 @@ func TestPodsAreReadAgainUnderNewMappings(t *testing.T) {
 			t.Errorf("the second list counts as a failure: %+v", status)
 		}
 	})
+}
+
+func TestOnlyARenamedResourceShowsTimeSlicing(t *testing.T) {
+	for name, want := range map[corev1.ResourceName]bool{"nvidia.com/gpu.shared": true, "nvidia.com/gpu": false, "example.com/disk.shared": false} {
+		pod := runningPod("p", "127.0.0.2")
+		pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{name: {}}
+		if got := examine(pod, &config.Kubernetes{}, discoverytest.Builtin(t)).target.GPUs.TimeSliced; got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
 }

@@ -63,6 +63,7 @@ func examine(pod *corev1.Pod, settings *config.Kubernetes, mappings *mapping.Set
 		Incarnation: string(pod.UID),
 		Flags:       flagsOf(pod, port, mappings),
 		Node:        pod.Spec.NodeName,
+		GPUs:        collector.GPUClaim{TimeSliced: slices.ContainsFunc(pod.Spec.Containers, asksForASharedGPU)},
 		HTTPClient:  settings.EngineHTTPClient,
 	}
 	if !slices.Contains(settings.Namespaces, pod.Namespace) {
@@ -70,6 +71,16 @@ func examine(pod *corev1.Pod, settings *config.Kubernetes, mappings *mapping.Set
 			"would get them. If you trust all who create pods in %s, add that namespace to kubernetes.namespaces.", pod.Namespace)}
 	}
 	return info
+}
+
+// asksForASharedGPU knows the names that NVIDIA's device plugin gives to time-sliced GPUs, such as nvidia.com/gpu.shared.
+func asksForASharedGPU(container corev1.Container) bool {
+	for name := range container.Resources.Limits {
+		if strings.HasPrefix(string(name), "nvidia.com/") && strings.HasSuffix(string(name), ".shared") {
+			return true
+		}
+	}
+	return false
 }
 
 func annotation(pod *corev1.Pod, key string) string {

@@ -17,10 +17,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 )
 
@@ -96,6 +99,9 @@ func (s *source) refresh(context.Context) (*discovery.Result, error) {
 
 // place files an engine as listening, as starting, or with the reason why it cannot be asked.
 func (r *round) place(engine *process, all []*process) error {
+	if engine.launch.FollowerOf != "" {
+		r.addFollower(engine)
+	}
 	if engine.launch.Skip != "" {
 		r.skip(&r.result.Ineligible, engine, engine.launch.Skip)
 		return nil
@@ -119,6 +125,17 @@ func (r *round) place(engine *process, all []*process) error {
 		r.listening[name] = append(r.listening[name], engine)
 	}
 	return nil
+}
+
+// addFollower gives the GPUs of an engine's ranks on this host to its model, whose metrics are on another.
+func (r *round) addFollower(engine *process) {
+	name := strings.ToLower(engine.runtime.Name) + ":follower:" + engine.launch.FollowerOf
+	at := slices.IndexFunc(r.result.Holders, func(holder collector.Target) bool { return holder.Name == name })
+	if at < 0 {
+		labels := model.LabelSet{naming.ModelLabel: model.LabelValue(engine.launch.FollowerOf)}
+		at, r.result.Holders = len(r.result.Holders), append(r.result.Holders, collector.Target{Name: name, Labels: labels})
+	}
+	r.result.Holders[at].GPUs.PIDs = append(r.result.Holders[at].GPUs.PIDs, engine.pid)
 }
 
 func (r *round) skipUnreachable(notes *[]module.Note, engine *process, cause, advice string) {

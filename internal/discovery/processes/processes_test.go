@@ -333,3 +333,19 @@ func (r *rig) has(names ...string) error {
 	}
 	return nil
 }
+
+func TestFollowersHoldGPUsForTheirModel(t *testing.T) {
+	r := newRig(t)
+	r.Start(started{PID: 10, Command: "vllm serve org/m --headless --api-key " + secret})
+	r.Start(started{PID: 11, Command: "vllm serve --headless --model org/m"})
+	r.Start(started{PID: 12, Command: "vllm serve org/m --served-model-name chat alias --headless"})
+	r.Start(started{PID: 13, Command: "vllm serve --headless"})
+	var got []string
+	for _, holder := range r.refresh() {
+		got = append(got, fmt.Sprint(holder.HolderOnly, holder.Labels, holder.GPUs.PIDs))
+	}
+	slices.Sort(got)
+	if want := []string{`true {model_name="chat"} [12]`, `true {model_name="org/m"} [10 11]`}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -38,7 +38,7 @@ func TestAPageThatCausesNoScrapeShowsWhatOthersScraped(t *testing.T) {
 }
 
 func TestASlowEngineHoldsUpNoOtherAndShowsNothingOld(t *testing.T) {
-	const page = "vllm:num_requests_running 3\n"
+	const page = "vllm:num_requests_running 3\nvllm:num_requests_waiting 0\nvllm:prompt_tokens_total 0\nvllm:generation_tokens_total 0\n"
 	quick, slow := testbed.StartEngine(t, page, ""), testbed.StartEngine(t, page, "")
 	var log testbed.Log
 	c := collector.New(nil, config.Scrape{Timeout: time.Hour}, slog.New(slog.NewTextHandler(&log, nil)))

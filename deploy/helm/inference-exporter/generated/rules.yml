@@ -3,21 +3,21 @@ groups:
 - name: "inference-exporter-models.rules"
   rules:
   - expr: |
-      sum by (model_name, engine_role) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!="", runtime="Triton"}))))
+      sum by (model_name, engine_role) ((gpustack:requests_in_flight{job=~"inference_exporter.*", model_name!=""} or sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!=""})))
     record: "model:inference_requests_in_flight:sum"
   - expr: |
-      sum by (model_name, engine_role) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!="", runtime="Triton"})))
+      sum by (model_name, engine_role) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!=""})
     record: "model:inference_requests_waiting:sum"
   - expr: |
       max by (model_name, engine_role) (gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", model_name!=""})
     record: "model:inference_kv_cache_usage_ratio:max"
   - expr: |
-      sum by (model_name, engine_role) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) ((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!="", runtime="Triton"}))))
+      sum by (model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}) or (((rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}) or on (cluster, cluster_name, namespace, model_name) topk by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (1, (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"})) or on (cluster, cluster_name, namespace, model_name) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"})) unless on (cluster, cluster_name, namespace, model_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|requests_finished_total)", model_name!="", engine_role!~"frontend|prefill"})))
     record: "model:inference_generation_tokens:rate5m"
 - name: "inference-exporter-availability.rules"
   rules:
   - expr: |
-      time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+      time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
       or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       (
         last_over_time(replica:inference_last_seen:timestamp[2h])
@@ -36,10 +36,12 @@ groups:
     record: "replica:inference_up:bool"
   - expr: |
       group by (cluster, cluster_name, namespace, model_name, engine_role) (
-      (sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}) > 0
+      ((gpustack:requests_in_flight{job=~"inference_exporter.*"} or sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"})) > 0
       or gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:progress_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
-      or gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} > gpustack:request_success_total{job=~"inference_exporter.*", runtime!="SGLang"} offset 1m
-      or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m)
+      or gpustack:request_success_total{job=~"inference_exporter.*"} > gpustack:request_success_total{job=~"inference_exporter.*"} offset 1m
+      or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m
+      or gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} > gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} offset 1m
+      or gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} > gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} offset 1m)
       unless
       gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -51,7 +53,7 @@ groups:
       0 * group by (cluster, cluster_name, namespace, model_name, engine_role) (
         replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 1
         unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-        (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|prompt_tokens_total)"})
+        (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
       )
     record: "deployment:inference_serving:bool"
   - expr: |
@@ -91,21 +93,21 @@ groups:
 - name: "inference-exporter-engines.rules"
   rules:
   - expr: |
-      (min without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))) or clamp_min(sum without (engine, finished_reason) (rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m])) - sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m])), 0))
+      (min without (status_class) (sum without (engine, finished_reason, outcome) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m])) or ((sum without (engine, finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m])))) or clamp_min(sum without (engine, finished_reason, outcome) (rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m])) - (sum without (engine, finished_reason, outcome) (rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m]))), 0))
       and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
     labels:
       outcome: "succeeded"
     record: "replica:inference_requests:rate5m"
   - expr: |
-      max without (status_class) (sum without (engine, finished_reason) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m])) or sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m])))
+      max without (status_class) (sum without (engine, finished_reason, outcome) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m])) or (sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"}[5m])))
       and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
     labels:
       outcome: "failed"
     record: "replica:inference_requests:rate5m"
   - expr: |
-      sum without (engine, finished_reason) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~"LMDeploy|MindIE|NIM|Triton|Xinference"}[5m]))
+      ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"}[5m]))) or (sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"}[5m]))))
       and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
     labels:
@@ -122,6 +124,8 @@ groups:
   rules:
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[5m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[5m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[5m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[5m])), 0)
+      or
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m])
       or
       label_replace(
@@ -131,6 +135,13 @@ groups:
       )
       )
     record: "deployment:inference_objective_misses:increase5m"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[5m]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[5m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[5m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[5m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[5m])), 0)
+      or
+      increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[5m]), 0)
+      )
+    record: "deployment:inference_objective_undecided:increase5m"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[5m])
@@ -143,12 +154,17 @@ groups:
       )
     record: "deployment:inference_objective_observations:increase5m"
   - expr: |
-      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token", runtime="Triton"})))
-      /
-      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+      sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0)
+    record: "model:inference_slo_undecided:ratio_rate5m"
+  - expr: |
+      sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0)
+      unless
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate5m > 0.01
     record: "model:inference_slo_misses:ratio_rate5m"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[30m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[30m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[30m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[30m])), 0)
+      or
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m])
       or
       label_replace(
@@ -158,6 +174,13 @@ groups:
       )
       )
     record: "deployment:inference_objective_misses:increase30m"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[30m]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[30m]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[30m])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[30m]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[30m])), 0)
+      or
+      increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[30m]), 0)
+      )
+    record: "deployment:inference_objective_undecided:increase30m"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[30m])
@@ -170,12 +193,17 @@ groups:
       )
     record: "deployment:inference_objective_observations:increase30m"
   - expr: |
-      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token", runtime="Triton"})))
-      /
-      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token", runtime="Triton"}))) > 0)
+      sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0)
+    record: "model:inference_slo_undecided:ratio_rate30m"
+  - expr: |
+      sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0)
+      unless
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate30m > 0.01
     record: "model:inference_slo_misses:ratio_rate30m"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[1h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[1h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[1h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[1h])), 0)
+      or
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h])
       or
       label_replace(
@@ -185,6 +213,13 @@ groups:
       )
       )
     record: "deployment:inference_objective_misses:increase1h"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[1h]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[1h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[1h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[1h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[1h])), 0)
+      or
+      increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[1h]), 0)
+      )
+    record: "deployment:inference_objective_undecided:increase1h"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[1h])
@@ -197,12 +232,17 @@ groups:
       )
     record: "deployment:inference_objective_observations:increase1h"
   - expr: |
-      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token", runtime="Triton"})))
-      /
-      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+      sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0)
+    record: "model:inference_slo_undecided:ratio_rate1h"
+  - expr: |
+      sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0)
+      unless
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate1h > 0.01
     record: "model:inference_slo_misses:ratio_rate1h"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h]) + clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[6h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[6h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[6h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[6h])), 0)
+      or
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h])
       or
       label_replace(
@@ -212,6 +252,13 @@ groups:
       )
       )
     record: "deployment:inference_objective_misses:increase6h"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
+      clamp_min(increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[6h]) - clamp_min((increase(gpustack:objective_latency_seconds_total{job=~"inference_exporter.*"}[6h]) - increase(gpustack:objective_latency_ceiling_seconds_total{job=~"inference_exporter.*"}[6h])) / (last_over_time(gpustack:objective_bound_seconds{job=~"inference_exporter.*"}[6h]) - last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*"}[6h])), 0)
+      or
+      increase(gpustack:objective_undecided_total{job=~"inference_exporter.*"}[6h]), 0)
+      )
+    record: "deployment:inference_objective_undecided:increase6h"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[6h])
@@ -224,9 +271,12 @@ groups:
       )
     record: "deployment:inference_objective_observations:increase6h"
   - expr: |
-      sum by (model_name, engine_role, runtime) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token", runtime="Triton"})))
-      /
-      (sum by (model_name, engine_role, runtime) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime!="Triton"} or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, runtime) (sum without (engine) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token", runtime="Triton"}))) > 0)
+      sum by (model_name, engine_role) (deployment:inference_objective_undecided:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0)
+    record: "model:inference_slo_undecided:ratio_rate6h"
+  - expr: |
+      sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0)
+      unless
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate6h > 0.01
     record: "model:inference_slo_misses:ratio_rate6h"
 - name: "inference-exporter-gpus.rules"
   rules:
@@ -269,12 +319,24 @@ groups:
         sgn(holder:inference_gpu_claim:ratio + 1)
         * on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) group_left ()
         (
-          max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime!="Triton"}) or max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (sum without (engine) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", engine_role!~"prefill|frontend", runtime="Triton"})))))
+          max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*"})))
           /
           count by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
         )
       )
     record: "holder:inference_generation_tokens:rate5m"
+  - expr: |
+      (max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (gpustack:replica_hosts{job=~"inference_exporter.*"}) - 1 or 0 * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) ({job=~"inference_exporter.*", __name__=~"gpustack:(generation_tokens_total|forwarded_tokens_total)"}))
+      and on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name)
+      holder:inference_gpu_claim:ratio
+    record: "holder:inference_later_hosts:count"
+  - expr: |
+      sum by (cluster, cluster_name, namespace, model_name) (
+        holder:inference_later_hosts:count
+        or
+        -group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
+      ) > 0
+    record: "holder:inference_hosts_missing:count"
   - expr: |
       clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
       or
@@ -296,6 +358,8 @@ groups:
       group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)) > 0)
       unless
       group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+      unless
+      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) holder:inference_hosts_missing:count)
     record: "model:inference_tokens_per_joule:rate5m"
   - expr: |
       (sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
@@ -305,6 +369,8 @@ groups:
       ((sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})) > 0)
       unless
       group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+      unless
+      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) holder:inference_hosts_missing:count)
     record: "model:inference_cost_per_million_tokens:rate5m"
   - expr: |
       max by (gpu_id) ((gpustack:gpu_last_xid{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
