@@ -32,7 +32,7 @@ func latencyPage(labels string, families ...string) string {
 	var page strings.Builder
 	for i, family := range families {
 		fmt.Fprintf(&page, "# TYPE %s histogram\n", family)
-		fmt.Fprintf(&page, "%[1]s_bucket{%[2]s,le=\"0.25\"} 6\n%[1]s_bucket{%[2]s,le=\"+Inf\"} 10\n", family, labels)
+		fmt.Fprintf(&page, "%[1]s_bucket{%[2]s,le=\"0.4\"} 6\n%[1]s_bucket{%[2]s,le=\"+Inf\"} 10\n", family, labels)
 		fmt.Fprintf(&page, "%[1]s_sum{%[2]s} %[3]d\n%[1]s_count{%[2]s} 10\n", family, labels, i+1)
 	}
 	return page.String()
@@ -82,7 +82,7 @@ targets:
 		const attributes = `gen_ai_operation_name="chat", gen_ai_provider_name="vllm", gen_ai_request_model="qwen3", ` +
 			`gen_ai_response_model="served", model_name="", runtime="", engine="0", job="inference_exporter"`
 		prometheus.Await(t, conventional+"_sum{"+attributes+"}", family.vllmSum)
-		prometheus.Await(t, conventional+"_bucket{"+attributes+`, le="0.25"}`, 6)
+		prometheus.Await(t, conventional+"_bucket{"+attributes+`, le="0.4"}`, 6)
 	}
 	const requests = "gen_ai_server_request_duration_seconds_count"
 	prometheus.Await(t, requests+`{gen_ai_request_model="served", gen_ai_response_model="served"}`, 10)

@@ -42,16 +42,27 @@ func familyTable(set *Set) string {
 		}
 		var runtimes []string
 		for _, runtime := range runtimesByName(set.runtimes) {
-			switch rules := runtime.rules[f.key]; {
+			switch rules := servedRules(runtime, f); {
 			case slices.ContainsFunc(rules, func(r *rule) bool { return r.note != "" }):
 				runtimes = append(runtimes, runtime.Name+"†")
 			case len(rules) > 0:
 				runtimes = append(runtimes, runtime.Name)
 			}
 		}
+		if forwardings[f.key] != nil {
+			runtimes = append(runtimes, "any that [gives up its own](#counting-once)")
+		}
 		table += fmt.Sprintf("| %s | %s | %s | %s |\n", name, f.kind, f.help, strings.Join(runtimes, ", "))
 	}
 	return table
+}
+
+// servedRules leaves out those whose numbers a runtime that is always a frontend gives up.
+func servedRules(runtime *Runtime, f *family) []*rule {
+	if new(planner).whyNotOwn(f, seriesID{role: runtime.Labels.FixedRole}) != "" {
+		return nil
+	}
+	return runtime.rules[f.key]
 }
 
 func runtimeNotes(set *Set) string {

@@ -27,9 +27,12 @@ metrics:
   progress: {type: counter, help: "Grows whenever the engine does work, even in the middle of a request. It has no unit."}
 
   # Requests. One is a completion, or an input to embed. It counts only at the engine that makes its last token.
-  requests_received: {type: counter, help: "Requests that reached the engine. In every family, a request is one completion or one input to embed."}
-  requests_finished: {type: counter, labels: [finished_reason], help: "Requests that ended, for any reason."}
-  request_success: {type: counter, labels: [finished_reason], help: Requests that ended well. Aborts are left out.}
+  requests_received: {type: counter, help: Requests that reached the engine.}
+  requests_finished:
+    type: counter
+    labels: [finished_reason]
+    help: Requests that ended, for any reason. A request is one completion, or one input to embed. SGLang counts one more when n is above 1.
+  request_success: {type: counter, labels: [finished_reason], help: "Requests that ended well, one for each completion. Aborts are left out."}
   request_failures: {type: counter, help: Requests that ended in an error. Aborts are left out.}
   requests_unsuccessful: {type: counter, help: "Requests that did not end well, where errors, aborts and clients' mistakes are not told apart."}
   requests_aborted: {type: counter, help: Requests that the client gave up.}
@@ -828,7 +831,6 @@ runtimes:
     notes:
       - It counts no requests, failures or latencies.
       - Values have six digits, so past a million a counter moves in steps.
-      - Some packages give a wrong build number as its version.
       - Before 2026-08-14 its metrics wait for the step under way, so a hung server times out and is down.
     absent:
       kv_cache_usage_ratio: Only in builds up to about b5440. Watch num_requests_running against max_running_requests instead.
@@ -1211,7 +1213,7 @@ runtimes:
       port: {default: 11434}
       host: {env: OLLAMA_HOST}
     notes:
-      - It tells nothing of its load, tokens, latency or failures, so none is served and no alert can see them. It reads the same idle and overloaded.
+      - It tells nothing of its load, tokens, latency or failures, so none is served and no alert can see them.
     absent:
       model_memory_bytes: &ollama_unloaded No model is loaded. Ollama loads one with the first request for it.
       max_context_tokens: *ollama_unloaded
