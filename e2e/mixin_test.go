@@ -169,11 +169,26 @@ func hasNumber(page testbed.Page) bool {
 	return slices.ContainsFunc(page, func(sample *model.Sample) bool { return !math.IsNaN(float64(sample.Value)) })
 }
 
+// startFrontend has served one more request on each scrape. No engine of its model is in sight.
+func startFrontend(t *testing.T) *testbed.Engine {
+	frontend, requests := testbed.StartEngine(t, "", ""), new(atomic.Int64)
+	frontend.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `dynamo_frontend_inflight_requests{model="behind"} 0
+dynamo_frontend_requests_total{model="behind",status="success"} %[1]d
+dynamo_frontend_input_sequence_tokens_sum{model="behind"} %[1]d0
+dynamo_frontend_output_tokens_total{model="behind"} %[1]d00
+`, requests.Add(1))
+	})
+	return frontend
+}
+
 func TestMixin(t *testing.T) {
 	t.Parallel()
 	// Both demos use the same target names, as sidecars may.
 	troubled, noProgress := startTroubledEngine(t), testbed.StartEngine(t, "te_queue_size 3\n", "")
-	others := testbed.StartExporter(t, "--target", "troubled="+troubled.URL, "--target", "no-progress="+noProgress.URL)
+	others := testbed.StartExporter(t, "--target", "troubled="+troubled.URL, "--target", "no-progress="+noProgress.URL,
+		"--target", "frontend="+startFrontend(t).URL,
+		"--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml", "objectives: [{model: troubled, time_to_first_token: 20s}]"))
 	prometheus := startPrometheusWithMixin(t, testbed.StartExporter(t, "demo"), startDemoBesideGPUStack(t), others)
 	prometheus.Await(t, "count(count_over_time(up[5m]) >= 5)", 3)
 	dashboard := func(name string) mixinDashboard {
@@ -206,6 +221,12 @@ func TestMixin(t *testing.T) {
 		estimated, pastLastBound := all.fill(queries[0]), all.fill(queries[1])
 		prometheus.Await(t, pastLastBound, 10)
 		prometheus.Await(t, "count(("+estimated+") and on (model_name) ("+pastLastBound+")) or vector(0)", 0)
+	})
+
+	t.Run("a frontend stands in for engines that are out of sight", func(t *testing.T) {
+		model, behind := dashboard("model"), all.with("model", "behind")
+		prometheus.Await(t, "count("+behind.fill(fleet.queries(t, "Output tokens/s")[0])+" > 0)", 1)
+		prometheus.Await(t, "round("+behind.fill(model.queries(t, "Output size")[5])+")", 100)
 	})
 
 	t.Run("the filters reach a target that was given no model", func(t *testing.T) {

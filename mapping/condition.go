@@ -39,6 +39,9 @@ func (c *condition) UnmarshalText(text []byte) (err error) {
 		c.factor = new(selector.Selector)
 		err = c.factor.UnmarshalText([]byte(found[4]))
 	}
+	if err == nil && (strings.Contains(c.subject.Name, "*") || c.factor != nil && strings.Contains(c.factor.Name, "*")) {
+		err = fmt.Errorf("bad condition %q: * in a name is for detect only", c.text)
+	}
 	if err != nil {
 		return fmt.Errorf("%w; a condition is a selector, which may be followed by >, < or == and a number", err)
 	}

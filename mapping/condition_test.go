@@ -66,6 +66,34 @@ func TestAnyRuntimeGivesUpWhatItsRoleDoesNotOwn(t *testing.T) {
 	}
 }
 
+func TestAPrefillServersFailuresAreForwardedOnce(t *testing.T) {
+	mappingCase{
+		page: `vllm:request_success_total{engine="0",finished_reason="error"} 7
+vllm:request_success_total{engine="0",finished_reason="length"} 2
+http_requests_total{handler="/v1/completions",method="POST",status="5xx"} 7`,
+		labels: page.Labels{{Name: "engine_role", Value: "prefill"}},
+		want:   `forwarded_requests_total{engine_role="prefill",outcome="failure"} 7; forwarded_requests_total{engine="0",engine_role="prefill",outcome="success"} 2`,
+	}.check(t, withBuiltIn(t))
+}
+
+// Under Ray, a counter has no series until it first grows.
+func TestTheFirstCacheHitChangesNoSource(t *testing.T) {
+	const missed = "ray_vllm_prompt_tokens_total 100\nray_vllm_prefix_cache_queries_total 115\nray_vllm_prefix_cache_hits_total 15\n" +
+		"ray_vllm_prompt_tokens_by_source_total{source=\"local_compute\"} 99\n"
+	scrapeInTurn(t, "prefix_cache", []mappingCase{
+		{name: "before", page: missed, want: "prefix_cache_queries_total 100"},
+		{name: "after", page: missed + `ray_vllm_prompt_tokens_by_source_total{source="local_cache_hit"} 1`,
+			want: "prefix_cache_hits_total 1; prefix_cache_queries_total 100"},
+	})
+}
+
+func TestAnAddedPartMayGiveWayLikeAnyReading(t *testing.T) {
+	set := withBuiltIn(t, layer(t, "gpu_sources: [{name: Acme, detect: acme_*, labels: {index: n}, "+
+		"metrics: {gpu_power_watts: [acme_core, {from: acme_memory, adds: true}, acme_board]}}]"))
+	checkGPUCases(t, set, []gpuCase{{"both parts, and then the board", rows("acme_core", "n=0 70", "n=1 0") + rows("acme_memory", "n=0 5", "n=1 5") +
+		rows("acme_board", "n=0 90", "n=1 90"), "gpu_power", "gpu_power_watts{gpu=0} 75; gpu_power_watts{gpu=1} 90"}})
+}
+
 func TestWhenCoreFamiliesAreMissing(t *testing.T) {
 	const load = "sglang:num_running_reqs 3\nsglang:num_queue_reqs 0\n"
 	set := withBuiltIn(t)
@@ -76,6 +104,9 @@ func TestWhenCoreFamiliesAreMissing(t *testing.T) {
 		{"no work yet", "vllm:num_requests_running 0", nil},
 		{"only latencies are left", histogramText("vllm:time_to_first_token_seconds", "", 1, 4),
 			[]string{Running, Waiting, "prompt_tokens_total", "generation_tokens_total"}},
+		{"an embedding model", "vllm:num_requests_running 1\nvllm:num_requests_waiting 0\nvllm:prompt_tokens_total 9\n" +
+			histogramText("vllm:request_generation_tokens", "", 0, 4), nil},
+		{"the main queue of a sum", "sglang:num_running_reqs 3\nsglang:num_grammar_queue_reqs 0", []string{Waiting}},
 		{"tokens that count when a request ends", load, nil},
 		{"one has ended", load + "sglang:num_requests_total 1\nsglang:prompt_tokens_total 9", []string{"generation_tokens_total"}},
 	} {

@@ -50,6 +50,8 @@ func (m *Mapped) MissingCore() (names []string) {
 		switch {
 		case m.plan.gpus != nil:
 			isDue = len(m.plan.gpus.Inventory.GPUs) > 0
+		case f.key == generationTokens && slices.ContainsFunc(m.Samples, showsEmptyAnswers):
+			// Some engines leave out a counter until it first grows, which this one never does for an embedding model.
 		case f.kind == page.Counter && m.Runtime.Live.TokensAtEnd:
 			isDue = slices.ContainsFunc(m.Samples, showsAnEndedRequest)
 		default:
@@ -60,6 +62,10 @@ func (m *Mapped) MissingCore() (names []string) {
 		}
 	}
 	return names
+}
+
+func showsEmptyAnswers(s sample.Sample) bool {
+	return s.Series.Family.Key == "request_generation_tokens" && s.Count > 0 && s.Value == 0
 }
 
 func showsLoad(s sample.Sample) bool { return isLoad(s.Series.Family.Key) && s.Value > 0 }

@@ -75,8 +75,10 @@ func (o *output) choose(values []float64) *output {
 		chosen = o
 	}
 	for i := range o.fallbacks {
-		if chosen != nil && chosen.family.admits(chosen.compute(values)) {
-			break
+		if chosen != nil {
+			if _, valid := chosen.evaluate(values, nil); valid {
+				break
+			}
 		}
 		if o.fallbacks[i].guard.allows(values) {
 			chosen = &o.fallbacks[i]

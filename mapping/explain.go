@@ -143,6 +143,8 @@ func (m *Mapped) Explain() Explanation {
 			e.Absent = NoRuntime
 		case m.plan.gpus != nil && whyNotConfigured[f.key] != "":
 			e.Absent, e.Details = NotConfigured, []string{whyNotConfigured[f.key]}
+		case describesAlignment(f.key):
+			e.Absent, e.Details = NotConfigured, []string{"it is served only beside an aligned histogram that needs it"}
 		case isObjective(f.key):
 			e.Absent, e.Details = NotConfigured, []string{"it needs an objective for the model, and an engine's histogram whose buckets give this number"}
 		default:

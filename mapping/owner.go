@@ -27,7 +27,7 @@ var (
 		httpResponses, promptTokens, "prompt_tokens_cached", generationTokens, "request_prompt_tokens", "request_generation_tokens",
 		"request_prefill_kv_computed_tokens", "request_params_n", "request_params_max_tokens",
 	}
-	// enginesFamilies are true of a prefill server too, but a server that runs no model could only repeat them.
+	// enginesFamilies are true of a prefill server too, but a frontend could only repeat them.
 	enginesFamilies = []string{
 		Running, Waiting, "num_requests_waiting_by_reason", "num_requests_swapped", MaxRunning, "request_preemptions",
 		"prompt_tokens_computed", "kv_cache_capacity_tokens", "prefix_cache_queries", "prefix_cache_hits", "external_cache_queries", "external_cache_hits",
@@ -91,7 +91,7 @@ func (p *planner) whyNotOwn(f *family, id seriesID) string {
 		return ""
 	case role == naming.FrontendRole:
 		return "the engines behind a frontend count the same requests"
-	case p.forwarders[id.model]:
+	case p.forwarders[id.model] && isTotal:
 		return "these models only pass requests on, and the one that answers them counts them"
 	case role == naming.PrefillRole && isTotal:
 		return "the decode server counts the same requests as a prefill server"
@@ -111,10 +111,8 @@ type givenUp struct {
 
 // fillFromGivenUp fills a family that no rule has with what the earlier families gave up.
 func (p *planner) fillFromGivenUp(f *family) {
-	type place struct {
-		id    seriesID
-		value string
-	}
+	// Not by shard, since one source may be for each shard and the next for the whole server.
+	type place struct{ model, role, value string }
 	taken := map[place]bool{}
 	for _, how := range forwardings[f.key] {
 		var ids []seriesID
@@ -122,8 +120,7 @@ func (p *planner) fillFromGivenUp(f *family) {
 		for _, given := range p.givenUp {
 			id := given.id
 			id.familyLabels = ""
-			// A step's queue is not all that the step holds.
-			if !how.takes(given) || taken[place{id, cmp.Or(how.replaces, how.as.Value)}] || f.key == InFlight && p.forwarders[id.model] {
+			if !how.takes(given) || taken[place{id.model, id.role, cmp.Or(how.replaces, how.as.Value)}] {
 				continue
 			}
 			if parts[id] == nil {
@@ -132,7 +129,7 @@ func (p *planner) fillFromGivenUp(f *family) {
 			parts[id], given.movedTo = append(parts[id], given.output), cmp.Or(given.movedTo, f)
 		}
 		for _, id := range ids {
-			taken[place{id, how.as.Value}] = true
+			taken[place{id.model, id.role, how.as.Value}] = true
 			p.add(newSum(f, p.labelsOf(f, id, page.Labels{}.With(how.as.Name, how.as.Value)), parts[id]), id)
 		}
 	}

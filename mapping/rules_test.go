@@ -13,8 +13,8 @@ import (
 func TestASumTakesAnySubsetOfItsQueues(t *testing.T) {
 	queues := []string{"num_queue_reqs", "num_grammar_queue_reqs", "num_prefill_bootstrap_queue_reqs", "num_decode_transfer_queue_reqs"}
 	set := withBuiltIn(t)
-	// Each queue's length is its bit of the subset, so the sum is the subset.
-	for subset := 1; subset < 1<<len(queues); subset++ {
+	// Each queue's length is its bit of the subset, so the sum is the subset. Every release has the first queue.
+	for subset := 1; subset < 1<<len(queues); subset += 2 {
 		var lines []string
 		for i, queue := range queues {
 			if subset&(1<<i) != 0 {

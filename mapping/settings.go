@@ -30,6 +30,8 @@ func (p *planner) fillFromSettings(f *family) {
 		if hosts := p.flagFor(f); hosts.constant > 0 {
 			p.addSetting(f, p.labelsOf(f, p.wholeServer(), nil), hosts)
 		}
+	case describesAlignment(f.key):
+		p.fillOwnBounds(f)
 	case isObjective(f.key):
 		for _, kind := range objectiveKinds {
 			p.fillObjective(f, kind.name, kind.threshold)

@@ -87,7 +87,7 @@
     inferenceSLOObjective: 0.99,
 
     // The time to first token for models that have no such objective in the exporter's config.
-    // It must be one of the engine's own bucket bounds, or it is judged by an estimate. vLLM and SGLang share 0.1, 1, 10, 20, 40 and 80.
+    // It must be one of the engine's own bucket bounds. vLLM and SGLang share 0.1, 1, 10, 20, 40 and 80.
     inferenceSLOSeconds: 10,
 
     // With fewer requests than this in a burn alert's long window, a few slow ones page nobody.

@@ -152,7 +152,7 @@ func TestTablesShowLabelsAsText(t *testing.T) {
 func TestPanelsNameTheRuntimesThatCannotFillThem(t *testing.T) {
 	unreported := evaluate[map[string][]string](t, "{}", "import 'unreported.jsonnet'")
 	series := regexp.MustCompile(`gpustack:(\w+?)(?:_total|_bucket|_sum|_count)?\{`)
-	ofAnyRuntime, gaps := regexp.MustCompile(`^(objective|gpu|forwarded)_`), regexp.MustCompile(`(?m)^No (\w+) from (.+)\.$`)
+	ofAnyRuntime, gaps := regexp.MustCompile(`^(objective|gpu|forwarded|histogram)_`), regexp.MustCompile(`(?m)^No (\w+) from (.+)\.$`)
 	saysWhoLacks := func(description string, lacking []string) bool {
 		return slices.ContainsFunc(gaps.FindAllStringSubmatch(description, -1), func(gap []string) bool {
 			return !slices.ContainsFunc(strings.Split(gap[2], ", "), func(runtime string) bool { return !slices.Contains(lacking, runtime) })

@@ -310,7 +310,7 @@ spec:
           runbook_url: mixin/runbook.md#inferencequeuenotmoving
           summary: Requests wait and none is admitted.
         expr: |
-          ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0
+          ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0
           and
           (
             rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
@@ -323,10 +323,10 @@ spec:
             or
             (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:prompt_tokens_computed_total{job=~"inference_exporter.*", runtime="llama.cpp"}[3m]) or sum without (kind) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", kind="prompt"}[3m])))
             or
-            sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))
+            sum without (finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="success"}[3m]))
           ) == 0
           or
-          (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0
+          (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0 unless ignoring (engine) rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
           )
           unless
           shard:inference_prefilling:bool
@@ -355,7 +355,7 @@ spec:
         expr: |
           rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[5m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[5m]) > 30
           or ignoring (engine)
-          sum without (engine) ((avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI"}[5m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", runtime!="TEI"}[5m])), 0))) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
+          sum without (engine) ((avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or avg_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI"}[5m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", runtime!="TEI"}[5m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI", runtime="Dynamo"}[5m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!="TEI"})) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
         for: 15m
         labels:
           severity: warning
@@ -572,7 +572,7 @@ spec:
           group by (cluster, cluster_name, namespace, model_name, engine_role, runtime, objective) (
             (gpustack:objective_threshold_seconds{job=~"inference_exporter.*", engine_role!="prefill"} unless gpustack:objective_bound_seconds{job=~"inference_exporter.*"} and on (cluster, cluster_name, namespace, model_name, engine_role) max_over_time(deployment:inference_serving:bool[1h]) == 1)
             or
-            (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
+            (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) (gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (le, bounds) gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}) unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
           )
         for: 15m
         labels:
@@ -816,7 +816,7 @@ spec:
           or gpustack:request_success_total{job=~"inference_exporter.*"} > gpustack:request_success_total{job=~"inference_exporter.*"} offset 1m
           or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m
           or gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} > gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} offset 1m
-          or gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} > gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} offset 1m)
+          or gpustack:forwarded_requests_total{job=~"inference_exporter.*"} > gpustack:forwarded_requests_total{job=~"inference_exporter.*"} offset 1m)
           unless
           gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -905,7 +905,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -923,7 +924,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -944,7 +946,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -962,7 +965,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -983,7 +987,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1001,7 +1006,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1022,7 +1028,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1040,7 +1047,8 @@ spec:
           or
           label_replace(
             increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
-            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+            unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
             "objective", "time_to_first_token", "", ""
           )
           )

@@ -65,6 +65,11 @@
   also: [InferenceQueueDeep]
   cannot: [llama.cpp, Xinference]
 
+- situation: The same, at a frontend that serves embeddings
+  servers: [{runtime: Dynamo, at: {-20: {values: {embeddings: 1}}, 0: {waiting: 300, values: {embeddings: 1}}}}]
+  fires: InferenceQueueSlow
+  within: 15
+
 - situation: The same, on a runtime that counts no requests
   servers: [{runtime: llama.cpp, at: {0: {waiting: 40}}}]
   fires: InferenceQueueDeep
@@ -143,6 +148,13 @@
   fires: InferenceLatencySLOUnmeasurable
   within: 15
   also: [InferenceLatencySLOUndecided]
+
+- situation: An engine's own buckets lack the default objective, which aligned ones could only estimate
+  servers: [{runtime: SGLang, at: {-1: gone, 0: {first_token: 9, values: {bound: 19}}}}]
+  history: 1
+  fires: InferenceLatencySLOUnmeasurable
+  within: 15
+  values: {'absent(model:inference_slo_misses:ratio_rate5m)': 1}
 
 - situation: Most requests are the clients' own bad ones
   every_runtime: true

@@ -21,6 +21,7 @@ const (
 	Running Gauge = iota
 	Waiting
 	InFlight
+	BeforeQueue
 	Deferred
 	MaxRunning
 	KVUsage
@@ -65,6 +66,7 @@ var (
 		Running:             {{key: mapping.Running}},
 		Waiting:             {{key: mapping.Waiting}},
 		InFlight:            {{key: mapping.InFlight}},
+		BeforeQueue:         {{key: "num_requests_pending"}},
 		Deferred:            {{"num_requests_waiting_by_reason", "waiting_reason", "deferred"}},
 		MaxRunning:          {{key: mapping.MaxRunning}},
 		KVCapacity:          {{key: "kv_cache_capacity_tokens"}},

@@ -12,7 +12,7 @@ import (
 type Point struct {
 	At     time.Time
 	Gauges [gaugeCount]figure.Figure
-	// Queue is the gauge Waiting or, for findings about a frontend, an estimate.
+	// Queue is for findings. Where the gauge Waiting is not known, it is a part of the queue or an estimate.
 	Queue figure.Figure
 	// Growth is since the point before. It is unknown for a counter that is new, and for all if one began again.
 	Growth Counts
@@ -29,14 +29,15 @@ func (p *Point) Requests() figure.Figure {
 	if p.Gauges[InFlight].Known {
 		return p.Gauges[InFlight]
 	}
-	return p.Gauges[Running].Plus(p.Gauges[Waiting])
+	return p.Gauges[Running].Plus(p.Gauges[Waiting]).Plus(p.Gauges[BeforeQueue])
 }
 
 // estimateQueue stands in for the queue of a frontend, which tells only what it has in flight.
 // The seconds that pass between tokens in one second are the number of requests that have had their first.
-func (p *Point) estimateQueue(gap time.Duration) figure.Figure {
-	if p.Gauges[Waiting].Known || !p.Gauges[InFlight].Known || !p.Growth.InterToken.known {
-		return p.Gauges[Waiting]
+func (p *Point) estimateQueue(r *Reading, gap time.Duration) figure.Figure {
+	servesEmbeddings := r.Role == naming.FrontendRole && r.Totals.Counters[Progress].Is(0) && r.Totals.Counters[Successes].Value > 0
+	if p.Gauges[Waiting].Known || !p.Gauges[InFlight].Known || !p.Growth.InterToken.known && !servesEmbeddings {
+		return p.Gauges[Waiting].Plus(p.Gauges[BeforeQueue])
 	}
 	return figure.Of(max(math.Round(p.Gauges[InFlight].Value-p.Growth.InterToken.Sum/gap.Seconds()), 0))
 }
@@ -130,7 +131,7 @@ func newStep(before Shard, next *Reading, marks *[counterCount]marks, t *Target,
 	if s.kvChange = 0; before.Reading != nil && before.Gauges[KVUsage].Known && next.Gauges[KVUsage].Known {
 		s.kvChange = next.Gauges[KVUsage].Value - before.Gauges[KVUsage].Value
 	}
-	s.point.Queue = s.point.estimateQueue(gap)
+	s.point.Queue = s.point.estimateQueue(next, gap)
 	s.Reading, s.queue = next, s.queue.extended(s.point.Queue.Value > 0, t.At, gap, t.Window)
 	return s
 }

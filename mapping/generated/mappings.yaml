@@ -15,6 +15,7 @@ metrics:
     labels: [waiting_reason]
     minimum: 0
     help: Requests that wait for capacity, or are deferred for something else such as a KV transfer. They add up to num_requests_waiting.
+  num_requests_pending: {type: gauge, minimum: 0, help: Requests that wait before an engine whose own queue is not known.}
   requests_in_flight:
     type: gauge
     minimum: 0
@@ -161,6 +162,13 @@ metrics:
     buckets: &transfer_buckets [.001, .005, .01, .02, .04, .06, .08, .1, .25, .5, .75, 1, 2.5, 5, 7.5, 10]
   external_cache_store_seconds: {type: histogram, buckets: *transfer_buckets, help: Time to write to the external KV cache.}
 
+  # Which counts of an aligned histogram are exact. No rule fills these.
+  first_token_bounds_info: {type: gauge, labels: [bounds], help: "The bounds of time_to_first_token_seconds that are the engine's own, and so exact."}
+  histogram_last_bound_seconds:
+    type: gauge
+    labels: [histogram]
+    help: The engine's last bucket bound, where the histogram is served with higher ones. Of a quantile above it, only that is known.
+
 # In the order of detection. Those before vLLM also carry its names.
 runtimes:
   - name: Triton
@@ -188,7 +196,7 @@ runtimes:
         or by their config if the target's version_url leads to Triton's HTTP port.
     absent:
       num_requests_running: &triton_trtllm Only with the TensorRT-LLM backend.
-      num_requests_waiting: The vLLM backend keeps a queue of its own, which is not on the page.
+      num_requests_waiting: The vLLM backend keeps a queue of its own, which is not on the page. Triton's queue before it is num_requests_pending.
       request_failures: It does not tell an error from a client's mistake. Use requests_unsuccessful_total.
       max_running_requests: *triton_trtllm
       kv_cache_usage_ratio: *triton_trtllm
@@ -214,7 +222,18 @@ runtimes:
           plus: nv_inference_pending_request_count
           minus: nv_trt_llm_request_metrics{request_type="scheduled"}
         - from: nv_inference_pending_request_count
-          not_while: [nv_trt_llm_request_metrics, nv_llm_output_token_len_count, vllm:generation_tokens_total, api_vllm_backend]
+          not_while:
+            - nv_trt_llm_request_metrics
+            - nv_llm_output_token_len_count
+            - vllm:generation_tokens_total
+            - api_vllm_backend
+            # An ensemble's pending requests are those of its first step.
+            - api_ensemble
+            - nv_inference_pending_request_count{model="ensemble"}
+      num_requests_pending:
+        from: nv_inference_pending_request_count
+        only_while: [nv_llm_output_token_len_count, vllm:generation_tokens_total, api_vllm_backend]
+        not_while: nv_trt_llm_request_metrics
       max_running_requests: nv_trt_llm_request_metrics{request_type="max"}
       request_success: nv_inference_request_success
       requests_unsuccessful: nv_inference_request_failure{reason!~"CANCELED|REJECTED"}
@@ -511,7 +530,7 @@ runtimes:
       # Before 0.27 its own counters repeat a waiting request at every step. The prompt tokens never do, and are read in all versions
       # that have them by source, so that no counter changes its source when the version is not known for a moment.
       prefix_cache_queries:
-        - {from: vllm:prompt_tokens_total, requires: *vllm_local_hits, only_while: vllm:prefix_cache_queries_total > 0}
+        - {from: vllm:prompt_tokens_total, requires: vllm:prompt_tokens_by_source_total, only_while: vllm:prefix_cache_queries_total > 0}
         - {from: vllm:prefix_cache_queries_total, not_while: &vllm_repeats vllm:prefix_cache_queries_total > 1.2 * vllm:prompt_tokens_total}
         - from: vllm:gpu_prefix_cache_queries_total
           versions: ">=0.9.0"
@@ -522,7 +541,7 @@ runtimes:
           note: Counted in blocks by the engine.
       prefix_cache_hits:
         - {from: *vllm_local_hits, only_while: vllm:prefix_cache_queries_total}
-        - {from: vllm:prefix_cache_hits_total, not_while: *vllm_repeats}
+        - {from: vllm:prefix_cache_hits_total, unless: vllm:prompt_tokens_by_source_total, not_while: *vllm_repeats}
         - {from: vllm:gpu_prefix_cache_hits_total, versions: ">=0.9.0", not_while: *vllm_gpu_repeats}
         - from: vllm:gpu_prefix_cache_hits_total
           versions: "<0.9.0"
@@ -646,9 +665,11 @@ runtimes:
               - &sglang_bootstrap sglang:num_prefill_bootstrap_queue_reqs{priority=""}
               - &sglang_bootstrap_to_0_5_11 sglang:num_prefill_prealloc_queue_reqs{priority=""}
               - &sglang_transfer sglang:num_decode_transfer_queue_reqs{priority=""}
+          requires: *sglang_queue
       num_requests_waiting_by_reason:
         - {from: api_waiting, minus: *sglang_transfer, shards: all, set_labels: {waiting_reason: capacity}}
         - from: {sum: [*sglang_queue, *sglang_decode_prealloc]}
+          requires: *sglang_queue
           set_labels: {waiting_reason: capacity}
         - from: {sum: [*sglang_grammar, *sglang_bootstrap, *sglang_bootstrap_to_0_5_11, *sglang_transfer]}
           set_labels: {waiting_reason: deferred}

@@ -23,10 +23,10 @@ function(config, q)
                                                  or
                                                  %(promptTokens)s
                                                  or
-                                                 sum without (finished_reason) (%(successes)s)
+                                                 sum without (finished_reason, outcome) (%(successes)s or %(forwarded)s)
                                                ) == 0
                                                or
-                                               %(waiting)s > 0 and ignoring (engine) %(decoded)s == 0
+                                               %(waiting)s > 0 and ignoring (engine) %(decoded)s == 0 unless ignoring (engine) %(firstTokens)s > 0
                                              ||| % {
                                                waiting: q.queue(q.latest, config.inferenceFlatWindow),
                                                firstTokens: recent('time_to_first_token_seconds_count'),
@@ -36,8 +36,9 @@ function(config, q)
                                                  recent('prompt_tokens_computed_total', ['runtime="llama.cpp"']),
                                                  recent('forwarded_tokens_total', ['kind="prompt"']),
                                                ],
-                                               // A decode server of SGLang has no queue times either, so there a request that ends is the only sign.
+                                               // A decode server of SGLang has no queue times either, so there a request that ends is a sign too.
                                                decoded: recent('requests_finished_total', ['runtime="SGLang"', 'engine_role="decode"']),
+                                               forwarded: recent('forwarded_requests_total', ['outcome="success"']),
                                                successes: recent('request_success_total'),
                                              }))),
       pending: config.inferenceQueueNotMovingFor,

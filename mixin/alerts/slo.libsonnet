@@ -94,7 +94,7 @@ function(config, q)
         group by (%s) (
           (%s unless %s and on (%s) max_over_time(deployment:inference_serving:bool[1h]) == 1)
           or
-          (%s unless ignoring (le) %s unless ignoring (objective) %s)
+          (%s unless ignoring (le) (%s unless ignoring (le, bounds) %s) unless ignoring (objective) %s)
         )
       ||| % [
         q.list(q.deploymentLabels + ['runtime', 'objective']),
@@ -103,6 +103,7 @@ function(config, q)
         q.list(q.deploymentLabels),
         objectives.requests(),
         objectives.bucket(),
+        objectives.estimated(),
         objectives.ownThreshold(),
       ],
       pending: '15m',

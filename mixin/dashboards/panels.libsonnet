@@ -1,6 +1,6 @@
 // Panels that more than one dashboard shows, each for its own view.
 function(g) {
-  local estimated = 'Quantiles are estimated from buckets. Red points are past the last bucket of their engine, so their value is not known.',
+  local estimated = 'Quantiles are estimated from buckets. Red points are past the last bucket, so the true value is higher.',
   local distribution(title, description, unit, family) = function(v) g.graph(
     title,
     description + ' The mean is exact. ' + estimated,
@@ -79,7 +79,8 @@ function(g) {
     [v.rate('prompt_tokens', 'prompt'), v.rate('prompt_tokens_computed', 'prompt, computed'), v.rate('generation_tokens', 'output')],
   ),
   runningDescription:: 'Requests being worked on, or all those in flight on a server that cannot tell which of them wait.',
-  waitingDescription:: 'Requests in a queue. For a frontend it is an estimate of those that have no first token yet.',
+  waitingDescription:: 'Requests in a queue. For a frontend it is an estimate of those that have no first token yet, '
+                       + "and for Triton's vLLM backend only those before its own queue.",
   waiting(v):: g.graph('Requests waiting', $.waitingDescription, 'short', [v.waiting()]),
   kvCache(v):: g.graph(
     'KV cache in use',

@@ -210,7 +210,7 @@ groups:
       runbook_url: "mixin/runbook.md#inferencequeuenotmoving"
       summary: "Requests wait and none is admitted."
     expr: |
-      ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0
+      ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0
       and
       (
         rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
@@ -223,10 +223,10 @@ groups:
         or
         (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:prompt_tokens_computed_total{job=~"inference_exporter.*", runtime="llama.cpp"}[3m]) or sum without (kind) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", kind="prompt"}[3m])))
         or
-        sum without (finished_reason) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))
+        sum without (finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="success"}[3m]))
       ) == 0
       or
-      (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0)) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0
+      (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0 unless ignoring (engine) rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
       )
       unless
       shard:inference_prefilling:bool
@@ -248,7 +248,7 @@ groups:
     expr: |
       rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[5m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[5m]) > 30
       or ignoring (engine)
-      sum without (engine) ((avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI"}[5m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", runtime!="TEI"}[5m])), 0))) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
+      sum without (engine) ((avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or avg_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*", runtime!="TEI"}[5m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI"}[5m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", runtime!="TEI"}[5m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime!="TEI", runtime="Dynamo"}[5m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!="TEI"})) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > 30
     for: "15m"
     labels:
       severity: "warning"
@@ -404,7 +404,7 @@ groups:
       group by (cluster, cluster_name, namespace, model_name, engine_role, runtime, objective) (
         (gpustack:objective_threshold_seconds{job=~"inference_exporter.*", engine_role!="prefill"} unless gpustack:objective_bound_seconds{job=~"inference_exporter.*"} and on (cluster, cluster_name, namespace, model_name, engine_role) max_over_time(deployment:inference_serving:bool[1h]) == 1)
         or
-        (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
+        (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) (gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (le, bounds) gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}) unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
       )
     for: "15m"
     labels:

@@ -10,6 +10,8 @@ function(config, q) {
   // Prometheus 3 stores the bound 10 as "10.0", and Prometheus 2 as "10".
   local bound = if std.member(o.seconds, '.') then 'le="%s"' % o.seconds else 'le=~"%s|%s.0"' % [o.seconds, o.seconds],
   bucket(matchers=[]):: q.unified('time_to_first_token_seconds_bucket', matchers + [bound]),
+  // The engines whose count at the bound is only an estimate, from aligned buckets.
+  estimated(matchers=[]):: q.unified('first_token_bounds_info', matchers + ['bounds!~"(.*,)?%s(,.*)?"' % o.seconds]),
   requests(matchers=[]):: q.unified('time_to_first_token_seconds_count', matchers),
   ownThreshold(matchers=[]):: q.unified('objective_threshold_seconds', matchers + ['objective="time_to_first_token"']),
 
@@ -19,7 +21,8 @@ function(config, q) {
     or
     label_replace(
       increase(%(requests)s[%(window)s]) %(operator)s sum without (le) (increase(%(bucket)s[%(window)s]))
-      unless ignoring (objective) last_over_time(%(threshold)s[%(window)s]),
+      unless ignoring (objective) last_over_time(%(threshold)s[%(window)s])
+      unless ignoring (bounds) last_over_time(%(estimated)s[%(window)s]),
       "objective", "time_to_first_token", "", ""
     )
   ||| % {
@@ -27,6 +30,7 @@ function(config, q) {
     requests: o.requests(matchers),
     bucket: o.bucket(matchers),
     threshold: o.ownThreshold(matchers),
+    estimated: o.estimated(matchers),
     operator: operator,
     window: window,
   },

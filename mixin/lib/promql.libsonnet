@@ -98,14 +98,18 @@ function(config) {
     q.withoutOwner(expr(matchers + ['engine_role="frontend"']), matchers),
   ],
 
-  // The queue, or for a frontend an estimate of the requests that have no first token yet:
-  // the seconds that pass between tokens in one second are the number of those that have.
-  queue(read, window, matchers=[]):: '(%s or clamp_min(round(avg_over_time(%s[%s]) - %s), 0))' % [
-    read(q.unified('num_requests_waiting', matchers)),
-    q.unified('requests_in_flight', matchers),
-    window,
-    q.rate('inter_token_latency_seconds_sum', window, matchers),
-  ],
+  // The queue, or as much of it as is known. For a frontend it is an estimate of the requests that have no first token yet:
+  // the seconds that pass between tokens in one second are the number of those that have. One that serves embeddings has no tokens.
+  queue(read, window, matchers=[])::
+    local inFlight(more) = 'avg_over_time(%s[%s])' % [q.unified('requests_in_flight', matchers + more), window];
+    '(%s or %s or clamp_min(round(%s - %s), 0) or round(%s) and ignoring (outcome) %s)' % [
+      read(q.unified('num_requests_waiting', matchers)),
+      read(q.unified('num_requests_pending', matchers)),
+      inFlight([]),
+      q.rate('inter_token_latency_seconds_sum', window, matchers),
+      inFlight(['runtime="Dynamo"']),
+      q.unified('forwarded_requests_total', matchers),
+    ],
 
   // The shards of expr that are awake. A sleeping vLLM goes on serving the gauges that it fell asleep with.
   awake(expr):: |||

@@ -165,10 +165,10 @@ function(config, q) function(selection={}, per=[])
 
     // Two queries, of which one has data: the buckets tell nothing past their last bound.
     quantile(percent, family, name='p%d' % percent)::
-      local part(operator) = query(
-        '%s %s %s' % [estimate(percent, family), operator, pastLastBound(percent, family)], [family], name, histogramLabels(family)
-      );
-      [part('unless'), part('and') { legend+: ' (past the last bucket)', pastLastBound: true }],
+      local part(value, operator) = query('%s %s %s' % [value, operator, pastLastBound(percent, family)], [family], name, histogramLabels(family));
+      local ownLastBound = withVersion(q.unified('histogram_last_bound_seconds', matchers + ['histogram="%s"' % family]));
+      local lastBound = '(%s or %s)' % [aggregate('min', histogramLabels(family), ownLastBound), estimate(percent, family)];
+      [part(estimate(percent, family), 'unless'), part(lastBound, 'and') { legend+: ' (past the last bucket)', pastLastBound: true }],
 
     // One value for a table's row: the worst, or -1 past the last bound.
     quantileCell(percent, family)::

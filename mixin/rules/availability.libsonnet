@@ -69,7 +69,7 @@ function(config, q)
           worked('request_success_total'),
           worked('request_failures_total'),
           worked('requests_unsuccessful_total'),
-          worked('forwarded_requests_total', ['outcome!="finished"']),
+          worked('forwarded_requests_total'),
         ])), '\n'),
       },
     },

@@ -41,7 +41,7 @@ groups:
       or gpustack:request_success_total{job=~"inference_exporter.*"} > gpustack:request_success_total{job=~"inference_exporter.*"} offset 1m
       or gpustack:request_failures_total{job=~"inference_exporter.*"} > gpustack:request_failures_total{job=~"inference_exporter.*"} offset 1m
       or gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} > gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} offset 1m
-      or gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} > gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome!="finished"} offset 1m)
+      or gpustack:forwarded_requests_total{job=~"inference_exporter.*"} > gpustack:forwarded_requests_total{job=~"inference_exporter.*"} offset 1m)
       unless
       gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
@@ -130,7 +130,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -148,7 +149,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -169,7 +171,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -187,7 +190,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -208,7 +212,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -226,7 +231,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -247,7 +253,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -265,7 +272,8 @@ groups:
       or
       label_replace(
         increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
-        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h]),
+        unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
         "objective", "time_to_first_token", "", ""
       )
       )
