@@ -140,8 +140,9 @@ func TestTheDemoHasGPUs(t *testing.T) {
 		page.Select("gpustack:instance_gpu_share_ratio", "model_name=demo-70b").Count(4),
 		page.Select("gpustack:instance_gpu_share_ratio", "gpu=1", "model_instance_name="+enginesim.IncidentEngine).Is(1),
 		page.Select("gpustack:gpu_last_xid", "gpu=1").Is(48)))
-	// With no health watch, only a fault is known.
-	testbed.Must(t, errors.Join(page.Select("gpustack:gpu_healthy", "gpu=1").Is(0), page.Select("gpustack:gpu_healthy").Count(1)))
+	if healthy := page.Select("gpustack:gpu_healthy").Sum(); healthy != 7 {
+		t.Errorf("%v GPUs are healthy, want all but one", healthy)
+	}
 
 	own := testbed.StartExporter(t, "demo", "--gpus.url", testbed.StartEngine(t, twoGPUs, "").URL).Scrape(t)
 	testbed.Must(t, errors.Join(own.Select("gpustack:gpu_info", "simulated=").Count(2), own.Select("gpustack:instance_gpu_share_ratio").Count(0)))

@@ -102,36 +102,37 @@ func fixedField(name, kind string, value float64) dcgmField {
 	return dcgmField{name, kind, func(*gpu) float64 { return value }}
 }
 
-// dcgmFields are those of dcgm-exporter's default list, and the three that docs/gpus.md advises adding.
+// dcgmFields are those of dcgm-exporter's default list, its power limit, and the three that docs/gpus.md advises adding.
 var dcgmFields = []dcgmField{
-	fixedField("DEV_SM_CLOCK", "gauge", 1980),
-	fixedField("DEV_MEM_CLOCK", "gauge", 2619),
-	{"DEV_MEMORY_TEMP", "gauge", func(g *gpu) float64 { return float64(int(34 + g.watts()/15)) }},
-	{"DEV_GPU_TEMP", "gauge", func(g *gpu) float64 { return float64(int(26 + g.watts()/15)) }},
-	{"DEV_POWER_USAGE", "gauge", (*gpu).watts},
-	fixedField("DEV_POWER_MGMT_LIMIT", "gauge", 700),
-	{"DEV_TOTAL_ENERGY_CONSUMPTION", "counter", func(g *gpu) float64 { return float64(int64(1000 * g.joules)) }},
-	fixedField("DEV_PCIE_REPLAY_COUNTER", "counter", 0),
-	{"DEV_GPU_UTIL", "gauge", func(g *gpu) float64 { return float64(int(100 * g.utilization())) }},
-	{"DEV_MEM_COPY_UTIL", "gauge", func(g *gpu) float64 { return float64(int(60 * g.utilization())) }},
-	fixedField("DEV_ENC_UTIL", "gauge", 0),
-	fixedField("DEV_DEC_UTIL", "gauge", 0),
-	fixedField("DEV_CLOCK_THROTTLE_REASONS", "gauge", 0),
-	{"DEV_XID_ERRORS", "gauge", func(g *gpu) float64 { return g.ifFaulty(48) }},
-	{"DEV_FB_FREE", "gauge", func(g *gpu) float64 { return 81_080 - g.usedMiB() }},
-	{"DEV_FB_USED", "gauge", (*gpu).usedMiB},
-	fixedField("DEV_FB_RESERVED", "gauge", 479),
-	{"DEV_ECC_DBE_VOL_TOTAL", "counter", func(g *gpu) float64 { return float64(g.faultyFor / time.Second) }},
-	{"DEV_UNCORRECTABLE_REMAPPED_ROWS", "counter", func(g *gpu) float64 { return g.ifFaulty(8) }},
-	fixedField("DEV_CORRECTABLE_REMAPPED_ROWS", "counter", 0),
-	{"DEV_ROW_REMAP_FAILURE", "gauge", func(g *gpu) float64 { return g.ifFaulty(1) }},
-	fixedField("DEV_NVLINK_BANDWIDTH_TOTAL", "counter", 0),
-	fixedField("DEV_VGPU_LICENSE_STATUS", "gauge", 0),
-	{"PROF_GR_ENGINE_ACTIVE", "gauge", (*gpu).utilization},
-	{"PROF_PIPE_TENSOR_ACTIVE", "gauge", func(g *gpu) float64 { return 0.4 * g.load }},
-	{"PROF_DRAM_ACTIVE", "gauge", func(g *gpu) float64 { return 0.5 * g.utilization() }},
-	{"PROF_PCIE_TX_BYTES", "gauge", func(g *gpu) float64 { return float64(int(3e7 * g.load)) }},
-	{"PROF_PCIE_RX_BYTES", "gauge", func(g *gpu) float64 { return float64(int(9e7 * g.load)) }},
+	fixedField("FI_DEV_SM_CLOCK", "gauge", 1980),
+	fixedField("FI_DEV_MEM_CLOCK", "gauge", 2619),
+	{"FI_DEV_MEMORY_TEMP", "gauge", func(g *gpu) float64 { return float64(int(34 + g.watts()/15)) }},
+	{"FI_DEV_GPU_TEMP", "gauge", func(g *gpu) float64 { return float64(int(26 + g.watts()/15)) }},
+	{"FI_DEV_POWER_USAGE", "gauge", (*gpu).watts},
+	fixedField("FI_DEV_POWER_MGMT_LIMIT", "gauge", 700),
+	{"FI_DEV_TOTAL_ENERGY_CONSUMPTION", "counter", func(g *gpu) float64 { return float64(int64(1000 * g.joules)) }},
+	fixedField("FI_DEV_PCIE_REPLAY_COUNTER", "counter", 0),
+	{"FI_DEV_GPU_UTIL", "gauge", func(g *gpu) float64 { return float64(int(100 * g.utilization())) }},
+	{"FI_DEV_MEM_COPY_UTIL", "gauge", func(g *gpu) float64 { return float64(int(60 * g.utilization())) }},
+	fixedField("FI_DEV_ENC_UTIL", "gauge", 0),
+	fixedField("FI_DEV_DEC_UTIL", "gauge", 0),
+	fixedField("FI_DEV_CLOCK_THROTTLE_REASONS", "gauge", 0),
+	{"FI_DEV_XID_ERRORS", "gauge", func(g *gpu) float64 { return g.ifFaulty(48) }},
+	{"FI_DEV_FB_FREE", "gauge", func(g *gpu) float64 { return 81_080 - g.usedMiB() }},
+	{"FI_DEV_FB_USED", "gauge", (*gpu).usedMiB},
+	fixedField("FI_DEV_FB_RESERVED", "gauge", 479),
+	{"FI_DEV_ECC_DBE_VOL_TOTAL", "counter", func(g *gpu) float64 { return float64(g.faultyFor / time.Second) }},
+	{"FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", "counter", func(g *gpu) float64 { return g.ifFaulty(8) }},
+	fixedField("FI_DEV_CORRECTABLE_REMAPPED_ROWS", "counter", 0),
+	{"FI_DEV_ROW_REMAP_FAILURE", "gauge", func(g *gpu) float64 { return g.ifFaulty(1) }},
+	fixedField("FI_DEV_NVLINK_BANDWIDTH_TOTAL", "counter", 0),
+	fixedField("FI_DEV_VGPU_LICENSE_STATUS", "gauge", 0),
+	{"EXP_GPU_HEALTH_STATUS", "gauge", func(g *gpu) float64 { return g.ifFaulty(20) }},
+	{"FI_PROF_GR_ENGINE_ACTIVE", "gauge", (*gpu).utilization},
+	{"FI_PROF_PIPE_TENSOR_ACTIVE", "gauge", func(g *gpu) float64 { return 0.4 * g.load }},
+	{"FI_PROF_DRAM_ACTIVE", "gauge", func(g *gpu) float64 { return 0.5 * g.utilization() }},
+	{"FI_PROF_PCIE_TX_BYTES", "gauge", func(g *gpu) float64 { return float64(int(3e7 * g.load)) }},
+	{"FI_PROF_PCIE_RX_BYTES", "gauge", func(g *gpu) float64 { return float64(int(9e7 * g.load)) }},
 }
 
 func dcgmLabels(index int) string {
@@ -164,9 +165,9 @@ func (h *GPUs) Page() []byte {
 	}
 	var p page
 	for _, field := range dcgmFields {
-		p.header("DCGM_FI_"+field.name, field.kind)
+		p.header("DCGM_"+field.name, field.kind)
 		for i := range h.gpus {
-			p.text = fmt.Appendf(p.text, "DCGM_FI_%s{%s} %f\n", field.name, labels[i], field.value(&h.gpus[i]))
+			p.text = fmt.Appendf(p.text, "DCGM_%s{%s} %f\n", field.name, labels[i], field.value(&h.gpus[i]))
 		}
 	}
 	return p.text
