@@ -109,6 +109,7 @@ func startTroubledEngine(t *testing.T) *troubledEngine {
 			"e2e_request_latency_seconds", "request_queue_time_seconds", "request_prompt_tokens", "request_generation_tokens",
 		} {
 			fmt.Fprintf(w, `# TYPE vllm:%[1]s histogram
+vllm:%[1]s_bucket{model_name="troubled",le="1.0"} 0
 vllm:%[1]s_bucket{model_name="troubled",le="10.0"} 0
 vllm:%[1]s_bucket{model_name="troubled",le="+Inf"} %[2]d
 vllm:%[1]s_count{model_name="troubled"} %[2]d
@@ -175,6 +176,7 @@ func startFrontend(t *testing.T) *testbed.Engine {
 	frontend.Handle("/metrics", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `dynamo_frontend_inflight_requests{model="behind"} 0
 dynamo_frontend_requests_total{model="behind",status="success"} %[1]d
+dynamo_frontend_requests_total{model="behind",status="error"} 0
 dynamo_frontend_input_sequence_tokens_sum{model="behind"} %[1]d0
 dynamo_frontend_output_tokens_total{model="behind"} %[1]d00
 `, requests.Add(1))

@@ -52,13 +52,13 @@ func (r *recording) add(index int, instance string, page testbed.Page) {
 }
 
 // ruleFile is what the drills read of the rendered rules.
-type ruleFile struct {
-	Groups []struct {
-		Name  string
-		Rules []struct {
-			Alert  string
-			Labels struct{ Severity string }
-		}
+type ruleFile struct{ Groups []ruleGroup }
+
+type ruleGroup struct {
+	Name  string
+	Rules []struct {
+		Record, Alert, Expr, For string         `yaml:",omitempty"`
+		Labels                   model.LabelSet `yaml:",omitempty"`
 	}
 }
 
@@ -82,7 +82,7 @@ func alertSeverities(t *testing.T) map[string]string {
 	for _, group := range shippedRules(t).Groups {
 		for _, rule := range group.Rules {
 			if rule.Alert != "" {
-				severities[rule.Alert] = rule.Labels.Severity
+				severities[rule.Alert] = string(rule.Labels["severity"])
 			}
 		}
 	}
@@ -140,6 +140,9 @@ func (d drill) judge(t *testing.T, stored *recording) {
 	queries := fmt.Sprint(testbed.ReadFile(t, rulePaths[0]), testbed.ReadFile(t, rulePaths[1]), d.faults())
 	isRead := func(series string) bool {
 		name, _, _ := strings.Cut(series, "{")
+		if bound := anyBound.FindStringSubmatch(series); bound != nil && !strings.Contains(queries, `"`+bound[1]+`|`+bound[1]+`.0`) {
+			return false
+		}
 		return strings.Contains(queries, strings.TrimPrefix(name, "gpustack:"))
 	}
 	played := test{Interval: "1m"}
@@ -155,12 +158,19 @@ func (d drill) judge(t *testing.T, stored *recording) {
 			Expr: fmt.Sprintf(`label_replace(%s, "FAULT", %q, "", "")`, expr, meaning), EvalTime: fmt.Sprint(d.History+d.Minutes, "m"),
 		})
 	}
+	// Every rule is parsed again at every minute, and those on GPUs can give nothing without a GPU source.
+	rules := shippedRules(t)
+	if !slices.ContainsFunc(played.Input, func(s series) bool { return strings.Contains(s.Series, "gpu") }) {
+		rules.Groups = slices.DeleteFunc(rules.Groups, func(group ruleGroup) bool { return strings.Contains(group.Name, "gpus") })
+	}
+	rendered, err := yaml.Marshal(rules)
+	testbed.Must(t, err)
 	file := struct {
 		RuleFiles []string `yaml:"rule_files"`
 		Order     []string `yaml:"group_eval_order"`
 		Tests     []test
-	}{RuleFiles: rulePaths, Tests: []test{played}}
-	for _, group := range shippedRules(t).Groups {
+	}{RuleFiles: []string{testbed.WriteFile(t, t.TempDir(), "rules.yml", string(rendered))}, Tests: []test{played}}
+	for _, group := range rules.Groups {
 		file.Order = append(file.Order, group.Name)
 	}
 	text, err := yaml.Marshal(file)
@@ -172,6 +182,7 @@ func (d drill) judge(t *testing.T, stored *recording) {
 }
 
 var (
+	anyBound   = regexp.MustCompile(`\ble="([^"]+)"`)
 	wholeBound = regexp.MustCompile(`\ble="(\d+)"`)
 	// quotedQuery is the part of a failure that repeats the query, which the FAULT label says better.
 	quotedQuery = regexp.MustCompile(`(?m)^\s*(expr: .*,|exp: nil)\n`)
