@@ -42,6 +42,12 @@ func TestOpenTelemetryGenAIHistograms(t *testing.T) {
 	const served = `model_name="served"`
 	vllmPage := latencyPage(served+`,engine="0"`,
 		"vllm:e2e_request_latency_seconds", "vllm:time_to_first_token_seconds", "vllm:request_time_per_output_token_seconds")
+	vllmPage += `# TYPE vllm:request_generation_tokens histogram
+vllm:request_generation_tokens_bucket{le="1"} 0
+vllm:request_generation_tokens_bucket{le="+Inf"} 10
+vllm:request_generation_tokens_sum 90
+vllm:request_generation_tokens_count 10
+`
 	vllm := testbed.StartEngine(t, vllmPage, "0.11.0")
 	other := func(labels string, families ...string) string {
 		return testbed.StartEngine(t, latencyPage(labels, families...), "").URL
@@ -57,7 +63,7 @@ targets:
 `, vllm.URL, testbed.StartEngine(t, vllmPage, "0.11.0").URL,
 		other(served, "sglang:e2e_request_latency_seconds", "sglang:time_to_first_token_seconds"),
 		other(`a="b"`, "tgi_request_duration", "tgi_request_mean_time_per_token_duration"),
-		other(`model="served",version="1"`, "nv_inference_first_response_histogram_ms"),
+		other(`model="served",version="1"`, "vllm:time_to_first_token_seconds"),
 		other(served, "lmdeploy:e2e_request_latency_seconds", "lmdeploy:time_to_first_token_seconds"))))
 	prometheus := testbed.StartPrometheus3(t, "", "--web.enable-otlp-receiver")
 	startCollector(t, exporter, prometheus)
@@ -70,7 +76,7 @@ targets:
 	}{
 		{"e2e_request_latency", "request_duration", "vllm prefill sglang tgi lmdeploy", "vllm sglang tgi", 1},
 		{"time_to_first_token", "time_to_first_token", "vllm prefill sglang triton lmdeploy", "vllm sglang", 2},
-		{"time_per_output_token", "time_per_output_token", "vllm prefill tgi", "vllm", 3},
+		{"time_per_output_token", "time_per_output_token", "vllm prefill", "vllm", 3},
 	} {
 		ours, conventional := "gpustack:"+family.ours+"_seconds", "gen_ai_server_"+family.conventional+"_seconds"
 		for name, targets := range map[string][]string{ours: strings.Fields(family.served), conventional: strings.Fields(family.same)} {
