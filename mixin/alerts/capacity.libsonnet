@@ -9,38 +9,39 @@ function(config, q)
       name: 'InferenceQueueNotMoving',
       // The best sign of admission that has the queue's labels. SGLang counts first tokens per server and of streams only,
       // but queue times per shard; a prefill server has no first tokens, and llama.cpp has only prompt tokens.
-      expr: q.awake(q.notInPrefill('(%s)' % (|||
-                                               %(waiting)s > 0
-                                               and
-                                               (
-                                                 %(firstTokens)s > 0
-                                                 or
-                                                 %(queueTimes)s
-                                                 or
-                                                 %(decoded)s > 0
-                                                 or
-                                                 %(firstTokens)s
-                                                 or
-                                                 %(promptTokens)s
-                                                 or
-                                                 sum without (finished_reason, outcome) (%(successes)s or %(forwarded)s)
-                                               ) == 0
-                                               or
-                                               %(waiting)s > 0 and ignoring (engine) %(decoded)s == 0 unless ignoring (engine) %(firstTokens)s > 0
-                                             ||| % {
-                                               waiting: q.queue(q.latest, config.inferenceFlatWindow),
-                                               firstTokens: recent('time_to_first_token_seconds_count'),
-                                               queueTimes: recent('request_queue_time_seconds_count'),
-                                               promptTokens: '(%s or %s or sum without (kind) (%s))' % [
-                                                 recent('prompt_tokens_total'),
-                                                 recent('prompt_tokens_computed_total', ['runtime="llama.cpp"']),
-                                                 recent('forwarded_tokens_total', ['kind="prompt"']),
-                                               ],
-                                               // A decode server of SGLang has no queue times either, so there a request that ends is a sign too.
-                                               decoded: recent('requests_finished_total', ['runtime="SGLang"', 'engine_role="decode"']),
-                                               forwarded: recent('forwarded_requests_total', ['outcome="success"']),
-                                               successes: recent('request_success_total'),
-                                             }))),
+      local notMoving = |||
+        %(waiting)s > 0
+        and
+        (
+          %(firstTokens)s > 0
+          or
+          %(queueTimes)s
+          or
+          %(decoded)s > 0
+          or
+          %(firstTokens)s
+          or
+          %(promptTokens)s
+          or
+          sum without (finished_reason, outcome) (%(successes)s or %(forwarded)s)
+        ) == 0
+        or
+        %(waiting)s > 0 and ignoring (engine) %(decoded)s == 0 unless ignoring (engine) %(firstTokens)s > 0
+      ||| % {
+        waiting: q.queue(q.latest, config.inferenceFlatWindow),
+        firstTokens: recent('time_to_first_token_seconds_count'),
+        queueTimes: recent('request_queue_time_seconds_count'),
+        promptTokens: '(%s or %s or sum without (kind) (%s))' % [
+          recent('prompt_tokens_total'),
+          recent('prompt_tokens_computed_total', ['runtime="llama.cpp"']),
+          recent('forwarded_tokens_total', ['kind="prompt"']),
+        ],
+        // A decode server of SGLang has no queue times either, so there a request that ends is a sign too.
+        decoded: recent('requests_finished_total', ['runtime="SGLang"', 'engine_role="decode"']),
+        forwarded: recent('forwarded_requests_total', ['outcome="success"']),
+        successes: recent('request_success_total'),
+      },
+      expr: q.awake(q.notInPrefill('(%s)' % notMoving)),
       pending: config.inferenceQueueNotMovingFor,
       severity: 'warning',
       subject: subjects.shard,

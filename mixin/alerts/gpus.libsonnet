@@ -60,13 +60,14 @@ function(config, q)
         (
           group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (gpu_id) %(busy)s
           or
-          group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (%(target)s) (%(running)s > 0)
+          group without (method, slice, pod) (holder:inference_gpu_claim:ratio) and on (%(target)s) (%(running)s > 0 or %(inFlight)s > 0)
         )
         and on (gpu_id)
         %(throttled)s
       ||| % terms {
         busy: gpus.perGPU('avg_over_time(%s[5m]) >= 0.25' % q.unified('gpu_utilization_ratio')),
-        running: 'avg_over_time(%s[5m])' % q.unified('num_requests_running') + ' > 0 or avg_over_time(%s[5m])' % q.unified('requests_in_flight'),
+        running: 'avg_over_time(%s[5m])' % q.unified('num_requests_running'),
+        inFlight: 'avg_over_time(%s[5m])' % q.unified('requests_in_flight'),
         throttled: gpus.perGPU('avg_over_time(%s[5m]) >= %g' % [
           q.unified('gpu_throttled', ['reason=~"thermal|hardware"']),
           config.inferenceGPUThrottledRatio,

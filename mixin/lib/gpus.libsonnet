@@ -42,7 +42,7 @@ function(config, q) {
       group by (%s) (holder:inference_gpu_unread:bool{%s})
       unless
       group by (%s) (%s and on (%s) holder:inference_hosts_missing:count)
-    ||| % [std.rstripChars(dividend, '\n'), std.rstripChars(divisor, '\n'), by, q.list(matchers), by, shares, q.list(q.placeLabels + ['model_name'])],
+    ||| % [std.rstripChars(dividend, '\n'), std.rstripChars(divisor, '\n'), by, q.list(matchers), by, shares, q.list(q.placedModelLabels)],
 
     gpus: 'sum by (%s) (%s)\n' % [by, shares],
     watts: weighted('gpu:inference_watts:max'),

@@ -19,9 +19,11 @@ function(config) {
   placeLabels:: q.union(config.inferenceScopeLabels, config.inferenceDeploymentLabels),
   // A target's name is unique within one exporter only.
   targetLabels:: q.placeLabels + ['job', 'instance', 'model_instance_name'],
+  // One model in one place, with all its roles.
+  placedModelLabels:: q.placeLabels + ['model_name'],
   // Load and latency differ by role, so a model has a series for each.
   modelLabels:: config.inferenceScopeLabels + ['model_name', 'engine_role'],
-  deploymentLabels:: q.placeLabels + ['model_name', 'engine_role'],
+  deploymentLabels:: q.placedModelLabels + ['engine_role'],
   // Each runtime has its own bucket bounds.
   bucketLabels:: if config.inferenceAlignedBuckets then [] else ['runtime'],
 
@@ -39,7 +41,7 @@ function(config) {
     %s
     unless on (%s)
     (deployment:inference_up:bool{engine_role!=""} and on (%s) deployment:inference_up:bool == 0)
-  ||| % [std.rstripChars(expr, '\n'), q.list(q.deploymentLabels), q.list(q.placeLabels + ['model_name'])],
+  ||| % [std.rstripChars(expr, '\n'), q.list(q.deploymentLabels), q.list(q.placedModelLabels)],
 
   // A counter's rate for a whole server. Runtimes differ in which counters they keep for each shard.
   serverRate(name, window='5m', matchers=[]):: 'sum without (engine, finished_reason, outcome) (%s)' % q.rate(name, window, matchers),
@@ -69,7 +71,7 @@ function(config) {
   // The series of expr whose model has no engine in sight that owns its requests.
   withoutOwner(expr, matchers=[]):: '(%s unless on (%s) %s)' % [
     expr,
-    q.list(q.placeLabels + ['model_name']),
+    q.list(q.placedModelLabels),
     q.anyOf('num_requests_running|num_requests_waiting|request_success_total|requests_finished_total', matchers + ['engine_role!~"frontend|prefill"']),
   ],
   // expr(name, matchers) of a total, for sums: from the owners, or else from what is in sight of the model.
@@ -78,10 +80,10 @@ function(config) {
     local forwarded(more) = q.forwarded(name, expr, matchers + more);
     '(%s or %s)' % [expr(name, matchers), q.withoutOwner('(%s or on (%s) topk by (%s) (1, %s) or on (%s) %s)' % [
       forwarded(['engine_role="frontend"']),
-      q.list(q.placeLabels + ['model_name']),
+      q.list(q.placedModelLabels),
       q.list(q.targetLabels + ['model_name']),
       forwarded(['engine_role=""']),
-      q.list(q.placeLabels + ['model_name']),
+      q.list(q.placedModelLabels),
       forwarded(['engine_role="prefill"', 'kind!="generation"']),
     ], matchers)],
 
@@ -131,7 +133,7 @@ function(config) {
     std.rstripChars(expr, '\n'),
     q.unified('num_requests_running', ['engine_role="decode"']),
     q.unified('requests_in_flight', ['engine_role="frontend"']),
-    q.list(q.placeLabels + ['model_name']),
+    q.list(q.placedModelLabels),
   ],
 
   // Shards that hold requests and do no work.

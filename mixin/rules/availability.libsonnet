@@ -4,7 +4,7 @@ function(config, q)
   local terms = {
     up: q.own('target_up'),
     place: q.list(q.placeLabels),
-    model: q.list(q.placeLabels + ['model_name']),
+    model: q.list(q.placedModelLabels),
     target: q.list(q.targetLabels),
     replica: q.list(q.targetLabels + ['model_name', 'engine_role']),
     deployment: q.list(q.deploymentLabels),

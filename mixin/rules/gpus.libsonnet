@@ -88,7 +88,7 @@ function(config, q)
         or
         -group by (%(replica)s) (holder:inference_gpu_claim:ratio)
       ) > 0
-    ||| % terms { model: q.list(q.placeLabels + ['model_name']) }),
+    ||| % terms { model: q.list(q.placedModelLabels) }),
     // The part of each GPU that is no model's.
     record('gpu:inference_unattributed:ratio', |||
       clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
