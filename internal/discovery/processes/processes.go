@@ -129,7 +129,7 @@ func (r *round) place(engine *process, all []*process) error {
 
 // addFollower gives the GPUs of an engine's ranks on this host to its model, whose metrics are on another.
 func (r *round) addFollower(engine *process) {
-	name := strings.ToLower(engine.runtime.Name) + ":follower:" + engine.launch.FollowerOf
+	name := namePrefixOf(engine) + ":follower:" + engine.launch.FollowerOf
 	at := slices.IndexFunc(r.result.Holders, func(holder collector.Target) bool { return holder.Name == name })
 	if at < 0 {
 		labels := model.LabelSet{naming.ModelLabel: model.LabelValue(engine.launch.FollowerOf)}
@@ -181,9 +181,13 @@ func (r *round) skip(notes *[]module.Note, engine *process, reason string) {
 	*notes = append(*notes, module.Note{Name: fmt.Sprintf("%s, process %d", engine.runtime.Name, engine.pid), Reason: reason})
 }
 
+func namePrefixOf(engine *process) string {
+	return strings.ReplaceAll(strings.ToLower(engine.runtime.Name), " ", "-")
+}
+
 // nameOf is such as vllm:8000. It has the address too where that may be all that tells two engines apart.
 func nameOf(engine *process, bound netip.Addr) string {
-	runtime := strings.ReplaceAll(strings.ToLower(engine.runtime.Name), " ", "-")
+	runtime := namePrefixOf(engine)
 	if bound.IsUnspecified() || bound.String() == "127.0.0.1" {
 		return fmt.Sprintf("%s:%d", runtime, engine.launch.Port)
 	}
