@@ -6,9 +6,6 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
-// seriesKey finds a series again on another page.
-type seriesKey struct{ family, labels string }
-
 // laterPage finds the series of an earlier page on a later one.
 type laterPage struct {
 	page.Page
@@ -22,20 +19,19 @@ func newLaterPage(later page.Page) *laterPage {
 	return &laterPage{Page: later, byFamily: map[string]map[string]*page.Series{}}
 }
 
-func (l *laterPage) find(key seriesKey) *page.Series {
-	if l.byFamily[key.family] == nil {
+func (l *laterPage) find(in input) *page.Series {
+	name := in.family.Name
+	if l.byFamily[name] == nil {
 		byLabels := map[string]*page.Series{}
 		for _, family := range l.Families {
-			for i := 0; family.Name == key.family && i < len(family.Series); i++ {
+			for i := 0; family.Name == name && i < len(family.Series); i++ {
 				byLabels[family.Series[i].Labels().Key()] = &family.Series[i]
 			}
 		}
-		l.byFamily[key.family] = byLabels
+		l.byFamily[name] = byLabels
 	}
-	return l.byFamily[key.family][key.labels]
+	return l.byFamily[name][in.Labels().Key()]
 }
-
-func (in input) key() seriesKey { return seriesKey{in.family.Name, in.Labels().Key()} }
 
 // growingSlot is where the number is that only grows: a counter's value, or a count of observations.
 func (in input) growingSlot(series *page.Series) page.Slot {
@@ -56,7 +52,7 @@ func (l *laterPage) successor(in input) *page.Series {
 	if l.last != nil && int(in.position) < len(l.last.Series) && l.last.Series[in.position].SpeltLike(in.Series) {
 		return &l.last.Series[in.position]
 	}
-	return l.find(in.key())
+	return l.find(in)
 }
 
 // eachCount visits the series of the engine's page that a counter or a histogram adds up.

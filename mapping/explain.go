@@ -129,6 +129,7 @@ func (m *Mapped) Explain() Explanation {
 	}
 	for _, f := range m.plan.set.families {
 		e := FamilyExplanation{Key: f.key, Name: f.served.Name, Type: string(f.kind), Series: served[f], MoreSeries: leftOut[f]}
+		givenUp := planner.whereGivenUp(f)
 		switch {
 		case e.Series != nil:
 		case isInvalid[f] && isObjective(f.key):
@@ -137,8 +138,8 @@ func (m *Mapped) Explain() Explanation {
 			e.Absent, e.Details = Damaged, []string{"its values are not finite, are impossible or contradict each other"}
 		case objections[f] != "":
 			e.Absent, e.Details, e.Advice = Withheld, []string{objections[f]}, m.Runtime.whyAbsent[f.key]
-		case planner.whereGivenUp(f) != "":
-			e.Absent, e.Details = NotOwned, []string{planner.whereGivenUp(f)}
+		case givenUp != "":
+			e.Absent, e.Details = NotOwned, []string{givenUp}
 		case m.Runtime == nil:
 			e.Absent = NoRuntime
 		case m.plan.gpus != nil && whyNotConfigured[f.key] != "":
@@ -182,11 +183,13 @@ func (o *output) noteRules(fed map[*rule]bool) {
 // whereGivenUp is empty unless the server does not own the family's numbers.
 func (p *planner) whereGivenUp(f *family) (text string) {
 	for _, given := range p.givenUp {
-		if given.family == f && given.movedTo != nil {
-			return given.why + ", so it is in " + given.movedTo.served.Name
-		} else if given.family == f {
-			text = given.why + ", so it is only on the raw page"
+		if given.family != f {
+			continue
 		}
+		if given.movedTo != nil {
+			return given.why + ", so it is in " + given.movedTo.served.Name
+		}
+		text = given.why + ", so it is only on the raw page"
 	}
 	return text
 }

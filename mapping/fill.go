@@ -107,13 +107,7 @@ func (p *planner) add(o output, id seriesID) {
 	if isLoad(o.family.key) && (p.shardsFrom == nil || p.shardsFrom == o.family) {
 		p.shards, p.shardsFrom = append(p.shards, id), o.family
 	}
-	if o.family.key == kvTransferFailures || o.family.key == kvTransferSeconds {
-		p.warnOfNoRole(id)
-	}
-}
-
-func (p *planner) warnOfNoRole(id seriesID) {
-	if id.role == "" {
+	if id.role == "" && (o.family.key == kvTransferFailures || o.family.key == kvTransferSeconds) {
 		p.warn("The engine transfers KV cache, so it is probably a prefill or a decode server, but its role is not known. " +
 			"Give the target the label engine_role, or sums count each request on both.")
 	}

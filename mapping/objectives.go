@@ -183,7 +183,7 @@ func (p *planner) fillObjective(f *family, kind string, thresholdOf func(Objecti
 		}
 	}
 	// The threshold alone shows an objective that cannot be measured.
-	if !hasHistogram && f.key == objectiveThreshold && !p.isFollower() {
+	if !hasHistogram && f.key == objectiveThreshold {
 		labels := p.labelsOf(f, p.wholeServer(), page.Labels{}.With(objectiveLabel, kind))
 		if threshold := p.thresholdFor(labels.Labels, thresholdOf); threshold > 0 {
 			p.addSetting(f, labels, fromSetting{origin: origin, constant: threshold})
