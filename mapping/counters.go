@@ -65,7 +65,8 @@ func (o *output) eachCount(visit func(input)) {
 		parts = o.histogram.inputs
 	} else if o.family.kind == page.Counter && o.onPage && !o.family.takesMax {
 		for _, t := range o.terms {
-			if t.label == "" && (t.operator == opFrom || t.operator == opPlus) {
+			// A source that is subtracted falls as the counter grows.
+			if t.label == "" && o.rule.subtractFrom == nil && (t.operator == opFrom || t.operator == opPlus) {
 				parts = append(parts, t.parts...)
 			}
 		}

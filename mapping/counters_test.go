@@ -52,3 +52,14 @@ func TestWhenCountersCountAsFallen(t *testing.T) {
 		}
 	}
 }
+
+func TestASourceThatCountsDownShowsNoRestart(t *testing.T) {
+	set := withBuiltIn(t, layer(t, "runtimes: [{name: Acme, detect: acme_*, metrics: {requests_received: {from: acme_left, subtract_from: 100}}}]"))
+	earlier := set.Map(Input{Page: read(t, "acme_left 90\n")}, nil)
+	if len(earlier.Samples) != 1 || earlier.Samples[0].Value != 10 {
+		t.Fatalf("got %v", earlier.Samples)
+	}
+	if earlier.CountersFell(read(t, "acme_left 80\n")) {
+		t.Error("a counter that grew from 10 to 20 was taken to have fallen")
+	}
+}
