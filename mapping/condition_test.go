@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
@@ -50,6 +51,26 @@ func TestFalseZerosLeaveAHistogramWhichNeverFalls(t *testing.T) {
 		{name: "other buckets do not tell", page: histogramText("vllm:request_generation_tokens", "", 900, 2, 75, 100) +
 			histogramText("vllm:request_time_per_output_token_seconds", "", 1.5, 0.01, 75, 100)},
 	})
+}
+
+func TestAnObjectiveIsNotJudgedOnAWithheldHistogram(t *testing.T) {
+	set := withBuiltIn(t, layer(t, `
+runtimes:
+  - name: Acme
+    detect: acme_*
+    metrics:
+      inter_token_latency_seconds: {from: acme_gap_seconds, minus: {of: acme_tokens, le: 1}}
+`))
+	pageWith := func(zeros, timed float64) string {
+		return histogramText("acme_tokens", "", 900, 1, 75, 100) + histogramText("acme_gap_seconds", "", 1.5, 0.01, zeros, timed)
+	}
+	for _, c := range []mappingCase{
+		{name: "both have every request", page: pageWith(75, 100), want: `objective_observations_total{objective="inter_token_latency"} 25`},
+		{name: "one has a request more", page: pageWith(76, 101)},
+	} {
+		c.only, c.engine = "objective_observations", Engine{Objectives: []Objective{{Model: "*", InterTokenLatency: time.Second}}}
+		c.check(t, set)
+	}
 }
 
 func TestAnyRuntimeGivesUpWhatItsRoleDoesNotOwn(t *testing.T) {

@@ -97,7 +97,7 @@ func (j *judgement) setting(key string) (setting fromSetting, served bool) {
 
 // count gives the counter of this key.
 func (j *judgement) count(key string, values []float64) (float64, bool) {
-	if !j.histogram.guard.allows(values) {
+	if j.histogram.choose(values) == nil {
 		return 0, false
 	}
 	cumulative := make([]float64, len(j.bounds()), len(j.bounds())+1)
