@@ -54,7 +54,7 @@ bench:
 	go test -tags e2e -run '^$$' -bench StatusPage ./e2e
 
 format:
-	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 
 lint: format
 	deploy/generate --check
