@@ -79,7 +79,7 @@ func (f fixture) useGPUs(options collector.GPUOptions) {
 }
 
 func at(t testing.TB, name, address string, edits ...func(*collector.Target)) collector.Target {
-	u, err := targeturl.Parse(address)
+	u, err := targeturl.ParseEngine(address)
 	testbed.Must(t, err)
 	made := collector.Target{Name: name, URL: u}
 	for _, edit := range edits {

@@ -149,3 +149,14 @@ func TestOneNotFoundDoesNotEndTheAskingWhetherItSleeps(t *testing.T) {
 	f.scrape()
 	requireAsked(t, engine, "/props")
 }
+
+func TestAnEngineOnAUnixSocket(t *testing.T) {
+	plain := "unix://" + testbed.ServeOnSocket(t, testbed.MarkedEngine("/metrics", 1))
+	prefixed := "unix://" + testbed.ServeOnSocket(t, http.StripPrefix("/llm", testbed.MarkedEngine("/metrics", 2))) + ":/llm/metrics"
+	f := start(t, at(t, "plain", plain), at(t, "prefixed", prefixed))
+	page := f.scrape()
+	check(t, page.Select(running, "model_instance_name=prefixed").Is(2), page.Select(info, "runtime_version=0.11.0").Count(2))
+	if shown := f.status("plain").URL + " " + f.status("prefixed").URL; shown != plain+" "+prefixed {
+		t.Errorf("the URLs are shown as %s", shown)
+	}
+}

@@ -48,7 +48,7 @@ func (s Scrape) WithDefaults() Scrape {
 
 // Target is an engine named in the file or by --target.
 type Target struct {
-	URL        URL                          `yaml:"url"`
+	URL        EngineURL                    `yaml:"url"`
 	Name       string                       `yaml:"name"`
 	Runtime    string                       `yaml:"runtime"`
 	Version    string                       `yaml:"version"`

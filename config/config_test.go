@@ -55,6 +55,9 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"targets:\n- url: ftp://me:s3cret@host", `c.yml:2: targets[0].url: the URL's scheme is "ftp"`},
 		{"targets:\n- url: http://me:s3cret@host:port", "c.yml:2: targets[0].url: not a URL"},
 		{"targets:\n- url: host:70000", "port must be from 1 to 65535"},
+		{"targets:\n- url: unix://run/chat.sock", "a Unix socket needs its whole path"},
+		{"targets:\n- url: unix:///" + strings.Repeat("a", 107), "limit of 107 bytes"},
+		{"gpustack: {url: 'unix:///run/chat.sock'}", "it must be http or https"},
 		{"targets:\n- url: 8000", "the URL has no host"},
 		{"targets:\n- url: http:/host:8000", "the URL has no host"},
 		{

@@ -13,14 +13,14 @@ func parseTargetFlag(text string) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	u, err := targeturl.Parse(address)
+	u, err := targeturl.ParseEngine(address)
 	if err != nil {
 		return Target{}, err
 	}
-	if strings.Contains(u.Host, "=") {
+	if strings.Contains(u.Host, "=") && !targeturl.IsSocket(u) {
 		return Target{}, errors.New("a name cannot hold =; give this target in the config file")
 	}
-	return Target{Name: name, URL: URL{u}}, nil
+	return Target{Name: name, URL: EngineURL{u}}, nil
 }
 
 // splitTargetFlag tells the = after a name from one in a URL's query or password.

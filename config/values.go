@@ -21,6 +21,15 @@ func (u *URL) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
+// EngineURL is a URL that may also name a Unix socket. It is nil inside when the key is absent.
+type EngineURL struct{ *url.URL }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (u *EngineURL) UnmarshalText(text []byte) (err error) {
+	u.URL, err = targeturl.ParseEngine(string(text))
+	return err
+}
+
 // String is empty for an absent URL.
 func (u URL) String() string {
 	if u.URL == nil {

@@ -126,7 +126,7 @@ func (e *explainer) explain(ctx context.Context, source pageSource) (explained, 
 	if !strings.Contains(source.name, ":") {
 		return explained{}, openErr
 	}
-	u, err := targeturl.Parse(source.name)
+	u, err := targeturl.ParseEngine(source.name)
 	if err != nil {
 		return explained{}, err
 	}

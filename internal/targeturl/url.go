@@ -56,18 +56,23 @@ func Port(u *url.URL) string {
 	}
 }
 
-// HostPort is a target's default name.
-func HostPort(u *url.URL) string { return net.JoinHostPort(u.Hostname(), Port(u)) }
+// HostPort is a target's default name. For a Unix socket it is the socket's path.
+func HostPort(u *url.URL) string {
+	if IsSocket(u) {
+		return u.Host
+	}
+	return net.JoinHostPort(u.Hostname(), Port(u))
+}
 
 // Endpoint is equal for URLs that reach the same page of the same engine.
 func Endpoint(u *url.URL) string {
-	host := u.Hostname()
-	if host == "localhost" {
-		host = "127.0.0.1"
+	address := HostPort(u)
+	if port, isLocal := strings.CutPrefix(address, "localhost:"); isLocal {
+		address = "127.0.0.1:" + port
 	}
 	// With no path the exporter looks for the page, which is most often /metrics.
 	path := strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/metrics")
-	return net.JoinHostPort(host, Port(u)) + path + "?" + u.Query().Encode()
+	return address + path + "?" + u.Query().Encode()
 }
 
 // Display is the URL without its user, password and query values, any of which may be a secret.
@@ -80,7 +85,9 @@ func Display(u *url.URL) string {
 		}
 		hidden.Set(key, "xxxxx")
 	}
-	shown.RawQuery = hidden.Encode()
+	if shown.RawQuery = hidden.Encode(); IsSocket(u) {
+		return displaySocket(shown)
+	}
 	return shown.String()
 }
 

@@ -22,12 +22,16 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
 var errNotAllowed = errors.New("the address is outside allowed_networks")
 
 // dialTimeout keeps attempts to reach a silent address from piling up.
 const dialTimeout = 15 * time.Second
+
+// socketHost is the host that a request over a Unix socket names.
+const socketHost = "localhost"
 
 // retryPauses go between the attempts at a request that was reset or got a 5xx.
 var retryPauses = []time.Duration{25 * time.Millisecond, 100 * time.Millisecond}
@@ -93,6 +97,9 @@ func (c *Client) httpClient(anonymous bool) (*http.Client, error) {
 	if anonymous = anonymous || !hasCredentials(settings); anonymous {
 		settings, kept = withoutCredentials(settings), &c.anonymous
 	}
+	if targeturl.IsSocket(c.server.URL) {
+		settings.ProxyConfig = promconfig.ProxyConfig{}
+	}
 	if *kept != nil {
 		return *kept, nil
 	}
@@ -151,6 +158,9 @@ func (c *Client) connect(network, address string, anonymous bool) (net.Conn, err
 		if isAdmitted := err == nil || isUntrusted && anonymous; !isAdmitted {
 			return nil, err
 		}
+	}
+	if address == socketHost+":80" && targeturl.IsSocket(c.server.URL) {
+		network, address = "unix", c.server.URL.Host
 	}
 	return c.dialer.DialContext(c.lifetime, network, address)
 }
@@ -234,6 +244,10 @@ func (c *Client) send(ctx context.Context, u *url.URL, accept string, anonymous 
 	httpClient, err := c.httpClient(anonymous)
 	if err != nil {
 		return nil, err
+	}
+	if targeturl.IsSocket(u) {
+		u = new(*u)
+		u.Scheme, u.Host = "http", socketHost
 	}
 	request := &http.Request{Method: http.MethodGet, URL: u, Close: c.limit.scarce.Load(), Header: http.Header{
 		"Accept": {accept}, "User-Agent": {"inference_exporter/" + version.Version},
