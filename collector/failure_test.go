@@ -222,3 +222,40 @@ func TestCommonSlipsGetTheirOwnAdvice(t *testing.T) {
 		f.requireLogged(advice, 1)
 	}
 }
+
+func TestAnEngineThatIsThereIsToldFromOneThatIsNot(t *testing.T) {
+	discovered := func(t *collector.Target) { t.Incarnation = "1" }
+	for name, test := range map[string]struct {
+		status  int
+		version string
+		edits   []func(*collector.Target)
+		isThere bool
+	}{
+		"a broken route":                  {status: 500, isThere: true},
+		"metrics that are off":            {status: 501, isThere: true},
+		"a refused key":                   {status: 401, isThere: true},
+		"no route, but a version":         {status: 404, version: "0.5.18", isThere: true},
+		"no route, at a known process":    {status: 404, edits: []func(*collector.Target){discovered}, isThere: true},
+		"a proxy that has no such engine": {status: 404},
+		"a proxy whose engine has gone":   {status: 502},
+		"an engine that cannot serve":     {status: 503, version: "0.5.18", edits: []func(*collector.Target){discovered}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			engine := testbed.StartEngine(t, "", test.version)
+			engine.Handle("/metrics", testbed.Reply(test.status, ""))
+			f := start(t, at(t, "a", engine.URL, test.edits...))
+			const unreadable = "inference_exporter_target_unreadable"
+			for range 2 {
+				engine.Requests()
+				if page := f.scrape(); page.Select(up).Is(0) != nil || (page.Select(unreadable).Is(1) == nil) != test.isThere {
+					t.Errorf("got %v and %v", page.Select(up), page.Select(unreadable))
+				}
+			}
+			if asked := engine.Requests(); strings.Contains(asked, "/version") {
+				t.Errorf("the second scrape asked for %s", asked)
+			}
+			engine.Close()
+			check(t, f.scrape().Select(unreadable).Count(0))
+		})
+	}
+}

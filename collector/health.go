@@ -13,15 +13,16 @@ func healthFamily(name string, kind page.Type, help string) *sample.Family {
 }
 
 var (
-	upFamily       = healthFamily("up", page.Gauge, "Whether the engine answered this scrape.")
-	sleepingFamily = healthFamily("sleeping", page.Gauge, "Whether all of the engine is asleep. One that a scrape would wake is not asked for metrics.")
-	durationFamily = healthFamily("scrape_duration_seconds", page.Gauge, "Time that scraping the engine took.")
-	failuresFamily = healthFamily("failures_total", page.Counter, "Failed scrapes of the engine.")
-	restartsFamily = healthFamily("restarts_total", page.Counter, "Restarts of the engine that the exporter has noticed.")
-	droppedFamily  = healthFamily("dropped_samples", page.Gauge, "Samples of the engine that this scrape left out.")
-	mappedFamily   = healthFamily("mapped_families", page.Gauge, "Unified families that the engine filled in this scrape.")
-	missingFamily  = healthFamily("missing_family", page.Gauge, "A core family that the engine lacks though it has had work, as after a release that renamed it.")
-	infoFamily     = healthFamily("info", page.Gauge, "The target's runtime and version, and how they and the target were found.")
+	upFamily         = healthFamily("up", page.Gauge, "Whether the engine answered this scrape.")
+	unreadableFamily = healthFamily("unreadable", page.Gauge, "Present while the engine answers but its metrics cannot be read, as when they are off.")
+	sleepingFamily   = healthFamily("sleeping", page.Gauge, "Whether all of the engine is asleep. One that a scrape would wake is not asked for metrics.")
+	durationFamily   = healthFamily("scrape_duration_seconds", page.Gauge, "Time that scraping the engine took.")
+	failuresFamily   = healthFamily("failures_total", page.Counter, "Failed scrapes of the engine.")
+	restartsFamily   = healthFamily("restarts_total", page.Counter, "Restarts of the engine that the exporter has noticed.")
+	droppedFamily    = healthFamily("dropped_samples", page.Gauge, "Samples of the engine that this scrape left out.")
+	mappedFamily     = healthFamily("mapped_families", page.Gauge, "Unified families that the engine filled in this scrape.")
+	missingFamily    = healthFamily("missing_family", page.Gauge, "A core family that the engine lacks though it has had work, as after a release that renamed it.")
+	infoFamily       = healthFamily("info", page.Gauge, "The target's runtime and version, and how they and the target were found.")
 )
 
 var dropReasons = [...]string{"bad_line", "duplicate", "broken_histogram", "invalid_value", "series_limit"}
@@ -35,10 +36,10 @@ func (r *result) dropped() [len(dropReasons)]int {
 // healthSeries have only the target's own labels, so that they stay the same series while it is down.
 // Its scraper's lock guards it.
 type healthSeries struct {
-	labels                                   page.Labels
-	up, sleeping, duration, restarts, mapped *sample.Series
-	failures                                 [fetch.Reasons]*sample.Series
-	dropped                                  [len(dropReasons)]*sample.Series
+	labels                                               page.Labels
+	up, unreadable, sleeping, duration, restarts, mapped *sample.Series
+	failures                                             [fetch.Reasons]*sample.Series
+	dropped                                              [len(dropReasons)]*sample.Series
 	// info is made again only when what it describes has changed.
 	info      *sample.Series
 	described description
@@ -55,7 +56,7 @@ func newHealthSeries(labels page.Labels) *healthSeries {
 	}
 	h := &healthSeries{
 		labels: labels, up: series(upFamily), sleeping: series(sleepingFamily), duration: series(durationFamily),
-		restarts: series(restartsFamily), mapped: series(mappedFamily),
+		unreadable: series(unreadableFamily), restarts: series(restartsFamily), mapped: series(mappedFamily),
 	}
 	for reason := range fetch.Reason(fetch.Reasons) {
 		h.failures[reason] = withReason(failuresFamily, reason.String())
@@ -93,6 +94,9 @@ func (h *healthSeries) samples(r *result, t Target) []sample.Sample {
 	add(h.restarts, float64(r.counts.restarts))
 	for reason, count := range r.counts.failures {
 		add(h.failures[reason], float64(count))
+	}
+	if r.isUnreadable() {
+		add(h.unreadable, 1)
 	}
 	if r.state == Down {
 		return samples

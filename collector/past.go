@@ -74,7 +74,7 @@ func (s *scraper) remember(r *result) {
 	}
 	scrape := history.Scrape{
 		At: s.settings.Now(), Window: s.settings.Window, Name: s.target.Name, Labels: s.target.Labels, State: r.state, Version: r.version,
-		Restarted: r.restarted || p.restarted, NothingMapped: r.nothingMapped(), Advice: r.advice(),
+		Restarted: r.restarted || p.restarted, NothingMapped: r.nothingMapped(), Unreadable: r.isUnreadable(), Advice: r.advice(),
 	}
 	if r.runtime != nil {
 		scrape.Runtime = r.runtime.Live

@@ -69,6 +69,8 @@ func (r *result) samples() []sample.Sample {
 // hasPage is false for an engine that is down, was not woken, or has no metrics page.
 func (r *result) hasPage() bool { return r.mapped.Page().Shape != nil }
 
+func (r *result) isUnreadable() bool { return r.state == Down && r.failure.CostsOnlyMetrics() }
+
 func (r *result) nothingMapped() bool {
 	return r.hasPage() && r.mapped.Families == 0 && !r.mapped.IsFollower()
 }

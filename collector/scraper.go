@@ -77,7 +77,7 @@ func (c *Collector) newScraper(t Target, namesake *scraper) *scraper {
 		Server: fetch.Server{
 			URL: s.url(), HTTPClient: t.HTTPClient, AllowedNetworks: t.AllowedNetworks, OwnPortOnly: t.OwnPortOnly, BeforeDial: s.checkGuard,
 		},
-		Runtime: t.Runtime, Version: t.Version, VersionURL: t.VersionURL,
+		Runtime: t.Runtime, Version: t.Version, VersionURL: t.VersionURL, KnownProcess: t.Incarnation != "" || t.Optional,
 		Account: s.account, Connections: c.connections, Logger: s.logger, Go: c.endpoints.Go,
 	})
 	s.update(t)

@@ -56,7 +56,11 @@ func down(t *history.Target) Finding {
 	if lasted := t.At.Sub(t.StateSince); lasted >= time.Second {
 		failed = "Every scrape has failed for " + figure.Duration(lasted)
 	}
-	return Finding{Down, Critical, fmt.Sprintf("%s (%s): %s.", failed, t.Reason, strings.TrimSuffix(t.Error, ".")), t.Advice}
+	evidence := fmt.Sprintf("%s (%s): %s.", failed, t.Reason, strings.TrimSuffix(t.Error, "."))
+	if t.Unreadable {
+		return Finding{Down, Warning, evidence + " The engine is there, so it may still be serving.", t.Advice}
+	}
+	return Finding{Down, Critical, evidence, t.Advice}
 }
 
 // restarted leaves out a restart that was noticed after a long gap, since it may be long over.

@@ -41,7 +41,9 @@ type Scrape struct {
 	// Restarted is set if the engine has started anew since the scrape before.
 	Restarted bool
 	// NothingMapped is set for a page that fills no unified family.
-	NothingMapped         bool
+	NothingMapped bool
+	// Unreadable is set for an engine that is Down only in that its metrics cannot be read.
+	Unreadable            bool
 	Reason, Error, Advice string
 }
 

@@ -239,7 +239,7 @@ func TestStates(t *testing.T) {
 	}
 	unknownPage := pageOf("foo %v", 1, 0)
 	checkFindings(t, []findingCase{
-		{name: "down", engines: one(goesDown), want: codes(diagnosis.Down), says: []string{"for 3 s", "429"}},
+		{name: "down", engines: one(goesDown), want: codes(diagnosis.Down), says: []string{"for 3 s", "503", "critical"}},
 		{name: "restarted", engines: one(restarting), seconds: 20, want: codes(diagnosis.Restarted), says: []string{"17 s ago"}},
 		{name: "restarted long ago", engines: one(restarting), seconds: 70},
 		{name: "nothing mapped", engines: one(unknownPage), want: codes(diagnosis.NothingMapped), says: []string{"warning"}},

@@ -89,6 +89,6 @@ func TestGPUFindings(t *testing.T) {
 		if report.HasFindings() || report.GPUs != nil || report.Targets[0].GPUs != nil || report.Sources[0].State != module.Failing {
 			t.Errorf("got %+v", report)
 		}
-		testbed.Contains(t, report.Sources[0].Error, "429")
+		testbed.Contains(t, report.Sources[0].Error, "503")
 	})
 }

@@ -79,7 +79,7 @@ func (r *rig) next() live.Report {
 		if text := page(r.second); text != "" {
 			server.Serve("/metrics", text)
 		} else {
-			server.Handle("/metrics", testbed.Reply(http.StatusTooManyRequests, ""))
+			server.Handle("/metrics", testbed.Reply(http.StatusServiceUnavailable, ""))
 		}
 	}
 	r.collector.Configure(r.settings)

@@ -22,6 +22,8 @@ type Options struct {
 	Runtime, Version string
 	// VersionURL is the server to probe, where that is not URL's.
 	VersionURL *url.URL
+	// KnownProcess says that the target's source knows what runs at its address, so that any reply from there is the engine's.
+	KnownProcess bool
 
 	Account     *budget.Account
 	Connections *Connections
@@ -37,6 +39,7 @@ type Engine struct {
 	probe   *probe
 	routes  routes
 	starts  startWatcher
+	life    signOfLife
 	leaks   leaks
 	// scrapes counts the calls of Fetch.
 	scrapes int

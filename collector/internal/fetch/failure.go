@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -48,6 +49,8 @@ type Failure struct {
 	// Panicked is set for a fault in the exporter.
 	Panicked bool
 
+	// engineAnswers is set if something else than the reason and the status shows that the engine is there.
+	engineAnswers bool
 	// status is the HTTP status, if that was the cause.
 	status int
 	// endsSearch is set if no other route of the server would do better.
@@ -68,6 +71,17 @@ func (f *Failure) MeansNoMetrics() bool {
 		return true
 	default:
 		return f.otherDocument
+	}
+}
+
+// CostsOnlyMetrics reports whether the engine is there, and may well be serving, though its numbers cannot be read.
+// A 502, 503 or 504 is what an engine says that cannot serve, or a proxy whose engine has gone.
+func (f *Failure) CostsOnlyMetrics() bool {
+	switch f.status {
+	case http.StatusInternalServerError, http.StatusNotImplemented, http.StatusTooManyRequests:
+		return true
+	default:
+		return f.engineAnswers || f.Reason == Auth || f.Reason == TooLarge || f.Reason == Parse && !f.otherDocument
 	}
 }
 
@@ -146,6 +160,9 @@ func badStatus(status int) *Failure {
 			"as authorization.credentials_file in the target's http_client or its source's engine_http_client."
 	case status == http.StatusTooManyRequests:
 		f.Advice = "The engine, or a proxy before it, limits the rate of requests."
+	case status == http.StatusInternalServerError:
+		f.retryable = true
+		f.Advice = "The engine failed to write its page; see its log. One in Python needs a PROMETHEUS_MULTIPROC_DIR that is on a local disk."
 	case status >= 500 && status != http.StatusNotImplemented:
 		f.retryable = true
 		f.Advice = "The engine may still be loading its model; see its log."
@@ -201,9 +218,12 @@ func noReply(ctx context.Context, err error) *Failure {
 	case errors.Is(err, errRedirectsElsewhere):
 		f.endsSearch, f.Advice = false, "If the redirect's destination is the engine's page, give that as a static target's URL."
 	case notTLS || errors.Is(err, http.ErrSchemeMismatch):
-		f.Advice = "The engine does not speak TLS on this port; use http:// in its URL."
+		f.engineAnswers, f.Advice = true, "The engine does not speak TLS on this port; use http:// in its URL."
 	case badCertificate:
-		f.Advice = "Give the engine's CA as tls_config.ca_file in the target's http_client."
+		_, stopsClientsToo := errors.AsType[x509.CertificateInvalidError](err) // As one that has expired does.
+		f.engineAnswers = !stopsClientsToo
+		f.Advice = "Give the engine's CA as tls_config.ca_file, and a name on its certificate as tls_config.server_name, " +
+			"in the target's http_client or its source's engine_http_client."
 	case badFile:
 		f.Reason, f.Advice = Auth, "Make the file readable. It is tried again on each scrape."
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), network != nil && network.Op != "dial":

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -70,6 +71,11 @@ func (s *session) findAndFetch(ctx context.Context) Result {
 	default:
 		result = s.fetchPage(ctx, known)
 	}
+	if failed := result.Failure; failed != nil && failed.MeansNoMetrics() {
+		failed.engineAnswers = s.options.KnownProcess || s.answersOnAnotherRoute(ctx)
+	} else {
+		s.life = signOfLife{}
+	}
 	if result.Failure != nil {
 		s.routes.afterFailure(result.Failure)
 		s.advise(result.Failure, known)
@@ -98,7 +104,7 @@ func (s *session) likelyRuntime() *mapping.Runtime {
 
 func (s *session) advise(failed *Failure, runtime *mapping.Runtime) {
 	if runtime == nil {
-		runtime = s.likelyRuntime()
+		runtime = cmp.Or(s.likelyRuntime(), s.Mappings.Runtime(s.life.runtime))
 	}
 	givenPath := s.options.URL.Path
 	switch {
