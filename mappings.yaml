@@ -826,9 +826,14 @@ runtimes:
 
   - name: llama.cpp
     detect: ["llamacpp:*"]
-    enable: start it with --metrics, and give a router's URL as /metrics?model=NAME
+    enable: start it with --metrics
     # Before 2026-08-19, asking for /metrics wakes a sleeping server. It still makes a router load the model.
-    state: {path: /props, sleeping: is_sleeping, query: autoload=false, unloaded: model is not loaded}
+    state:
+      path: /props
+      sleeping: is_sleeping
+      query: autoload=false
+      unloaded: model is not loaded
+      router: {field: role, is: router, path: /v1/models, each: data, name: id, status: status.value, loaded: [loaded, sleeping], parameter: model}
     version: [{path: /props, field: build_info, model: model_alias}]
     json:
       - path: /props

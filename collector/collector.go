@@ -42,6 +42,9 @@ type Collector struct {
 
 	mu       sync.Mutex
 	settings *Settings
+	// given are the targets of SetTargets. routings has, by a router's name, the models that have been added to those.
+	given    []Target
+	routings map[string]*fetch.Routing
 	// scrapers is sorted by name, and replaced, never changed.
 	scrapers []*scraper
 	// departed has the histories of the latest targets that have gone, the oldest first.
@@ -74,7 +77,7 @@ var builtinMappings = sync.OnceValue(func() *mapping.Set {
 func New(mappings *mapping.Set, limits config.Scrape, logger *slog.Logger) *Collector {
 	c := &Collector{logger: logqueue.Wrap(cmp.Or(logger, slog.New(slog.DiscardHandler))), memory: budget.New(), connections: fetch.NewConnections()}
 	c.lifetime, c.end = context.WithCancel(context.Background())
-	c.endpoints = slot.NewEndpoints(c.lifetime)
+	c.endpoints, c.routings = slot.NewEndpoints(c.lifetime), map[string]*fetch.Routing{}
 	c.Configure(Settings{Mappings: mappings, Limits: limits})
 	return c
 }
@@ -99,6 +102,13 @@ func (c *Collector) Configure(settings Settings) {
 func (c *Collector) SetTargets(targets []Target) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.given = slices.Clone(targets)
+	c.updateScrapers()
+}
+
+// updateScrapers is called with mu held.
+func (c *Collector) updateScrapers() {
+	targets := slices.Concat(c.given, c.routedTargets())
 	previous := make(map[string]*scraper, len(c.scrapers))
 	for _, s := range c.scrapers {
 		previous[s.target.Name] = s
@@ -216,13 +226,22 @@ func (c *Collector) Ask(ctx context.Context, name string) (*Answers, error) {
 	const margin = 200 * time.Millisecond
 	ctx, cancel := context.WithDeadline(ctx, started.Add(current.Limits.Timeout+margin))
 	defer cancel()
-	for _, request := range pending {
+	awaitAll(ctx, pending)
+	answers := &Answers{mappings: current.Mappings, scrapers: scrapers, pending: pending, gpus: gpus, started: started}
+	if c.followRouters(scrapers) && name == "" {
+		c.askNewModels(ctx, answers, current, deadline)
+	}
+	answers.gaveUp = ctx.Err()
+	return answers, nil
+}
+
+func awaitAll(ctx context.Context, requests []*slot.Request) {
+	for _, request := range requests {
 		select {
 		case <-request.Done:
 		case <-ctx.Done():
 		}
 	}
-	return &Answers{mappings: current.Mappings, scrapers: scrapers, pending: pending, gpus: gpus, started: started, gaveUp: ctx.Err()}, nil
 }
 
 // Describe sends nothing, because the families depend on the mappings and the engines.

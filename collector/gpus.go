@@ -79,6 +79,9 @@ func (l holderList) current() []gpu.Holder {
 func (s *scraper) holder() gpu.Holder {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.routing != nil && len(s.routing.Models) > 0 {
+		return gpu.Holder{} // Its models hold the GPUs.
+	}
 	return gpu.Holder{Labels: s.labels, Model: s.model, Claim: s.latest.GPUs}
 }
 

@@ -15,6 +15,7 @@ func healthFamily(name string, kind page.Type, help string) *sample.Family {
 var (
 	upFamily         = healthFamily("up", page.Gauge, "Whether the engine answered this scrape.")
 	unreadableFamily = healthFamily("unreadable", page.Gauge, "Present while the engine answers but its metrics cannot be read, as when they are off.")
+	onDemandFamily   = healthFamily("on_demand", page.Gauge, "Present for an engine that a manager starts and ends at will, so that its end is no outage.")
 	sleepingFamily   = healthFamily("sleeping", page.Gauge, "Whether all of the engine is asleep. One that a scrape would wake is not asked for metrics.")
 	durationFamily   = healthFamily("scrape_duration_seconds", page.Gauge, "Time that scraping the engine took.")
 	failuresFamily   = healthFamily("failures_total", page.Counter, "Failed scrapes of the engine.")
@@ -36,10 +37,11 @@ func (r *result) dropped() [len(dropReasons)]int {
 // healthSeries have only the target's own labels, so that they stay the same series while it is down.
 // Its scraper's lock guards it.
 type healthSeries struct {
-	labels                                               page.Labels
-	up, unreadable, sleeping, duration, restarts, mapped *sample.Series
-	failures                                             [fetch.Reasons]*sample.Series
-	dropped                                              [len(dropReasons)]*sample.Series
+	labels                             page.Labels
+	up, unreadable, onDemand, sleeping *sample.Series
+	duration, restarts, mapped         *sample.Series
+	failures                           [fetch.Reasons]*sample.Series
+	dropped                            [len(dropReasons)]*sample.Series
 	// info is made again only when what it describes has changed.
 	info      *sample.Series
 	described description
@@ -56,7 +58,7 @@ func newHealthSeries(labels page.Labels) *healthSeries {
 	}
 	h := &healthSeries{
 		labels: labels, up: series(upFamily), sleeping: series(sleepingFamily), duration: series(durationFamily),
-		unreadable: series(unreadableFamily), restarts: series(restartsFamily), mapped: series(mappedFamily),
+		unreadable: series(unreadableFamily), onDemand: series(onDemandFamily), restarts: series(restartsFamily), mapped: series(mappedFamily),
 	}
 	for reason := range fetch.Reason(fetch.Reasons) {
 		h.failures[reason] = withReason(failuresFamily, reason.String())
@@ -94,6 +96,9 @@ func (h *healthSeries) samples(r *result, t Target) []sample.Sample {
 	add(h.restarts, float64(r.counts.restarts))
 	for reason, count := range r.counts.failures {
 		add(h.failures[reason], float64(count))
+	}
+	if t.OnDemand {
+		add(h.onDemand, 1)
 	}
 	if r.isUnreadable() {
 		add(h.unreadable, 1)

@@ -27,15 +27,18 @@ func (j *scrapeJob) run(ctx context.Context) *fetch.Failure {
 	request := fetch.Request{Mappings: mappings, Limits: j.settings.Limits, Previous: s.previous.Load(), Deadline: j.deadline}
 	fetched := s.engine.Fetch(ctx, request)
 	*r = result{
-		scraper: s, state: Up, mappings: mappings, restarted: fetched.Restarted,
+		scraper: s, state: Up, mappings: mappings, restarted: fetched.Restarted, routing: fetched.Routing,
 		runtime: fetched.Runtime, version: fetched.Version, versionSource: fetched.VersionSource,
 		input: mapping.Input{Page: fetched.Page, Readings: fetched.Readings, Engine: mapping.Engine{
-			Runtime: fetched.Runtime, Version: fetched.Version, Model: fetched.Model, Labels: s.labels,
+			Runtime: fetched.Runtime, Version: fetched.Version, Model: fetched.Model, Role: j.target.Role, Labels: s.labels,
 			MaxRunningRequests: j.target.MaxRunningRequests, Flags: j.target.Flags, Objectives: j.settings.Objectives,
 		}},
 	}
 	if fetched.Failure != nil {
 		return fetched.Failure
+	}
+	if r.routing != nil {
+		r.input.MaxRunningRequests, r.input.Flags = 0, nil // The limits are its models'.
 	}
 	mapAfter := func(previous *mapping.Mapped) (failure *fetch.Failure) {
 		r.mapped, failure = mapInTurn(ctx, s.account, r.input.Page, previous, func() *mapping.Mapped { return mappings.Map(r.input, previous) })

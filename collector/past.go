@@ -75,6 +75,7 @@ func (s *scraper) remember(r *result) {
 	scrape := history.Scrape{
 		At: s.settings.Now(), Window: s.settings.Window, Name: s.target.Name, Labels: s.target.Labels, State: r.state, Version: r.version,
 		Restarted: r.restarted || p.restarted, NothingMapped: r.nothingMapped(), Unreadable: r.isUnreadable(), Advice: r.advice(),
+		OnDemand: s.latest.OnDemand,
 	}
 	if r.runtime != nil {
 		scrape.Runtime = r.runtime.Live

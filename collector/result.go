@@ -36,6 +36,8 @@ type result struct {
 	input    mapping.Input
 	mapped   *mapping.Mapped
 	readings []*history.Reading
+	// routing is nil for any server but a router.
+	routing *fetch.Routing
 }
 
 // mappedBy maps the page again if it was shared with a scrape from the other side of a reload, whose families may clash with ours.

@@ -45,6 +45,8 @@ type scraper struct {
 	settings *Settings
 	// model is the engine's only one when it last said. Its share of GPUs keeps that name while it is down.
 	model string
+	// routing is nil for any server but a router. It outlasts a failure, so that the models are seen to be down too.
+	routing *fetch.Routing
 	// hasServed is set once the engine has answered well.
 	hasServed bool
 	// A replacement counts as a restart only if one of the targets that it replaced was ever on a page.
@@ -75,7 +77,8 @@ func (c *Collector) newScraper(t Target, namesake *scraper) *scraper {
 	s.slot, s.account, s.health = c.endpoints.Open(s.endpoint, s.release), c.memory.Open(s.evict), newHealthSeries(s.labels)
 	s.engine = fetch.NewEngine(fetch.Options{
 		Server: fetch.Server{
-			URL: s.url(), HTTPClient: t.HTTPClient, AllowedNetworks: t.AllowedNetworks, OwnPortOnly: t.OwnPortOnly, BeforeDial: s.checkGuard,
+			URL: s.url(), OtherPorts: t.OtherPorts, HTTPClient: t.HTTPClient,
+			AllowedNetworks: t.AllowedNetworks, OwnPortOnly: t.OwnPortOnly, BeforeDial: s.checkGuard,
 		},
 		Runtime: t.Runtime, Version: t.Version, VersionURL: t.VersionURL, KnownProcess: t.Incarnation != "" || t.Optional,
 		Account: s.account, Connections: c.connections, Logger: s.logger, Go: c.endpoints.Go,
@@ -109,7 +112,8 @@ func (s *scraper) takeOverRestarts(namesake *scraper) {
 	namesake.mu.Lock()
 	defer namesake.mu.Unlock()
 	s.counts.restarts, s.predecessorWasShown = namesake.counts.restarts, namesake.predecessorWasShown || namesake.last != nil
-	if s.predecessorWasShown && namesake.target.Discovery == s.target.Discovery && namesake.target.Incarnation != s.target.Incarnation {
+	isAnotherProcess := namesake.target.Discovery == s.target.Discovery && namesake.target.Incarnation != s.target.Incarnation
+	if s.predecessorWasShown && isAnotherProcess && !s.latest.OnDemand {
 		s.counts.restarts++
 	}
 }
@@ -184,6 +188,9 @@ func (s *scraper) conclude(found result, request *slot.Request) *result {
 	if model := r.mapped.Model(); model != "" || r.state == Up {
 		s.model = model
 	}
+	if r.state == Up {
+		s.routing = r.routing
+	}
 	if r.hasPage() {
 		logged := s.warnings
 		s.warnings = r.mapped.Warnings()
@@ -205,7 +212,7 @@ func (s *scraper) record(next func() *result) {
 		if r.state == Down {
 			s.counts.failures[r.failure.Reason]++
 		}
-		if r.restarted {
+		if r.restarted && !s.latest.OnDemand {
 			s.counts.restarts++
 		}
 		r.counts = s.counts

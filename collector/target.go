@@ -21,6 +21,8 @@ type Target struct {
 	Name string
 	// URL has a path only if that is the metrics path.
 	URL *url.URL
+	// OtherPorts are tried while URL's refuses connections. They are for an engine whose default port depends on its version.
+	OtherPorts []uint16
 	// Labels go on every series of the target.
 	Labels model.LabelSet
 	// Discovery names the source that found the target.
@@ -46,11 +48,17 @@ type Target struct {
 	MaxRunningRequests int
 	// Flags are what launch.Reader.Flags makes of the engine's command line.
 	Flags []launch.Flag
+	// Role is what the engine's launch says. The page's own role comes before it, and so does engine_role among the Labels.
+	Role string
+	// OnDemand marks an engine that a manager starts for a request and ends at will, so that its end is no outage and its start no restart.
+	OnDemand bool
 	// Node is the machine that the engine runs on, if its source knows. It is a label of the target's info alone.
 	Node string
 
 	// GPUs is what the target's source knows about the GPUs that it holds.
 	GPUs GPUClaim
+	// ModelPIDs has, for a router, the process that it has started for each model, if its source sees them.
+	ModelPIDs map[string]int
 	// HolderOnly marks a part of a model that holds GPUs and serves no metrics, such as its ranks on a second host.
 	// It needs no URL, is never asked, and has no status and no health series.
 	HolderOnly bool
@@ -80,7 +88,8 @@ type Untrusted = fetch.Untrusted
 func (t Target) fixedPart() Target {
 	t.StoredVersion, t.DeclaredVersion, t.OnVersion = "", "", nil
 	t.MaxRunningRequests, t.Flags, t.Node = 0, nil, ""
-	t.GPUs, t.Guard = GPUClaim{}, nil
+	t.Role, t.OnDemand = "", false
+	t.GPUs, t.ModelPIDs, t.Guard = GPUClaim{}, nil, nil
 	return t
 }
 

@@ -135,15 +135,14 @@ func TestLlamaRouterLoadsNoModel(t *testing.T) {
 	for range 3 {
 		page := exporter.Scrape(t)
 		testbed.Must(t, errors.Join(page.Select("inference_exporter_target_sleeping", "model_instance_name=model").Is(1),
-			page.Select("inference_exporter_target_up", "model_instance_name=bare").Is(0)))
+			page.Select("inference_exporter_target_up", "model_instance_name=bare").Is(1)))
 	}
-	exporter.AwaitText(t, "/", "/metrics?model=NAME")
 	listed, err := testbed.Get("http://" + router.Address + "/v1/models")
 	testbed.Must(t, err)
 	testbed.Contains(t, listed, `"unloaded"`)
 
 	testbed.Must(t, router.Complete(9))
-	testbed.Must(t, exporter.Scrape(t).Select("gpustack:generation_tokens_total", "model_instance_name=model").Is(9))
+	testbed.Must(t, exporter.Scrape(t).Select("gpustack:generation_tokens_total").Is(9))
 }
 
 func TestLlamaRefusals(t *testing.T) {

@@ -20,6 +20,8 @@ type Engine struct {
 	Version string
 	// Model stands in where the page names none.
 	Model string
+	// Role stands in where neither the page nor Labels name one.
+	Role string
 	// Labels go on every series.
 	Labels page.Labels
 	// MaxRunningRequests, and after it Flags, give each shard's limit where the engine does not say.
@@ -33,7 +35,7 @@ type Engine struct {
 }
 
 func (e Engine) equal(other Engine) bool {
-	return e.Runtime == other.Runtime && e.Version == other.Version && e.Model == other.Model &&
+	return e.Runtime == other.Runtime && e.Version == other.Version && e.Model == other.Model && e.Role == other.Role &&
 		e.MaxRunningRequests == other.MaxRunningRequests && slices.Equal(e.Labels, other.Labels) &&
 		slices.Equal(e.Flags, other.Flags) && slices.Equal(e.Objectives, other.Objectives) && slices.Equal(e.prices, other.prices)
 }
@@ -175,7 +177,7 @@ func (p *planner) chooseDefaults() {
 		models[p.Model] = true
 	}
 	p.defaultModel = cmp.Or(onlyKey(models), p.Labels.Get(naming.ModelLabel))
-	p.defaultRole = cmp.Or(onlyKey(roles), p.Labels.Get(naming.RoleLabel))
+	p.defaultRole = cmp.Or(onlyKey(roles), p.Labels.Get(naming.RoleLabel), p.Role)
 }
 
 func onlyKey(set map[string]bool) string {

@@ -71,6 +71,8 @@ type StateRoute struct {
 	Query string `yaml:"query"`
 	// Unloaded is the text with which a router then refuses to speak of a model that is not loaded.
 	Unloaded string `yaml:"unloaded"`
+	// Router is nil for a runtime that has none.
+	Router *RouterRoute `yaml:"router"`
 }
 
 // VersionRoute is a JSON route that holds the engine's version. Fields of nested objects are joined by dots.
@@ -208,6 +210,7 @@ func checkRuntime(at yamlfile.Node) error {
 		at.Key("first_rank").Key("labels").Each(checkLabelName),
 		launch.CheckRules(at.Key("discover")),
 		at.Key("state").Each(func(route yamlfile.Node) error { return checkRoute(route, "sleeping") }),
+		at.Key("state").Key("router").Each(checkRouterRoute),
 		at.Key("version").Each(func(route yamlfile.Node) error { return checkRoute(route, "field") }),
 	)
 }

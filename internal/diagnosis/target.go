@@ -65,6 +65,9 @@ func down(t *history.Target) Finding {
 
 // restarted leaves out a restart that was noticed after a long gap, since it may be long over.
 func restarted(t *history.Target) []Finding {
+	if t.OnDemand {
+		return nil
+	}
 	for _, event := range slices.Backward(t.Events) {
 		if ago := t.At.Sub(event.At); event.Kind == history.Restart && ago < restartShownFor && event.At.Sub(event.After) <= history.LongestGap {
 			evidence := fmt.Sprintf("It came back from a restart %s ago. The exporter has seen %s.", figure.Duration(ago), figure.Plural(float64(t.Restarts), "restart"))

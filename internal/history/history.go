@@ -40,6 +40,8 @@ type Scrape struct {
 	Version string
 	// Restarted is set if the engine has started anew since the scrape before.
 	Restarted bool
+	// OnDemand is set for an engine that a manager starts and ends at will.
+	OnDemand bool
 	// NothingMapped is set for a page that fills no unified family.
 	NothingMapped bool
 	// Unreadable is set for an engine that is Down only in that its metrics cannot be read.

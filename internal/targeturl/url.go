@@ -64,15 +64,19 @@ func HostPort(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), Port(u))
 }
 
+// Address is equal for URLs that reach the same server.
+func Address(u *url.URL) string {
+	if u.Hostname() == "localhost" {
+		return net.JoinHostPort("127.0.0.1", Port(u))
+	}
+	return HostPort(u)
+}
+
 // Endpoint is equal for URLs that reach the same page of the same engine.
 func Endpoint(u *url.URL) string {
-	address := HostPort(u)
-	if port, isLocal := strings.CutPrefix(address, "localhost:"); isLocal {
-		address = "127.0.0.1:" + port
-	}
 	// With no path the exporter looks for the page, which is most often /metrics.
 	path := strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/metrics")
-	return address + path + "?" + u.Query().Encode()
+	return Address(u) + path + "?" + u.Query().Encode()
 }
 
 // Display is the URL without its user, password and query values, any of which may be a secret.

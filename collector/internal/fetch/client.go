@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -39,6 +40,8 @@ var retryPauses = []time.Duration{25 * time.Millisecond, 100 * time.Millisecond}
 // Server says how to reach an engine, or another server with a metrics page.
 type Server struct {
 	URL *url.URL
+	// OtherPorts are tried while URL's refuses connections.
+	OtherPorts []uint16
 	// HTTPClient is nil for the default client.
 	HTTPClient *promconfig.HTTPClientConfig
 	// AllowedNetworks, if any, are the only addresses that are dialled.
@@ -162,7 +165,13 @@ func (c *Client) connect(network, address string, anonymous bool) (net.Conn, err
 	if address == socketHost+":80" && targeturl.IsSocket(c.server.URL) {
 		network, address = "unix", c.server.URL.Host
 	}
-	return c.dialer.DialContext(c.lifetime, network, address)
+	conn, err := c.dialer.DialContext(c.lifetime, network, address)
+	for _, port := range c.server.OtherPorts {
+		if errors.Is(err, syscall.ECONNREFUSED) && address == targeturl.HostPort(c.server.URL) {
+			conn, err = c.dialer.DialContext(c.lifetime, network, net.JoinHostPort(c.server.URL.Hostname(), strconv.Itoa(int(port))))
+		}
+	}
+	return conn, err
 }
 
 func (c *connection) Close() error {

@@ -83,12 +83,21 @@ type Result struct {
 	Readings []mapping.Reading
 	// Asleep is set if the page was not asked for, so as not to wake the engine.
 	Asleep bool
+	// Routing is set in place of a Page if the server is a router.
+	Routing *Routing
 	// Restarted is set if the engine has started anew since its previous page.
 	Restarted bool
 
 	Version, VersionSource string
 	// Model is the one that the version route names.
 	Model string
+}
+
+// Routing is what a router has loaded.
+type Routing struct {
+	// Parameter picks one of the Models in a URL's query.
+	Parameter string
+	Models    []string
 }
 
 // session is one Fetch, with the replies that it has had so far.
@@ -121,6 +130,10 @@ func (e *Engine) Fetch(ctx context.Context, request Request) Result {
 	}
 	e.probe.ensure(ctx, request.Mappings, result.Runtime, s.replies, request.Deadline)
 	result.Version, result.VersionSource, result.Model, result.Readings = e.probe.current()
+	if result.Routing != nil {
+		result.Model = "" // It gives its program's name.
+		return result
+	}
 	result.Readings = append(result.Readings, s.read(ctx, result.Runtime, result.Page.Shape, mapping.EachScrape, !result.Asleep)...)
 	return result
 }

@@ -31,7 +31,11 @@ type jsonReply struct {
 	asleep map[*mapping.Runtime]bool
 	// unloaded are the runtimes for which a refusal says that the model is not loaded.
 	unloaded []*mapping.Runtime
-	versions map[mapping.VersionRoute]versionReply
+	// routerOf is set if a state route says that the server is that runtime's router.
+	routerOf *mapping.Runtime
+	// loadedModels has an entry for each router whose list of models the reply is.
+	loadedModels map[*mapping.RouterRoute][]string
+	versions     map[mapping.VersionRoute]versionReply
 	// readings has an entry for each route that recognises the reply.
 	readings map[*mapping.JSONRoute][]mapping.Reading
 }
@@ -139,12 +143,11 @@ func (r jsonRequest) unloadedBy(refusal []byte) []*mapping.Runtime {
 func (r jsonRequest) pick(document jsonfield.Document) jsonReply {
 	picked := jsonReply{
 		asleep: map[*mapping.Runtime]bool{}, versions: map[mapping.VersionRoute]versionReply{}, readings: map[*mapping.JSONRoute][]mapping.Reading{},
+		loadedModels: map[*mapping.RouterRoute][]string{},
 	}
 	for _, runtime := range r.mappings.Runtimes() {
-		if state := runtime.State; state != nil && state.Path == r.path {
-			if sleeping, found := document.Number(state.Sleeping); found {
-				picked.asleep[runtime] = sleeping != 0
-			}
+		if runtime.State != nil {
+			r.pickState(document, runtime, &picked)
 		}
 		for _, route := range runtime.VersionRoutes {
 			if route.Path == r.path {
@@ -165,4 +168,19 @@ func (r jsonRequest) pick(document jsonfield.Document) jsonReply {
 		}
 	}
 	return picked
+}
+
+func (r jsonRequest) pickState(document jsonfield.Document, runtime *mapping.Runtime, picked *jsonReply) {
+	state, router := runtime.State, runtime.State.Router
+	if sleeping, found := document.Number(state.Sleeping); found && state.Path == r.path {
+		picked.asleep[runtime] = sleeping != 0
+	}
+	if router != nil && state.Path == r.path && document.Text(router.Field) == router.Is {
+		picked.routerOf = runtime
+	}
+	if router != nil && router.Path == r.path {
+		if names, err := router.LoadedModels(document); err == nil {
+			picked.loadedModels[router] = names
+		}
+	}
 }

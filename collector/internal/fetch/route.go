@@ -65,7 +65,7 @@ func (s *session) findAndFetch(ctx context.Context) Result {
 		known = result.Runtime
 	}
 	switch {
-	case result.Failure != nil, result.Asleep:
+	case result.Failure != nil, result.Asleep, result.Routing != nil:
 	case known != nil && known.NoMetrics:
 		result = s.askInPlaceOfPage(ctx, known)
 	default:
@@ -90,7 +90,7 @@ func (s *session) candidates(known *mapping.Runtime) []*mapping.Runtime {
 	return s.Mappings.Runtimes()
 }
 
-// likelyRuntime is one whose version is in a reply of this scrape, or nil. A llama.cpp router's state route has nothing else.
+// likelyRuntime is one whose version is in a reply of this scrape, or nil.
 func (s *session) likelyRuntime() *mapping.Runtime {
 	for _, runtime := range s.Mappings.Runtimes() {
 		for _, route := range runtime.VersionRoutes {
@@ -129,10 +129,12 @@ func (s *session) askState(ctx context.Context, known *mapping.Runtime) Result {
 		reply := s.replies[state.Path]
 		asleep, answered := reply.asleep[runtime]
 		switch {
+		case reply.routerOf == runtime:
+			return s.askRouter(ctx, runtime)
 		case answered:
 			return Result{Runtime: runtime, Asleep: asleep}
 		case failed == nil:
-			// A build from before engines could sleep, a router, or another kind of server.
+			// A build from before engines could sleep, or another kind of server.
 		case slices.Contains(reply.unloaded, runtime):
 			s.starts = startWatcher{} // Loading the model again is no restart.
 			return Result{Runtime: runtime, Asleep: true}
@@ -143,6 +145,20 @@ func (s *session) askState(ctx context.Context, known *mapping.Runtime) Result {
 		}
 	}
 	return Result{}
+}
+
+func (s *session) askRouter(ctx context.Context, runtime *mapping.Runtime) Result {
+	router := runtime.State.Router
+	failed := withRetries(ctx, func() *Failure { return s.askJSON(ctx, router.Path, runtime).failed })
+	models, isList := s.replies[router.Path].loadedModels[router]
+	if failed == nil && !isList {
+		failed = &Failure{Reason: Parse, Cause: "the reply is no list of models, or is past the limit for a list",
+			Advice: "Give each of the router's models as a target, with ?" + router.Parameter + "=NAME after its metrics path."}
+	}
+	if failed != nil {
+		return Result{Failure: atPath(router.Path, failed)}
+	}
+	return Result{Runtime: runtime, Routing: &Routing{router.Parameter, models}}
 }
 
 // retryIf is for requests that are not repeated during a search, which would multiply them at an engine that is loading.
