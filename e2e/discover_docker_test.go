@@ -85,6 +85,31 @@ func TestDiscoverContainers(t *testing.T) {
 		})
 		exporter.AwaitTargets(t)
 
+		t.Run("a script is not believed over its process, and a stop is told from a crash", func(t *testing.T) {
+			const script = `PORT=$(echo 8123); "$0" -m /tiny.gguf -c 512 --metrics --host 0.0.0.0 --port $PORT & ` +
+				`"$0" -m /tiny.gguf -c 512 --metrics --host /chat.sock; wait`
+			for _, name := range []string{"crashes", "stopped"} {
+				docker.Run(t, slices.Concat([]string{"run", "--detach", "--name", name}, docker.mounts, []string{emptyImage, "/usr/bin/sh", "-c", script, docker.program})...)
+				t.Cleanup(func() { _ = docker.Command("rm", "--force", name).Run() })
+			}
+			count := func(container string, up float64, want int) {
+				t.Helper()
+				testbed.Eventually(t, time.Minute, func() error {
+					targets := exporter.Scrape(t).Select(upFamily, "container="+container)
+					if targets.Count(want) != nil || targets.Sum() != up {
+						return fmt.Errorf("got %v", targets)
+					}
+					return nil
+				})
+			}
+			count("crashes", 2, 2)
+			count("stopped", 2, 2)
+			docker.Run(t, "kill", "crashes")
+			docker.Run(t, "stop", "--time=0", "stopped")
+			count("stopped", 0, 0)
+			count("crashes", 0, 2)
+		})
+
 		t.Run("a crash loop on a bystander's port keeps its series", func(t *testing.T) {
 			docker.run(t, "loop", "--network host --restart always", "--port 8080")
 			testbed.Eventually(t, time.Minute, func() error {

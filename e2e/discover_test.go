@@ -22,9 +22,10 @@ import (
 )
 
 const (
-	upFamily       = "inference_exporter_target_up"
-	restartsFamily = "inference_exporter_target_restarts_total"
-	engineKey      = "sk-CANARY"
+	upFamily         = "inference_exporter_target_up"
+	unreadableFamily = "inference_exporter_target_unreadable"
+	restartsFamily   = "inference_exporter_target_restarts_total"
+	engineKey        = "sk-CANARY"
 )
 
 func named(target string) string { return "model_instance_name=" + target }
@@ -88,7 +89,7 @@ func TestDiscoverProcesses(t *testing.T) {
 		smi := testbed.NewNvidiaSMI(t, gpus, "")
 		exporter := smi.StartExporter(t, "--discover", "--log.level=debug")
 
-		vllm := testbed.StartVLLM(t, testbed.VLLMOptions{Flags: []string{"--max-num-seqs", "3"}, APIKey: engineKey})
+		vllm := testbed.StartVLLM(t, testbed.VLLMOptions{Config: "max-num-seqs: 3\nhf-token: " + engineKey, APIKey: engineKey})
 		llama, ollama := testbed.StartLlama(t, testbed.FreeAddress(t)), testbed.StartOllama(t, "HF_TOKEN="+engineKey)
 		ollama.Load(t, "tiny", 256)
 		smi.Print(gpus, fmt.Sprintf("GPU-b, %d, 100\n", pidNamed(t, "VLLM::EngineCore")))
@@ -235,18 +236,6 @@ func TestDiscoverNeedsToBeGivenKeysAndRights(t *testing.T) {
 			config := testbed.WriteFile(t, dir, "hidden.yml", fmt.Sprintf("processes: {proc_path: %q}", hidden))
 			asNobody(t, "", binary, "--config.file", config).AwaitText(t, "/api/v1/status", "hidepid")
 		})
-	})
-}
-
-func TestDiscoverLeavesARouterAndItsChildrenAlone(t *testing.T) {
-	testbed.Isolated(t, func(t *testing.T) {
-		models := t.TempDir()
-		testbed.WriteFile(t, models, "tiny.gguf", string(testbed.TinyModel()))
-		router := testbed.StartLlamaWith(t, "127.0.0.1:8080", "--models-dir", models, "--metrics", "-c", "512")
-		testbed.Must(t, router.Complete(1))
-		exporter := testbed.StartExporter(t, "--discover")
-		exporter.AwaitText(t, "/api/v1/status", "it is a router")
-		exporter.AwaitTargets(t)
 	})
 }
 

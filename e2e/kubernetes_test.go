@@ -146,12 +146,36 @@ spec:
 		onItsNode.AwaitText(t, "/api/v1/status", "unknown runtime")
 	})
 
+	t.Run("a TLS engine among sidecars, and a plain one, by their commands", func(t *testing.T) {
+		certificate, key := selfSigned(t, "127.0.0.30")
+		secure := testbed.StartLlamaProcess(t, "llama-server", "--host", "127.0.0.30", "--port", "28443", "--ssl-cert-file", certificate, "--ssl-key-file", key)
+		defer secure.Stop()
+		_, port, err := net.SplitHostPort(testbed.ServeOn(t, "127.0.0.31", testbed.MarkedEngine("/metrics", 31)))
+		testbed.Must(t, err)
+		for name, pod := range map[string]struct{ ip, script string }{
+			"secure": {"127.0.0.30", `eval \"exec llama-server --port 28443 --ssl-cert-file tls.crt\"`},
+			"plain":  {"127.0.0.31", "PORT=" + port + "; vllm serve m --port $PORT"},
+		} {
+			cluster.Apply(t, `{apiVersion: v1, kind: Pod, metadata: {namespace: serving, name: `+name+`, labels: {app: llm, llm-d.ai/role: decode}},
+  spec: {nodeName: gpu-5, containers: [{name: proxy, image: none, ports: [{name: http, containerPort: 1}]},
+    {name: engine, image: none, command: [bash, -c, "`+pod.script+`"]}]}}`)
+			cluster.RunPod(t, "serving", name, pod.ip)
+			defer remove(t, "serving", name, "--grace-period=0", "--force")
+		}
+		withCA := start(t, kubeconfig, "node: gpu-5, engine_http_client: {tls_config: {ca_file: "+certificate+"}}")
+		testbed.Eventually(t, time.Minute, func() error { return withCA.Scrape(t).Select(running, "engine_role=decode").Count(2) })
+		withoutCA := start(t, kubeconfig, "node: gpu-5")
+		testbed.Eventually(t, time.Minute, func() error { return withoutCA.Scrape(t).Select(unreadableFamily, named("serving/secure")).Is(1) })
+	})
+
 	t.Run("pods leave", func(t *testing.T) {
 		remove(t, "serving", "early") // It drains until a kubelet says that it is gone.
 		cluster.Kubectl(t, "-n", "staging", "label", "pod", "theirs", "app-")
 		cluster.SetPodStatus(t, "serving", "ours", `{"phase": "Failed"}`)
-		exporter.AwaitTargets(t, "serving/early")
+		exporter.AwaitText(t, "/api/v1/status", "phase is Failed")
+		exporter.AwaitTargets(t, "serving/early", "serving/ours")
 		remove(t, "serving", "early", "--force", "--grace-period=0")
+		remove(t, "serving", "ours", "--force", "--grace-period=0")
 		exporter.AwaitTargets(t)
 	})
 

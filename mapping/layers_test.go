@@ -3,6 +3,8 @@ package mapping
 import (
 	"fmt"
 	"testing"
+
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // A release may add a name that a stored file already uses in another way.
@@ -47,10 +49,14 @@ func TestALaterLayerKeepsTheKeysThatItLeavesOut(t *testing.T) {
   live: {tokens_at_end: false, advice: {queueing: Scale.}}, discover: {port: {default: 81}}, flags: {max_running_requests: {names: --slots}}}]`)
 	set := withBuiltIn(t, earlier, later)
 	r := set.Runtime("mine")
+	portOf := func(args ...string) uint16 {
+		started, _ := set.Launches().OfProcess(launch.Command{Args: args})
+		return started.Endpoints[0].Port()
+	}
 	got := fmt.Sprintln(r.Name, r.Enable, r.Labels.Shard, r.Labels.Role, *r.State, r.StartTime, r.Live.TokensAtEnd, r.Live.Digits,
-		r.Live.Advice.Queueing, r.Live.Advice.NoProgress, r.Launch.Read(nil, nil).Port, r.Launch.Read([]string{"--port=9"}, nil).Port,
+		r.Live.Advice.Queueing, r.Live.Advice.NoProgress, portOf("mine"), portOf("mine", "--port=9"),
 		len(set.Launches().Flags([]string{"--slots=4", "--shared"})))
-	if want := "Mine --stats [rank] [] {/b asleep  } { Started} false 6 Scale. Restart. 81 9 1\n"; got != want {
+	if want := "Mine --stats [rank] [] {/b asleep   <nil>} { Started} false 6 Scale. Restart. 81 9 1\n"; got != want {
 		t.Errorf(" got %swant %s", got, want)
 	}
 	if alone := withBuiltIn(t, earlier).Runtime("mine"); !alone.Live.TokensAtEnd || alone.State.Path != "/a" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/yamlfile"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
 )
 
@@ -65,19 +66,20 @@ func (s *Set) applyFile(root yamlfile.Node) error {
 	spec := struct {
 		Version     int           `yaml:"version"`
 		SearchPaths []string      `yaml:"search_paths"`
+		Launches    launch.Reader `yaml:",inline"`
 		Metrics     yamlfile.Node `yaml:"metrics"`
 		Runtimes    yamlfile.Node `yaml:"runtimes"`
 		GPUSources  yamlfile.Node `yaml:"gpu_sources"`
 		// Replaceable has no effect. A stored file may have it.
 		Replaceable yamlfile.Node `yaml:"replaceable"`
-	}{Version: 1, SearchPaths: s.searchPaths}
+	}{Version: 1, SearchPaths: s.searchPaths, Launches: s.launches}
 	if err := root.Decode(&spec); err != nil {
 		return err
 	}
 	if spec.Version != 1 {
 		return root.Key("version").Errorf("this release reads version 1")
 	}
-	s.searchPaths = spec.SearchPaths
+	s.searchPaths, s.launches = spec.SearchPaths, spec.Launches
 	return cmp.Or(
 		root.Key("search_paths").Each(checkPath),
 		spec.Metrics.EachEntry(s.applyFamily),

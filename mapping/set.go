@@ -53,7 +53,8 @@ func New(options Options, layers ...*Layer) (*Set, error) {
 	}
 	for _, runtime := range s.runtimes {
 		runtime.NoMetrics = runtime.NoMetrics && !runtime.readsAPage()
-		s.launches = append(s.launches, &runtime.Launch)
+		runtime.Launch.MetricsPath, runtime.Launch.WrapsAnother = runtime.Path, runtime.Addon
+		s.launches.Runtimes = append(s.launches.Runtimes, &runtime.Launch)
 	}
 	if err := cmp.Or(s.nameFamilies(), s.checkRules(), s.gpus.checkRules()); err != nil {
 		return nil, err

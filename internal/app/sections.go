@@ -45,7 +45,7 @@ func only(m module.Module, err error) ([]module.Module, error) {
 }
 
 func (a *App) discoveryEnv() discovery.Env {
-	return discovery.Env{Targets: a.targets, Mappings: a.Mappings, Logger: a.logger}
+	return discovery.Env{Targets: a.targets, Mappings: a.Mappings, Now: a.options.Now, Logger: a.logger}
 }
 
 // sources are the modules that find targets, in order of precedence.

@@ -3,7 +3,6 @@ package discovery
 import (
 	"net"
 	"net/netip"
-	"net/url"
 	"os"
 	"slices"
 	"strconv"
@@ -74,6 +73,3 @@ func (h Host) Reach(bound netip.AddrPort) (address string, aliases []string) {
 func JoinPort(host string, port uint16) string {
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
-
-// PlainURL is that of a host:port with no TLS and no path.
-func PlainURL(address string) *url.URL { return &url.URL{Scheme: "http", Host: address} }

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -11,9 +12,9 @@ import (
 )
 
 const (
-	// Linger is how long an engine that has ended stays a target, down, so that a crash is seen.
-	Linger = 5 * time.Minute
-	// LongestLoad is how long an engine that does not listen is watched closely. That is costly, and some never will.
+	// Linger is how long an engine that has crashed stays a target, down. It is as long as the mixin misses a model that has vanished.
+	Linger = 2 * time.Hour
+	// LongestLoad is how long an engine may take to listen. After that it counts as skipped, and is watched less closely.
 	LongestLoad = 15 * time.Minute
 )
 
@@ -22,6 +23,8 @@ const (
 type Local struct {
 	// Target has a name that is unique within its source. With no URL, the engine cannot be asked from here.
 	collector.Target
+	// Problem says why it has no URL. That is a warning, unless another source has the engine.
+	Problem string
 	// Aliases are other host:port that lead to the engine.
 	Aliases []string
 	// Container is the id of the one that the engine runs in, if any, and Port is the engine's port in there.
@@ -41,14 +44,14 @@ func (l Local) Listens() bool {
 
 func (l Local) addresses() []string {
 	if l.URL == nil {
-		return nil
+		return l.Aliases
 	}
 	return append([]string{l.URL.Host}, l.Aliases...)
 }
 
 // Ended returns what is left of an engine that has gone.
 func Ended(engine Local, cause string) Local {
-	engine.Ended, engine.Guard, engine.GPUs = true, Refusal(cause), collector.GPUClaim{}
+	engine.Ended, engine.Guard, engine.GPUs, engine.ModelPIDs, engine.OnDemand = true, Refusal(cause), collector.GPUClaim{}, nil, false
 	return engine
 }
 
@@ -59,8 +62,9 @@ type localMerge struct {
 	// byAddress and byContainerPort have positions in the list.
 	byAddress       map[string]int
 	byContainerPort map[containerPort]int
-	// whyExcluded is by a container's id.
+	// whyExcluded and isCovered are by a container's id.
 	whyExcluded map[string]string
+	isCovered   map[string]bool
 }
 
 type containerPort struct {
@@ -75,7 +79,7 @@ func (l *targetList) addLocals(sources []*sourceState, previous merged) {
 	if !slices.ContainsFunc(sources, func(source *sourceState) bool { return len(source.latest.Local) > 0 }) {
 		return
 	}
-	m := localMerge{l, previous, map[string]int{}, map[containerPort]int{}, map[string]string{}}
+	m := localMerge{l, previous, map[string]int{}, map[containerPort]int{}, map[string]string{}, map[string]bool{}}
 	for position, t := range slices.Backward(l.targets) {
 		m.byAddress[targeturl.HostPort(t.URL)] = position
 	}
@@ -83,6 +87,9 @@ func (l *targetList) addLocals(sources []*sourceState, previous merged) {
 		maps.Copy(m.whyExcluded, source.latest.Excluded)
 		for _, engine := range source.latest.Local {
 			m.addLocal(engine, source, sources[:i])
+		}
+		for _, id := range source.latest.Covered {
+			m.isCovered[id] = true
 		}
 	}
 }
@@ -101,7 +108,7 @@ func (m localMerge) addLocal(engine Local, source *sourceState, earlier []*sourc
 		m.enrich(position, source.name, engine)
 		return
 	}
-	if engine.URL == nil {
+	if engine.URL == nil && m.isCovered[engine.Container] {
 		return
 	}
 	if reason, isExcluded := m.whyExcluded[engine.Container]; isExcluded {
@@ -110,6 +117,10 @@ func (m localMerge) addLocal(engine Local, source *sourceState, earlier []*sourc
 	}
 	if awaited := mustAwait(engine, source, earlier); awaited != nil && !wasTarget {
 		m.awaited = append(m.awaited, awaited)
+		return
+	}
+	if engine.URL == nil {
+		m.unwatched[source.name] = append(m.unwatched[source.name], module.Note{Name: engine.Name, Reason: engine.Problem})
 		return
 	}
 	m.claim(m.add(source.name, key, engine.Target), engine)
@@ -146,12 +157,17 @@ func (m localMerge) sameEngine(source string, engine Local) (position int, found
 func (m localMerge) enrich(position int, source string, engine Local) {
 	if engine.URL != nil {
 		m.duplicates = append(m.duplicates, duplicate{source, engine.Name, m.keys[position]})
-	}
-	m.claim(position, engine)
-	if !engine.Listens() {
-		return // What answers at the address may be another engine.
+		m.claim(position, engine)
 	}
 	winner := &m.targets[position]
+	// What answers at the address may be another engine. And a URL with a query picks just one of a router's models.
+	if !engine.Listens() || winner.URL.RawQuery != "" {
+		return
+	}
+	winner.Role, winner.OnDemand = cmp.Or(engine.Role, winner.Role), winner.OnDemand || engine.OnDemand
+	if engine.ModelPIDs != nil {
+		winner.ModelPIDs = engine.ModelPIDs
+	}
 	// Each source is closer to the running engine than the one before: a model's parameters may have been edited since it started.
 	if len(engine.Flags) > 0 {
 		winner.Flags = engine.Flags
@@ -164,7 +180,7 @@ func (m localMerge) enrich(position int, source string, engine Local) {
 
 // claim lets later sources find a target by all that leads to this engine.
 func (m localMerge) claim(position int, engine Local) {
-	if engine.Container != "" {
+	if engine.Container != "" && engine.Port != 0 {
 		m.byContainerPort[containerPort{engine.Container, engine.Port}] = position
 	}
 	for _, address := range engine.addresses() {

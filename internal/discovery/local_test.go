@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -37,7 +38,7 @@ func (s *scripted) see(engines ...discovery.Local) {
 
 // local is an engine on port 8000 of a container, or with no container of the host.
 func local(name, address, container string, aliases ...string) discovery.Local {
-	target := collector.Target{Name: name, URL: discovery.PlainURL(address)}
+	target := collector.Target{Name: name, URL: &url.URL{Scheme: "http", Host: address}}
 	return discovery.Local{Target: target, Aliases: aliases, Container: container, Port: 8000}
 }
 

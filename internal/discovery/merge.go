@@ -1,7 +1,9 @@
 package discovery
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/inference-exporter/inference_exporter/collector"
@@ -17,6 +19,8 @@ type merged struct {
 	duplicates map[string][]module.Note
 	// excluded are the Locals in containers that are not to be scraped, by source.
 	excluded map[string][]module.Note
+	// unwatched are the Locals that have a Problem and that no other source has, by source.
+	unwatched map[string][]module.Note
 	// awaited are the sources whose next answer a new Local waits for.
 	awaited []*sourceState
 }
@@ -31,10 +35,10 @@ type mergedTarget struct {
 type targetList struct {
 	targets []collector.Target
 	// keys has each target's endpoint or, for a Local, its localKey.
-	keys       []string
-	duplicates []duplicate
-	excluded   map[string][]module.Note
-	awaited    []*sourceState
+	keys                []string
+	duplicates          []duplicate
+	excluded, unwatched map[string][]module.Note
+	awaited             []*sourceState
 }
 
 type duplicate struct{ source, name, winnerKey string }
@@ -48,7 +52,7 @@ func (l *targetList) add(source, key string, t collector.Target) (position int) 
 
 // merge takes the sources in order of precedence.
 func merge(sources []*sourceState, previous merged) ([]collector.Target, merged) {
-	list := &targetList{excluded: map[string][]module.Note{}}
+	list := &targetList{excluded: map[string][]module.Note{}, unwatched: map[string][]module.Note{}}
 	list.addNamed(sources, len(previous.byEndpoint))
 	list.addLocals(sources, previous)
 
@@ -57,6 +61,7 @@ func merge(sources []*sourceState, previous merged) ([]collector.Target, merged)
 		sourceByName: make(map[string]string, len(list.targets)),
 		duplicates:   map[string][]module.Note{},
 		excluded:     list.excluded,
+		unwatched:    list.unwatched,
 		awaited:      list.awaited,
 	}
 	next.assignNames(list.targets, list.keys, previous)
@@ -80,7 +85,7 @@ func (l *targetList) addNamed(sources []*sourceState, expected int) {
 			}
 			// Within one source, the loser is an older engine, whose GPUs and flags may have been others.
 			if winner := &l.targets[position]; winner.Discovery != source.name {
-				winner.GPUs = winner.GPUs.Or(t.GPUs)
+				winner.GPUs, winner.Role = winner.GPUs.Or(t.GPUs), cmp.Or(winner.Role, t.Role)
 				if len(winner.Flags) == 0 {
 					winner.Flags = t.Flags
 				}
@@ -88,6 +93,25 @@ func (l *targetList) addNamed(sources []*sourceState, expected int) {
 			l.duplicates = append(l.duplicates, duplicate{source.name, t.Name, endpoint})
 		}
 	}
+}
+
+// mergeHolders makes one holder of a pod or a container and the processes in it.
+func mergeHolders(sources []*sourceState) (holders []collector.Target) {
+	byContainer := map[string]int{}
+	for _, source := range sources {
+		for _, holder := range source.latest.Holders {
+			if i, found := byContainer[holder.Container]; found && holders[i].Discovery != source.name {
+				holders[i].GPUs.PIDs = slices.Concat(holders[i].GPUs.PIDs, holder.GPUs.PIDs)
+				continue
+			}
+			if holder.Container != "" {
+				byContainer[holder.Container] = len(holders)
+			}
+			holder.HolderOnly, holder.Discovery = true, source.name
+			holders = append(holders, holder.Target)
+		}
+	}
+	return holders
 }
 
 // assignNames serves the live targets first, whatever their precedence.

@@ -126,19 +126,14 @@ func (s *Set) update(source string, result Result) {
 
 func sameEngines(a, b Result) bool {
 	return reflect.DeepEqual(a.Targets, b.Targets) && reflect.DeepEqual(a.Holders, b.Holders) &&
-		reflect.DeepEqual(a.Local, b.Local) && maps.Equal(a.Excluded, b.Excluded)
+		reflect.DeepEqual(a.Local, b.Local) && maps.Equal(a.Excluded, b.Excluded) && slices.Equal(a.Covered, b.Covered)
 }
 
 func (s *Set) republish() {
 	var targets []collector.Target
 	targets, s.merged = merge(s.sources, s.merged)
 	// Holders come last, so that a target keeps a name that both have.
-	for _, state := range s.sources {
-		for _, holder := range state.latest.Holders {
-			holder.HolderOnly, holder.Discovery = true, state.name
-			targets = append(targets, holder)
-		}
-	}
+	targets = append(targets, mergeHolders(s.sources)...)
 	for i := range targets {
 		targets[i].Labels = s.labels.Merge(targets[i].Labels)
 	}
@@ -172,6 +167,13 @@ func (s *Set) leftOut(source string) []module.Note {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Concat(s.merged.duplicates[source], s.merged.excluded[source])
+}
+
+// unwatched returns the engines that a source cannot ask, and that no other source has.
+func (s *Set) unwatched(source string) []module.Note {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.merged.unwatched[source]
 }
 
 // IsOn reports whether a source is configured.
@@ -239,7 +241,7 @@ func (s *Set) Collect(metrics chan<- prometheus.Metric) {
 		gauge(targetsDesc, float64(len(state.latest.found())), state.name)
 		if state.name != Static {
 			gauge(skippedDesc, float64(len(state.latest.Ineligible)+len(s.merged.excluded[state.name])), state.name, "ineligible")
-			gauge(skippedDesc, float64(len(state.latest.Invalid)), state.name, "invalid")
+			gauge(skippedDesc, float64(len(state.latest.Invalid)+len(s.merged.unwatched[state.name])), state.name, "invalid")
 			gauge(skippedDesc, float64(len(s.merged.duplicates[state.name])), state.name, "duplicate")
 		}
 		if !state.neverStale {

@@ -33,7 +33,9 @@ type Env struct {
 	Targets *Set
 	// Mappings returns those in force, during a refresh. Every source is refreshed when they change.
 	Mappings func() *mapping.Set
-	Logger   *slog.Logger
+	// Now is the clock by which an engine has ended long ago, or has been loading for long.
+	Now    func() time.Time
+	Logger *slog.Logger
 }
 
 // Source is one way to find targets.
@@ -69,11 +71,13 @@ type Result struct {
 	Local []Local
 	// Excluded has, by a container's id, the reason why no Local in it is to be a target.
 	Excluded map[string]string
-	// Holders hold GPUs and are not scraped. They need only Name, Labels and GPUs.
-	Holders []collector.Target
+	// Covered are the ids of containers whose engines this source reports, so that a later one need not warn of them.
+	Covered []string
+	// Holders hold GPUs and are not scraped. They need only Name, Labels and GPUs, and any Container.
+	Holders []Local
 	// Ineligible was seen and is not meant to be scraped, such as a pod that does not run.
 	Ineligible []module.Note
-	// Invalid would be scraped but for a mistake. Each is logged once.
+	// Invalid would be scraped but for a mistake, or something else that can be mended. Each raises a warning, and is logged once.
 	Invalid []module.Note
 	// Warnings are mistakes that cost no target. Each is logged once.
 	Warnings []module.Note
@@ -166,11 +170,12 @@ func (m *Module) unknownRuntimes(targets []collector.Target) []module.Note {
 }
 
 func (m *Module) logChanges(before *Result, now Result) {
+	invalid := slices.Concat(now.Invalid, m.env.Targets.unwatched(m.source.Name))
 	if before == nil || len(before.found()) != len(now.found()) {
-		m.Logger().Info("Found targets", "targets", len(now.found()), "skipped", len(now.Ineligible)+len(now.Invalid))
+		m.Logger().Info("Found targets", "targets", len(now.found()), "skipped", len(now.Ineligible)+len(invalid))
 	}
 	current := map[module.Note]bool{}
-	for _, note := range firstNotes(now.Invalid) {
+	for _, note := range firstNotes(invalid) {
 		current[note] = true
 		if !m.logged[note] {
 			m.Logger().Warn("Target cannot be scraped", "name", note.Name, "reason", note.Reason)
@@ -195,8 +200,9 @@ func (m *Module) Status() module.Status {
 	if status.State == module.OK && result.Partial {
 		status.State = module.Waiting
 	}
-	status.Skipped = firstNotes(result.Invalid, slices.Concat(result.Ineligible, m.env.Targets.leftOut(m.source.Name)))
-	status.Invalid, status.Warnings = len(result.Invalid), firstNotes(result.Warnings)
+	invalid := slices.Concat(result.Invalid, m.env.Targets.unwatched(m.source.Name))
+	status.Skipped = firstNotes(invalid, slices.Concat(result.Ineligible, m.env.Targets.leftOut(m.source.Name)))
+	status.Invalid, status.Warnings = len(invalid), firstNotes(result.Warnings)
 	return status
 }
 

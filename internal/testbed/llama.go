@@ -37,6 +37,15 @@ func StartLlamaWith(t testing.TB, address string, flags ...string) *Llama {
 	return l
 }
 
+// StartLlamaProcess starts llama-server under a name, with the tiny model and metrics on. It does not wait, since the flags may move its routes.
+func StartLlamaProcess(t testing.TB, name string, flags ...string) *Process {
+	t.Helper()
+	model := WriteFile(t, t.TempDir(), "tiny.gguf", string(TinyModel()))
+	cmd := exec.Command("llama-server", append([]string{"-m", model, "--metrics", "--offline", "-t", "1", "-c", "512"}, flags...)...)
+	cmd.Args[0] = name
+	return Start(t, cmd)
+}
+
 // Complete asks for exactly this many tokens.
 func (l *Llama) Complete(tokens int) error {
 	request := fmt.Sprintf(`{"model":"tiny","prompt":"hello world","n_predict":%d}`, tokens)

@@ -28,6 +28,8 @@ type VLLMOptions struct {
 	StepTime time.Duration
 	// APIKey, if set, is asked of clients with --api-key, and sent with the requests of this package.
 	APIKey string
+	// Config, if set, is the text of a --config file. The server's host and port are then added to it, and are not on the command line.
+	Config string
 }
 
 // VLLM is a real vLLM, whose worker is the stand-in in vllmstandin/: it sleeps where a GPU would compute.
@@ -80,8 +82,13 @@ func (v *VLLM) start(t testing.TB) {
 	t.Helper()
 	host, port, err := net.SplitHostPort(v.Address)
 	Must(t, err)
-	cmd := exec.Command("vllm", "serve", v.model, "--served-model-name", "tiny", "--host", host, "--port", port,
-		"--enforce-eager", "--max-model-len", "8192")
+	cmd := exec.Command("vllm", "serve", v.model, "--served-model-name", "tiny", "--enforce-eager", "--max-model-len", "8192")
+	if v.options.Config == "" {
+		cmd.Args = append(cmd.Args, "--host", host, "--port", port)
+	} else {
+		WriteFile(t, v.control, "serve.yaml", fmt.Sprintf("host: %s\nport: %s\n%s", host, port, v.options.Config))
+		cmd.Args, cmd.Dir = append(cmd.Args, "--config", "serve.yaml"), v.control
+	}
 	if v.options.APIKey != "" {
 		cmd.Args = append(cmd.Args, "--api-key", v.options.APIKey)
 	}

@@ -198,7 +198,12 @@ func (n Node) Items() []Node {
 }
 
 // Entries returns a mapping's keys in document order, followed by those merged in with "<<".
-func (n Node) Entries() ([]Entry, error) {
+func (n Node) Entries() ([]Entry, error) { return n.entries(false) }
+
+// EntriesWithRepeats is Entries for another program's file, which may set a key twice.
+func (n Node) EntriesWithRepeats() ([]Entry, error) { return n.entries(true) }
+
+func (n Node) entries(mayRepeat bool) ([]Entry, error) {
 	if n.IsEmpty() {
 		return nil, nil
 	}
@@ -220,7 +225,7 @@ func (n Node) Entries() ([]Entry, error) {
 			}
 			continue
 		}
-		if first, repeated := lineOf[key.Text()]; repeated {
+		if first, repeated := lineOf[key.Text()]; repeated && !mayRepeat {
 			return nil, key.Errorf("key %q is already set on line %d", key.Text(), first)
 		}
 		lineOf[key.Text()] = key.line

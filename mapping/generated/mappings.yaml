@@ -6,6 +6,14 @@ version: 1
 # TensorRT-LLM's path is first because reading its /metrics consumes the engine's iteration records.
 search_paths: [/prometheus/metrics, /metrics, /v1/metrics]
 
+# Programs that start an engine for a request and end it at will, so that its end is no outage.
+managers: [llama-swap*, lm-studio*, LM-Studio*, llmster*, lemonade*, lemond, Jan, jan, model-runner]
+
+# Programs that a container's command may have before the engine's.
+wrappers: ['*.sh', '*entrypoint*', tini*, dumb-init, catatonit, env, exec, nohup, setsid, stdbuf, time, timeout, nice, ionice, taskset, numactl,
+  sudo, gosu *, su-exec *, uvx, uv run, poetry run, pixi run, conda run, mamba run, micromamba run, opentelemetry-instrument,
+  srun, mpirun, trtllm-llmapi-launch, apptainer exec, apptainer run, singularity exec, singularity run, '*.sif']
+
 metrics:
   # Load
   num_requests_running: {type: gauge, minimum: 0, help: Requests that the engine is working on.}
@@ -187,9 +195,11 @@ runtimes:
     core: [num_requests_waiting, request_success]
     discover:
       commands: [tritonserver]
+      renamed: ['*tritonserver* --model-repo*', '*tritonserver* --model-store']
       images: [nvidia/tritonserver]
       port: {flags: [--metrics-port], default: 8002}
       host: {flags: [--metrics-address]}
+      skip: [{flags: [--allow-metrics], is: ['false', '0', 'off'], reason: it was started with --allow-metrics=false}]
     notes:
       - >-
         An ensemble and its steps other than the LLM have their requests in forwarded_requests_total. They are known by the usual names,
@@ -264,6 +274,12 @@ runtimes:
     detect_fallback: [dynamo_component_*]
     enable: a worker needs DYN_SYSTEM_PORT, and the frontend's metrics are always on
     labels: {model: model, fixed_role: frontend}
+    discover:
+      commands: [python -m dynamo.frontend]
+      port: {flags: ['--http-p[ort]'], env: DYN_HTTP_PORT, default: 8000}
+      host: {flags: ['--http-h[ost]'], env: DYN_HTTP_HOST}
+      tls: [{flags: [--tls-cert-path], env: DYN_TLS_CERT_PATH}]
+      path: {env: DYN_HTTP_SVC_METRICS_PATH}
     core: [requests_in_flight]
     absent:
       num_requests_running: &dynamo_load A frontend cannot tell running from waiting. Use requests_in_flight, or scrape its workers.
@@ -306,6 +322,11 @@ runtimes:
       images: [vllm/vllm-omni]
       port: {flags: ['--por[t]'], default: 8000}
       host: {flags: [--host]}
+      config: {flags: [--config]}
+      socket: {flags: [--uds]}
+      tls: [{flags: ['--ssl-cert[file]']}]
+      model: {flags: ['--served-m[odel-name]', --model], positional: true}
+      follower: [{flags: [--headless]}]
     core: [requests_in_flight]
     notes:
       - Each stage counts the same request, so requests, tokens and latency are the whole pipeline's. Only KV cache use is by stage.
@@ -353,6 +374,11 @@ runtimes:
     detect: [vllm:healthy_pods_total, vllm:current_qps, router_cpu_usage_percent]
     version: [{path: /version, field: version}]
     labels: {fixed_role: frontend}
+    discover:
+      commands: [python -m vllm_router.app]
+      images: [lmcache/lmstack-router]
+      port: {flags: [--port], default: 8001}
+      host: {flags: [--host]}
     absent:
       requests_in_flight: Absent until it has routed a request.
       num_requests_running: &router_load A router cannot tell running from waiting. Use requests_in_flight, or scrape its engines.
@@ -378,17 +404,26 @@ runtimes:
     labels: {model: model_name, shard: [ReplicaId, WorkerId, engine], role: dynamo_component, copies: [pid]}
     discover:
       commands: [vllm serve, python -m vllm.entrypoints.openai.api_server, python -m vllm.entrypoints.cli.main serve]
-      images: [vllm/vllm-openai*, rocm/vllm*, nvidia/vllm, ascend/vllm-ascend]
+      renamed: ['*vllm* serve']
+      images: [vllm/vllm-openai*, rocm/vllm*, nvidia/vllm, ascend/vllm-ascend, lmcache/vllm-openai, llm-d/llm-d-cuda*]
+      config: {flags: [--config]}
       port: {flags: ['--por[t]'], default: 8000}
       host: {flags: [--host]}
-      follower: {flags: [--headless], model_flags: ['--served-m[odel-name]', --model], model_after: serve}
-      skip:
-        - {flags: [--headless], reason: it is headless; the node with the API server has its metrics}
-        - {flags: [--uds], reason: it listens on a Unix socket}
+      socket: {flags: [--uds]}
+      tls: [{flags: ['--ssl-cert[file]']}]
+      servers: {when: {flags: ['--data-parallel-m[ulti-port-external-lb]', -dpm]}, flags: [--data-parallel-size-local, -dpl]}
+      model: {flags: ['--served-m[odel-name]', --model], positional: true}
+      roles:
+        # A connector that only stores the cache uses the same words for who writes and who reads.
+        - {flags: [--kv-transfer-config], field: kv_connector, is: ['*Store*', '*Storage*', '*Offload*', LMCacheMP*, FlexKV*, HF3FS*], role: none}
+        - {flags: [--kv-transfer-config], field: kv_role, is: [kv_producer], role: prefill}
+        - {flags: [--kv-transfer-config], field: kv_role, is: [kv_consumer], role: decode}
+      follower: [{flags: [--headless]}, {flags: ['--api-s[erver-count]', -asc], is: ['0']}]
+      skip: [{flags: [--grpc], reason: with --grpc it has no metrics page}]
     core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     notes:
       - Gauges change only when the engine steps.
-      - No label tells a prefill server from a decode server, and Dynamo calls its decode workers "backend". Give the target an engine_role.
+      - No label tells a prefill server from a decode server. Discovery takes the role from the launch; give any other target an engine_role.
       - With n above 1, each completion is a request, with its own copy of the prompt tokens.
     absent:
       num_requests_running: &vllm_first_step With --api-server-count above 1, or on the V0 engine, it appears with the first request.
@@ -597,9 +632,21 @@ runtimes:
     core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     discover:
       commands: [python -m sglang.launch_server, sglang serve]
+      renamed: ['*sglang* serve']
       images: [lmsysorg/sglang]
+      config: {flags: [--config]}
       port: {flags: ['--por[t]'], default: 30000}
       host: {flags: [--host]}
+      # Its own port then speaks gRPC.
+      metrics_port:
+        when: {flags: [--grpc-mode, --smg-grpc-mode]}
+        flags: [--smg-http-sidecar-port, --grpc-http-sidecar-port, --metrics-http-port]
+        offset: 1
+      tls: [{flags: ['--ssl-cert[file]']}]
+      model: {flags: ['--served-m[odel-name]', '--model[-path]']}
+      roles:
+        - {flags: ['--disaggregation-m[ode]'], is: [prefill], role: prefill}
+        - {flags: ['--disaggregation-m[ode]'], is: [decode], role: decode}
     notes:
       - Gauges are written at each batch and when fully idle.
       - Tokens and requests are counted when a request ends. With data parallelism they have no engine label, while load and KV cache do.
@@ -761,6 +808,9 @@ runtimes:
       images: [openmmlab/lmdeploy]
       port: {flags: ['--server-p[ort]'], default: 23333}
       host: {flags: ['--server-n[ame]']}
+      tls: [{flags: [--ssl]}]
+      model: {flags: [--model-name], positional: true}
+      roles: [{flags: [--role], is: [Prefill], role: prefill}, {flags: [--role], is: [Decode], role: decode}]
     core: [num_requests_running, prompt_tokens, generation_tokens]
     notes:
       - Gauges are written every 10 s.
@@ -843,16 +893,24 @@ runtimes:
     flags:
       max_running_requests: {names: [-np, --parallel]}
     discover:
-      commands: [llama-server]
+      commands: [llama-server, llama serve, llama server]
+      renamed: ['* --metrics *.gguf', '* --metrics -hf', '* --metrics --models-dir', '* --metrics --models-preset', '*llama*server* --metrics',
+        '*llama*server* -m *.gguf', '*llama*server* --model *.gguf', '*llama*server* -hf', '*llama*server* --models-*', '*llamafile* --server']
       images: ["ggml-org/llama.cpp:server*", "ggerganov/llama.cpp:server*"]
-      port: {flags: [--port], env: LLAMA_ARG_PORT, default: 8080}
+      port:
+        flags: [--port]
+        env: LLAMA_ARG_PORT
+        default: [9931, 8080] # It changed in the autumn of 2026.
+        presets:
+          - {flags: [--embd-gemma-default], default: 8011}
+          - flags: [--fim-qwen-1.5b-default, --fim-qwen-3b-default, --fim-qwen-7b-default, --fim-qwen-7b-spec, --fim-qwen-14b-spec, --fim-qwen-30b-default]
+            default: 8012
+          - {flags: [--gpt-oss-20b-default, --gpt-oss-120b-default], default: 8013}
+          - {flags: [--vision-gemma-4b-default, --vision-gemma-12b-default], default: 8014}
       host: {flags: [--host], env: LLAMA_ARG_HOST}
-      skip:
-        - flags: [--models-dir]
-          env: LLAMA_ARG_MODELS_DIR
-          reason: &llama_router it is a router; name each of its models with --target 'host:port/metrics?model=NAME'
-        - {flags: [--models-preset], env: LLAMA_ARG_MODELS_PRESET, reason: *llama_router}
-        - {flags: [--api-prefix], env: LLAMA_ARG_API_PREFIX, reason: its routes have a prefix; name it with --target host:port/PREFIX/metrics}
+      tls: [{flags: [--ssl-cert-file], env: LLAMA_ARG_SSL_CERT_FILE}]
+      path_prefix: {flags: [--api-prefix], env: LLAMA_ARG_API_PREFIX}
+      model: {flags: [--alias, -a, --model, -m, --hf-repo, -hf]}
     core: [num_requests_running, num_requests_waiting, prompt_tokens_computed, generation_tokens]
     notes:
       - It counts no requests, failures or latencies.
@@ -914,6 +972,7 @@ runtimes:
       images: [huggingface/text-generation-inference]
       port: {flags: [-p, --port], env: PORT, default: 3000}
       host: {flags: [--hostname]}
+      model: {flags: [--model-id]}
     core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     notes:
       - Its page is empty until the first request. Only the default backend has the queue and batch families.
@@ -961,6 +1020,7 @@ runtimes:
       images: [huggingface/text-embeddings-inference]
       port: {flags: [-p, --port], env: PORT, default: 3000}
       host: {flags: [--hostname]}
+      model: {flags: [--model-id]}
     core: [num_requests_waiting, prompt_tokens]
     absent:
       num_requests_running: TEI does not count the batch under way. Watch num_requests_waiting.
@@ -1005,6 +1065,7 @@ runtimes:
       images: [nvidia/tensorrt-llm/release]
       port: {flags: [--port], default: 8000}
       host: {flags: [--host]}
+      roles: [{flags: [--server_role], is: [context], role: prefill}, {flags: [--server_role], is: [generation], role: decode}]
     core: [num_requests_running|requests_in_flight, prompt_tokens, generation_tokens]
     notes:
       - Its whole page, the load gauges and time to first token included, changes only when a request ends.
@@ -1086,6 +1147,10 @@ runtimes:
     enable: set MIES_SERVICE_MONITOR_MODE=1 and scrape port 1027
     version: [{path: /info, field: version}, {path: /v2, field: version}]
     labels: {model: model_name}
+    discover:
+      commands: [mindieservice_daemon]
+      config: {default: conf/config.json}
+      port: {field: ServerConfig.metricsPort, default: 1027}
     core: [num_requests_running, num_requests_waiting, generation_tokens|prompt_tokens]
     absent:
       request_failures: It gives no reason, so a client's mistake may count too. Use requests_unsuccessful_total.
@@ -1235,6 +1300,7 @@ runtimes:
     labels: {model: model}
     discover:
       commands: [ollama serve, ollama start]
+      renamed: ['*ollama* serve']
       images: [ollama/ollama]
       port: {default: 11434}
       host: {env: OLLAMA_HOST}
@@ -1290,6 +1356,19 @@ runtimes:
     addon: true
     detect: [dynamo_component_*]
     labels: {shard: [dp_rank], role: dynamo_component}
+    discover:
+      commands: [python -m dynamo.vllm, python -m dynamo.sglang, python -m dynamo.trtllm]
+      port: {env: DYN_SYSTEM_PORT, advice: a worker serves metrics only if DYN_SYSTEM_PORT is set to a port}
+      host: {env: DYN_SYSTEM_HOST}
+      model: {flags: [--served-model-name, --model, --model-path]}
+      roles:
+        - {flags: [--disaggregation-mode], env: DYN_VLLM_DISAGGREGATION_MODE, is: [prefill], role: prefill}
+        - {flags: [--disaggregation-mode], env: DYN_VLLM_DISAGGREGATION_MODE, is: [decode], role: decode}
+        - {env: DYN_TRTLLM_DISAGGREGATION_MODE, is: [prefill], role: prefill}
+        - {env: DYN_TRTLLM_DISAGGREGATION_MODE, is: [decode], role: decode}
+        - {flags: [--is-prefill-worker], role: prefill}
+        - {flags: [--is-decode-worker], role: decode}
+      follower: [{flags: [--headless]}]
     metrics:
       # With --engine-request-limit, requests wait before the engine too. Later releases have the second name.
       num_requests_waiting:

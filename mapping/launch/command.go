@@ -2,7 +2,6 @@ package launch
 
 import (
 	"errors"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -25,62 +24,77 @@ func IsInterpreter(args []string) bool {
 	return shellProgram.MatchString(program) || pythonProgram.MatchString(program)
 }
 
-// splitProgram returns the name of what a command line runs, and its arguments. For Python that is the script or the module.
-func splitProgram(args []string) (program string, rest []string) {
-	if len(args) == 0 {
-		return "", nil
-	}
-	if program, rest = path.Base(args[0]), args[1:]; !pythonProgram.MatchString(program) {
-		return program, rest
-	}
-	for i := 0; i < len(rest); i++ {
-		switch word := rest[i]; {
-		case word == "-c":
-			return "", nil
-		case word == "-X" || word == "-W":
-			i++ // These take a value.
-		case !strings.HasPrefix(word, "-"):
-			return path.Base(word), rest[i+1:]
-		}
-	}
-	return "", nil
+// invocation is a command line, with Python's interpreter and its options taken off.
+type invocation struct {
+	program string
+	// module is a Python script's path with dots for slashes, or a module's name.
+	module string
+	args   []string
 }
 
-// commandPattern is the start of an engine's command line, such as "vllm serve". In each word, * is any text.
-type commandPattern struct {
+func splitProgram(args []string) invocation {
+	if len(args) == 0 {
+		return invocation{}
+	}
+	if program := path.Base(args[0]); !pythonProgram.MatchString(program) {
+		return invocation{program: program, args: args[1:]}
+	}
+	for i := 1; i < len(args); i++ {
+		switch word := strings.TrimPrefix(args[i], "-m"); {
+		case word == "-c":
+			return invocation{}
+		case word == "-X" || word == "-W":
+			i++ // These take a value.
+		case word != "" && !strings.HasPrefix(word, "-"):
+			return invocation{path.Base(word), strings.ReplaceAll(strings.TrimSuffix(word, ".py"), "/", "."), args[i+1:]}
+		}
+	}
+	return invocation{}
+}
+
+// CommandPattern is the start of a command line, such as "vllm serve". In each word, * is any text.
+type CommandPattern struct {
 	program     string
 	subcommands []string
-	// flags may stand anywhere among the arguments.
-	flags []string
+	// anywhere has the pattern's first flag and the words after it. Each may stand anywhere among the arguments.
+	anywhere []string
 }
 
 // UnmarshalText lets a list of patterns be decoded with the place of each.
-func (p *commandPattern) UnmarshalText(text []byte) error {
-	program, words := splitProgram(strings.Fields(string(text)))
-	if strings.Trim(program, "*") == "" || strings.HasPrefix(program, "-") {
-		return errors.New("expected a program and any subcommands, such as: vllm serve")
+func (p *CommandPattern) UnmarshalText(text []byte) error {
+	called := splitProgram(strings.Fields(string(text)))
+	*p = CommandPattern{program: called.program, subcommands: called.args}
+	if flag := slices.IndexFunc(called.args, func(word string) bool { return strings.HasPrefix(word, "-") }); flag >= 0 {
+		p.subcommands, p.anywhere = called.args[:flag], called.args[flag:]
 	}
-	*p = commandPattern{program: program}
-	for _, word := range words {
-		if strings.HasPrefix(word, "-") {
-			p.flags = append(p.flags, word)
-		} else {
-			p.subcommands = append(p.subcommands, word)
-		}
+	if p.program == "" || strings.HasPrefix(p.program, "-") || strings.Trim(p.program, "*") == "" && p.anywhere == nil {
+		return errors.New("expected a program and any subcommands, such as: vllm serve")
 	}
 	return nil
 }
 
-func (p commandPattern) matches(program string, args []string) bool {
-	if !wildcard.Match(p.program, program) || len(args) < len(p.subcommands) {
+func (p CommandPattern) matches(called invocation) bool {
+	// A module may be run by its file, or be vendored under another package.
+	isModule := strings.Contains(p.program, ".") && strings.HasSuffix("."+called.module, "."+p.program)
+	if !isModule && !wildcard.Match(p.program, called.program) || called.program == "" || len(called.args) < len(p.subcommands) {
 		return false
 	}
-	for _, flag := range p.flags {
-		if !slices.ContainsFunc(args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }) {
+	for _, word := range p.anywhere {
+		if !slices.ContainsFunc(called.args, func(arg string) bool { return wildcard.Match(word, arg) || strings.HasPrefix(arg, word+"=") }) {
 			return false
 		}
 	}
-	return slices.EqualFunc(p.subcommands, args[:len(p.subcommands)], wildcard.Match)
+	return slices.EqualFunc(p.subcommands, called.args[:len(p.subcommands)], wildcard.Match)
+}
+
+// firstMatch returns the arguments that follow the subcommands of the first pattern that fits.
+func firstMatch(patterns []CommandPattern, called invocation) (rest []string, found bool) {
+	for _, pattern := range patterns {
+		if pattern.matches(called) {
+			return called.args[len(pattern.subcommands):], true
+		}
+	}
+	return nil, false
 }
 
 // imagePattern is a repository, with a tag if that matters. It matches under any registry, and * is any text.
@@ -106,71 +120,4 @@ func splitImage(image string) (repository, tag string) {
 func (p imagePattern) matches(image string) bool {
 	repository, tag := splitImage(image)
 	return wildcard.Match("*/"+p.repository, "/"+repository) && (p.tag == "" || wildcard.Match(p.tag, tag))
-}
-
-var (
-	// wrapperWord is one that comes before a container's real command: an init program, an entrypoint script, or an assignment.
-	wrapperWord   = regexp.MustCompile(`^(\w+=.*|--|-[gs]|run|(.*/)?(tini|dumb-init|env|exec|nohup|uv|.*entrypoint.*|.*\.sh))$`)
-	commandOption = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
-	// scriptToken is a comment, a word with its quotes, or what ends a command.
-	scriptToken = regexp.MustCompile(`#.*|(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s;&|"'\\])+|[;&|\n]`)
-	unquote     = strings.NewReplacer(`"`, "", "'", "")
-)
-
-// commandsIn returns what a container's command line runs: itself, what its wrappers start, and the commands of a shell's script.
-func commandsIn(args, environment []string) (commands [][]string) {
-	for ; len(args) > 0; args = args[1:] {
-		commands = append(commands, args)
-		isShell := shellProgram.MatchString(path.Base(args[0]))
-		if option := slices.IndexFunc(args, commandOption.MatchString); isShell && option > 0 && option+1 < len(args) {
-			for _, command := range splitScript(args[option+1], environment) {
-				commands = append(commands, commandsIn(command, nil)...)
-			}
-			break
-		}
-		if !isShell && !wrapperWord.MatchString(args[0]) {
-			break
-		}
-	}
-	return commands
-}
-
-// splitScript knows only as much of a shell as the commands in Compose files need.
-func splitScript(script string, environment []string) [][]string {
-	commands := [][]string{nil}
-	for _, token := range scriptToken.FindAllString(strings.ReplaceAll(script, "\\\n", " "), -1) {
-		switch last := len(commands) - 1; token[0] {
-		case '#':
-		case ';', '&', '|', '\n':
-			commands = append(commands, nil)
-		default:
-			commands[last] = append(commands[last], expand(unquote.Replace(token), environment))
-		}
-	}
-	return commands
-}
-
-// expand leaves a $ for a variable that is not set, since the script may set it.
-func expand(word string, environment []string) string {
-	return os.Expand(word, func(variable string) string {
-		name, fallback, hasFallback := strings.Cut(variable, ":-")
-		switch value := lookUp(environment, name); {
-		case value != "":
-			return value
-		case hasFallback:
-			return fallback
-		default:
-			return "$"
-		}
-	})
-}
-
-// lookUp returns the value of a variable in a list of NAME=value.
-func lookUp(environment []string, name string) string {
-	for _, entry := range slices.Backward(environment) {
-		if key, value, _ := strings.Cut(entry, "="); key == name && name != "" {
-			return value
-		}
-	}
-	return ""
 }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -70,7 +71,9 @@ func lastFlag(words []string, names []flagName) (name, value string, found bool)
 		if !hasValue && i+1 < len(words) {
 			value = words[i+1]
 		}
-		return names[at].full, strings.Trim(value, `"'`), true
+		// An empty value comes from a variable that is not set, and the engines take it for none.
+		isEmpty := value == "" && (hasValue || i+1 < len(words))
+		return names[at].full, strings.Trim(value, `"'`), !isEmpty
 	}
 	return "", "", false
 }
@@ -94,28 +97,30 @@ type Flag struct {
 	Value float64
 }
 
-// Flags returns the values of the flags that any runtime declares, since the engine's own is not known before it is
-// scraped. It keeps nothing else of the command line, which may hold secrets.
-func (r Reader) Flags(args []string) []Flag {
-	var flags []Flag
-	words := commandWords(args)
-	for _, runtime := range r {
-		flags = append(flags, runtime.Flags.MaxRunning.read(runtime.Name, "max_running_requests", words)...)
-		flags = append(flags, runtime.Flags.Hosts.read(runtime.Name, "replica_hosts", words)...)
+// Flags returns the values of the flags that any runtime declares, for a command line that is no known engine's.
+// An argument may hold several words, as a script or one of GPUStack's parameters does.
+func (r Reader) Flags(args []string) []Flag { return r.flagsOf(input{args: commandWords(args)}) }
+
+// flagsOf reads for every runtime, since the page may turn out to be another's than the launch suggests.
+func (r Reader) flagsOf(in input) (flags []Flag) {
+	for _, runtime := range r.Runtimes {
+		flags = append(flags, runtime.Flags.MaxRunning.read(runtime.Name, "max_running_requests", in)...)
+		flags = append(flags, runtime.Flags.Hosts.read(runtime.Name, "replica_hosts", in)...)
 	}
 	return flags
 }
 
 // read gives at most one flag, and none for a nil rule.
-func (r *flagRule) read(runtime, key string, words []string) []Flag {
+func (r *flagRule) read(runtime, key string, in input) []Flag {
 	if r == nil {
 		return nil
 	}
-	name, text, _ := lastFlag(words, r.Names)
-	_, _, meansSomethingElse := lastFlag(words, r.Unless)
+	text, _ := in.read(setting{Flags: r.Names})
+	_, meansSomethingElse := in.read(setting{Flags: r.Unless})
 	value, err := strconv.Atoi(text)
 	if err != nil || value <= 0 || meansSomethingElse {
 		return nil
 	}
-	return []Flag{{runtime, key, name, float64(value)}}
+	name, _, _ := lastFlag(in.args, r.Names)
+	return []Flag{{runtime, key, cmp.Or(name, r.Names[0].full), float64(value)}}
 }

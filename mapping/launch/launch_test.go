@@ -1,6 +1,8 @@
 package launch_test
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -19,21 +21,59 @@ func builtinWith(t testing.TB, file string) *mapping.Set {
 	return set
 }
 
-// describeLaunch is such as "vLLM 8000", with the host if one is given, and empty for no engine.
-func describeLaunch(runtime *launch.Runtime, args, environment []string) string {
-	if runtime == nil {
-		return ""
+// describe is such as "vLLM 8000", followed by whatever else the launch tells. A guess has a question mark.
+func describe(launches ...launch.Launch) string {
+	var words []string
+	add := func(isTold bool, word string) {
+		if isTold {
+			words = append(words, word)
+		}
 	}
-	launch := runtime.Read(args, environment)
-	if launch.Host.IsValid() {
-		return fmt.Sprint(runtime.Name, " ", launch.Port, " ", launch.Host)
+	for _, l := range launches {
+		add(l.IsGuess, "?")
+		add(true, l.Runtime.Name)
+		for _, e := range l.Endpoints {
+			add(e.Ports != nil, strings.ReplaceAll(strings.Trim(fmt.Sprint(e.Ports), "[]"), " ", "|"))
+			add(e.Ports == nil && e.Socket == "", "no port")
+			add(e.Host.IsValid(), e.Host.String())
+			add(e.Socket != "", e.Socket)
+			add(e.TLS, "tls")
+			add(e.Path != "", e.Path)
+		}
+		add(l.Role != "", l.Role)
+		add(l.IsFollower, "follows "+l.Model)
+		add(l.Skip != "", "skipped")
+		for _, flag := range l.Flags {
+			add(flag.Runtime == l.Runtime.Name, fmt.Sprint(flag.Key, "=", flag.Value))
+		}
 	}
-	return fmt.Sprint(runtime.Name, " ", launch.Port)
+	return strings.Join(words, " ")
+}
+
+// describeProcess takes any variables first, as a shell does.
+func describeProcess(set *mapping.Set, line string) string {
+	command := launch.Command{Args: strings.Fields(line)}
+	for len(command.Args) > 0 && strings.Contains(command.Args[0], "=") {
+		command.Environment, command.Args = append(command.Environment, command.Args[0]), command.Args[1:]
+	}
+	if started, isEngine := set.Launches().OfProcess(command); isEngine {
+		return describe(started)
+	}
+	return ""
+}
+
+func wantProcesses(t *testing.T, lines map[string]string) {
+	t.Helper()
+	set := builtinWith(t, "{}")
+	for line, want := range lines {
+		if got := describeProcess(set, line); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
 }
 
 func TestCommandLinesOfProcesses(t *testing.T) {
-	set := builtinWith(t, "{}")
-	for line, want := range map[string]string{
+	wantProcesses(t, map[string]string{
 		"/opt/env/bin/python3.11 /opt/env/bin/vllm serve m":                   "vLLM 8000",
 		"python -u -X dev -m vllm.entrypoints.openai.api_server --port=81":    "vLLM 81",
 		"vllm serve m --port 1 --data-parallel-rpc-port 2 --port 3 --host ::": "vLLM 3 ::",
@@ -47,8 +87,8 @@ func TestCommandLinesOfProcesses(t *testing.T) {
 		"PORT=80 text-embeddings-router-80 -p 81":                            "TEI 81",
 		"mistralrs serve -m m":                                               "mistral.rs 1234",
 		"LLAMA_ARG_PORT=81 LLAMA_ARG_HOST=10.0.0.1 ./llama-server":           "llama.cpp 81 10.0.0.1",
-		"PORT=81 llama-server":                                               "llama.cpp 8080",
-		"llama-server --port 70000":                                          "llama.cpp 0",
+		"PORT=81 llama-server":                                               "llama.cpp 9931|8080",
+		"llama-server --port 70000":                                          "llama.cpp no port",
 		"ollama serve":                                                       "Ollama 11434",
 		"OLLAMA_HOST=0.0.0.0 ollama serve":                                   "Ollama 11434 0.0.0.0",
 		`OLLAMA_HOST=":81" ollama start`:                                     "Ollama 81",
@@ -71,81 +111,133 @@ func TestCommandLinesOfProcesses(t *testing.T) {
 		"lmdeploy serve proxy":                                               "",
 		"python":                                                             "",
 		"":                                                                   "",
-	} {
-		var environment []string
-		args := strings.Fields(line)
-		for len(args) > 0 && strings.Contains(args[0], "=") {
-			environment, args = append(environment, args[0]), args[1:]
-		}
-		if got := describeLaunch(set.Launches().OfProcess(args), args, environment); got != want {
-			t.Errorf("%s: got %q, want %q", line, got, want)
-		}
-	}
+	})
 }
 
-func TestCommandLinesOfContainers(t *testing.T) {
-	set, environment := builtinWith(t, "{}"), []string{"P=82"}
-	const script = "# vllm serve\nprobe --port 1 && exec vllm serve \\\n --port '81' 2>&1; x --port 2"
-	for name, test := range map[string]struct {
-		args []string
-		want string
-	}{
-		"an entrypoint script": {[]string{"/opt/nvidia/nvidia_entrypoint.sh", "tritonserver"}, "Triton 8002"},
-		"TGI's own script":     {[]string{"/tgi-entrypoint.sh", "--port", "81"}, "TGI 81"},
-		"an init and env":      {[]string{"/usr/bin/tini", "--", "env", "A=b", "uv", "run", "vllm", "serve"}, "vLLM 8000"},
-		"a script":             {[]string{"bash", "-lc", script}, "vLLM 81"},
-		"quotes":               {[]string{"sh", "-c", `llama-server --chat-template "<|a|>; --port 1" --port 81`}, "llama.cpp 81"},
-		"a variable":           {[]string{"sh", "-c", `vllm serve --port "$P"`}, "vLLM 82"},
-		"its fallback":         {[]string{"sh", "-c", "vllm serve --port ${Q:-83}"}, "vLLM 83"},
-		"an unknown variable":  {[]string{"sh", "-c", "Q=1; vllm serve --port $Q"}, "vLLM 0"},
-		"a mention":            {[]string{"sh", "-c", "echo vllm serve; ssh host vllm serve"}, ""},
-		"a benchmark":          {[]string{"/entrypoint.sh", "vllm", "bench", "serve"}, ""},
-	} {
-		runtime, command := set.Launches().OfContainer(test.args, environment)
-		if got := describeLaunch(runtime, command, environment); got != test.want {
-			t.Errorf("%s: got %q, want %q", name, got, test.want)
-		}
-	}
+func TestProgramsUnderAnotherName(t *testing.T) {
+	wantProcesses(t, map[string]string{
+		"/opt/llama/llama-server-4f2a9c1 --port 9503 --metrics -m chat.gguf": "? llama.cpp 9503",
+		"./b6500 -m chat.gguf --metrics":                                     "? llama.cpp 9931|8080",
+		"ik_llama_server --model chat.gguf --port 81":                        "? llama.cpp 81",
+		"com.docker.llama-server --metrics --model m --host runner-0.sock":   "? llama.cpp runner-0.sock",
+		"llama serve -hf org/m":                                              "llama.cpp 9931|8080",
+		"llama server --fim-qwen-3b-default":                                 "llama.cpp 8012",
+		"python3 /nix/store/x/bin/.vllm-wrapped serve m":                     "? vLLM 8000",
+		"python /src/vllm/entrypoints/openai/api_server.py --port 81":        "vLLM 81",
+		"python -m acme.vendor.sglang.launch_server":                         "SGLang 30000",
+		"python -msglang.launch_server":                                      "SGLang 30000",
+		"ollama-linux-amd64 serve":                                           "? Ollama 11434",
+		"llama-server-exporter --port 9100":                                  "",
+		"llama-bench -m chat.gguf":                                           "",
+		"llama cli -m chat.gguf":                                             "",
+		"python /src/lmdeploy/serve/openai/api_server.py":                    "",
+	})
 }
 
-func TestImages(t *testing.T) {
+func TestFlagsThatMoveThePage(t *testing.T) {
+	const ranks = "vllm serve m --port 8200 --data-parallel-size 8 --data-parallel-multi-port-external-lb --data-parallel-supervisor-port 8208"
+	wantProcesses(t, map[string]string{
+		"vllm serve m --uds /run/llm/chat.sock --port 81":           "vLLM /run/llm/chat.sock",
+		"vllm serve m --ssl-certfile c --ssl-keyfile k":             "vLLM 8000 tls",
+		"vllm serve m --ssl-certfile= --root-path /llm":             "vLLM 8000",
+		"llama-server --port 81 --api-prefix /llm/":                 "llama.cpp 81 /llm/metrics",
+		"LLAMA_ARG_SSL_CERT_FILE=c llama-server --port 81":          "llama.cpp 81 tls",
+		"llama-server --port 81 --host 10.0.0.1,a.sock":             "llama.cpp 81 10.0.0.1",
+		"python -m sglang.launch_server --port 81 --grpc-mode":      "SGLang 82",
+		"sglang serve --grpc-mode --smg-http-sidecar-port 9":        "SGLang 9",
+		"DYN_HTTP_SVC_METRICS_PATH=stats python -m dynamo.frontend": "Dynamo 8000 /stats",
+		"DYN_HTTP_PORT=1 python -m dynamo.frontend --http-port 81":  "Dynamo 81",
+		"DYN_SYSTEM_PORT=8081 python -m dynamo.vllm --model chat":   "Dynamo worker 8081",
+		"DYN_SYSTEM_PORT=-1 python -m dynamo.sglang --port 81":      "Dynamo worker no port",
+		"python -m dynamo.trtllm":                                   "Dynamo worker no port",
+		ranks + " --data-parallel-size-local 4":                     "vLLM 8200 8201 8202 8203",
+		ranks + " -dpl 100000":                                      "vLLM skipped",
+		"vllm serve m --data-parallel-size-local 4":                 "vLLM 8000",
+		"vllm serve m --grpc":                                       "vLLM skipped",
+		"tritonserver --allow-metrics=False":                        "Triton skipped",
+		"tritonserver --allow-metrics=true":                         "Triton 8002",
+		"vllm serve org/m --headless":                               "vLLM follows org/m",
+		"vllm serve m --served-model-name a b --api-server-count 0": "vLLM follows a",
+		"vllm serve m --api-server-count 4":                         "vLLM 8000",
+	})
+}
+
+func TestRoles(t *testing.T) {
+	const transfer = "vllm serve m --kv-transfer-config "
+	wantProcesses(t, map[string]string{
+		transfer + `{"kv_connector":"NixlConnector","kv_role":"kv_producer"}`:          "vLLM 8000 prefill",
+		transfer + `{"kv_role":"kv_consumer","kv_connector":"P2pNcclConnector"}`:       "vLLM 8000 decode",
+		transfer + `{"kv_connector":"NixlConnector","kv_role":"kv_both"}`:              "vLLM 8000",
+		transfer + `{"kv_connector":"MooncakeStoreConnector","kv_role":"kv_producer"}`: "vLLM 8000",
+		transfer + `{"kv_role":"kv_both","extra":{"kv_role":"kv_producer"}}`:           "vLLM 8000",
+		transfer + `{"kv_role":`:                                                              "vLLM 8000",
+		"vllm serve m --kv_transfer_config.kv_role=kv_producer":                               "vLLM 8000 prefill",
+		"sglang serve --disaggregation-mode decode":                                           "SGLang 30000 decode",
+		"DYN_SYSTEM_PORT=81 python -m dynamo.vllm --disaggregation-mode prefill":              "Dynamo worker 81 prefill",
+		"DYN_SYSTEM_PORT=81 python -m dynamo.trtllm --disaggregation-mode=prefill_and_decode": "Dynamo worker 81",
+		"lmdeploy serve api_server m --role Prefill":                                          "LMDeploy 23333 prefill",
+		"trtllm-serve m --server_role generation":                                             "TensorRT-LLM 8000 decode",
+	})
+}
+
+func TestAnEnginesConfigFile(t *testing.T) {
+	const vllm, secret = "vllm serve --config serve.yaml", "sk-CANARY"
 	set := builtinWith(t, "{}")
-	for image, want := range map[string]string{
-		"vllm/vllm-openai": "vLLM 8000",
-		"mirror.example:5000/vllm/vllm-openai:v0.11.0":    "vLLM 8000",
-		"ollama/ollama@sha256:0123":                       "Ollama 11434",
-		"registry.example/ggml-org/llama.cpp:server-cuda": "llama.cpp 8080",
-		"registry.example/ggml-org/llama.cpp:light":       "",
-		"notollama/ollama":                                "",
-		"ollama/ollama-webui":                             "",
+	for name, test := range map[string]struct {
+		line, content, want, doubt string
+		isEdited                   bool
+	}{
+		"its keys":             {content: "port: 8123\nmax_num_seqs: 4\nssl-certfile: c", want: "vLLM 8123|8000 tls max_running_requests=4"},
+		"saved on Windows":     {content: "\uFEFFport: \"8123\"\r\n\r\nhost: ::1\r\n", want: "vLLM 8123|8000 ::1"},
+		"a key twice":          {content: "port: 1\nport: 8123", want: "vLLM 8123|8000"},
+		"the command line":     {line: vllm + " --port 81", content: "port: 8123", want: "vLLM 81"},
+		"false and null":       {content: "headless: false\nuds: null", want: "vLLM 8000"},
+		"a follower":           {content: "headless: true\nserved-model-name: [a, b]", want: "vLLM follows a"},
+		"a nested role":        {content: "kv-transfer-config: {kv_role: kv_producer}", want: "vLLM 8000 prefill"},
+		"a role in JSON":       {content: `kv_transfer_config: '{"kv_role": "kv_consumer"}'`, want: "vLLM 8000 decode"},
+		"edited since":         {content: "port: 8123\nmax-num-seqs: 4", isEdited: true, want: "vLLM 8123|8000"},
+		"MindIE's":             {line: "./bin/mindieservice_daemon", content: `{"ServerConfig": {"port": 1, "metricsPort": 81}}`, want: "MindIE 81|1027"},
+		"broken":               {content: "api-key: *" + secret, want: "vLLM 8000", doubt: "not YAML"},
+		"past the limit":       {content: "port: 8123\n" + strings.Repeat("#", 4<<20), want: "vLLM 8000", doubt: "limit of 4 MiB"},
+		"one that is not read": {want: "vLLM 8000", doubt: "no such file"},
+		"a secret as the port": {content: "port: " + secret, want: "vLLM no port", doubt: "no fixed port"},
 	} {
-		if got := describeLaunch(set.Launches().OfImage(image), nil, nil); got != want {
-			t.Errorf("%s: got %q, want %q", image, got, want)
+		readFile := func(string) (launch.File, error) {
+			if test.content == "" {
+				return launch.File{}, errors.New("no such file")
+			}
+			return launch.File{Content: []byte(test.content), IsEdited: test.isEdited}, nil
+		}
+		started, _ := set.Launches().OfProcess(launch.Command{Args: strings.Fields(cmp.Or(test.line, vllm)), ReadFile: readFile})
+		if got, all := describe(started), fmt.Sprint(started); got != test.want || !strings.Contains(all, test.doubt) || strings.Contains(all, secret) {
+			t.Errorf("%s: got %q of %s, want %q and the doubt %q", name, got, all, test.want, test.doubt)
 		}
 	}
 }
 
 func TestAUsersFileChangesOnlyTheDiscoverKeysThatItGives(t *testing.T) {
-	set := builtinWith(t, "runtimes: [{name: vllm, discover: {commands: [python serve.py], port: {default: 81}}}]")
+	set := builtinWith(t, "runtimes: [{name: vllm, discover: {commands: [python serve.py], renamed: [], port: {default: 81}}}]")
 	for line, want := range map[string]string{"python3 /app/serve.py": "vLLM 81", "python3 serve.py --port 82": "vLLM 82", "vllm serve": ""} {
-		if args := strings.Fields(line); describeLaunch(set.Launches().OfProcess(args), args, nil) != want {
-			t.Errorf("%s is not %q", line, want)
+		if got := describeProcess(set, line); got != want {
+			t.Errorf("%s is %q, want %q", line, got, want)
 		}
 	}
-	if set.Launches().OfImage("vllm/vllm-openai") == nil {
-		t.Error("the built-in images are lost")
+	if set.Launches().OfContainer(launch.Container{Image: "vllm/vllm-openai"}) == nil || !set.Launches().IsManager([]string{"/app/llama-swap"}) {
+		t.Error("the built-in images or managers are lost")
 	}
 }
 
 func TestMistakesUnderDiscoverAreNamed(t *testing.T) {
 	for section, want := range map[string]string{
-		"commands: ['*']":          "discover.commands[0]: expected a program",
-		"commands: [python]":       "discover.commands[0]: expected a program",
-		"images: ['*']":            "discover.images[0]: expected an image",
-		"port: {default: 70000}":   "discover.port.default: must be from 1 to 65535",
-		"port: {flags: [port]}":    `discover.port.flags[0]: "port" is not a flag`,
-		"port: 8000":               "discover.port: expected keys and values",
-		"skip: [{flags: [--off]}]": "discover.skip[0]: reason is missing",
+		"commands: ['*']":                 "discover.commands[0]: expected a program",
+		"commands: [python]":              "discover.commands[0]: expected a program",
+		"images: ['*']":                   "discover.images[0]: expected an image",
+		"port: {default: 70000}":          "discover.port.default: must be from 1 to 65535",
+		"port: {flags: [port]}":           `discover.port.flags[0]: "port" is not a flag`,
+		"port: 8000":                      "discover.port: expected keys and values",
+		"roles: [{role: decoder}]":        "discover.roles[0]: role must be",
+		"port: {presets: [{default: 0}]}": "discover.port.presets[0].default: must be from",
+		"skip: [{flags: [--off]}]":        "discover.skip[0]: reason is missing",
 	} {
 		layer, err := mapping.Parse("mine.yaml", []byte("runtimes: [{name: a, discover: {"+section+"}}]"))
 		testbed.Must(t, err)
@@ -153,17 +245,4 @@ func TestMistakesUnderDiscoverAreNamed(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", section, err, want)
 		}
 	}
-}
-
-func FuzzCommandLine(f *testing.F) {
-	set := builtinWith(f, "{}")
-	f.Add("sh\x00-c\x00exec vllm serve --port ${P:-1} 'a;b' # c", "P=2")
-	f.Add("tini\x00--\x00python\x00-X\x00dev\x00ollama\x00serve", "OLLAMA_HOST=http://[::1]:80/")
-	f.Fuzz(func(t *testing.T, line, variable string) {
-		runtime, command := set.Launches().OfContainer(strings.Split(line, "\x00"), []string{variable})
-		if runtime != nil && set.Launches().OfProcess(command) != runtime {
-			t.Errorf("%q is %s's, but its own command %q is not", line, runtime.Name, command)
-		}
-		describeLaunch(runtime, command, []string{variable})
-	})
 }

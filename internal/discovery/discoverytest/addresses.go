@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
 // Addresses has NAME=URL for each target, without http://, and with a ! after one whose guard lets no request through.
 func Addresses(t testing.TB, targets []collector.Target) (words []string) {
 	for _, target := range targets {
-		word := target.Name + "=" + strings.TrimPrefix(target.URL.String(), "http://")
+		word := target.Name + "=" + strings.TrimPrefix(targeturl.Display(target.URL), "http://")
 		if err := check(t, target); err != nil && !isUntrusted(err) {
 			word += "!"
 		}

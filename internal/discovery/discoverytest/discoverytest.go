@@ -38,6 +38,7 @@ func NewRecorder(t testing.TB, static ...collector.Target) *Recorder {
 	r.Env = discovery.Env{
 		Targets:  discovery.NewSet(r.record),
 		Mappings: r.mappings.Load,
+		Now:      time.Now,
 		Logger:   slog.New(slog.NewTextHandler(&r.Log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	return r

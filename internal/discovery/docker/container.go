@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,8 +13,9 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/discovery/running"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
-	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
@@ -23,20 +25,38 @@ const (
 	projectLabel  = "com.docker.compose.project"
 	serviceLabel  = "com.docker.compose.service"
 	gpustackLabel = "runtime.gpustack.ai/workload"
+
+	portAdvice = "; put the engine's port number, as it is inside the container, in the label " + ourPrefix + "port"
 )
 
-// engine is what a container's image, command and labels say of it. It holds no text of the command or the environment.
+// engine is what a container's processes, image, command and labels say of it. It holds no text of a command or an environment.
 type engine struct {
-	// local has no URL yet.
-	local        discovery.Local
-	launch       launch.Launch
-	scheme, path string
-	// byImage says that only the image speaks for it. Such a container may as well be a client, a worker or a shell.
-	byImage bool
-	// takesFlags says that its command has the shape of a server's: a program that is no interpreter, and then flags.
-	takesFlags bool
+	// local has what all its servers share.
+	local     discovery.Local
+	overrides discovery.Overrides
+	servers   []*server
+	// follower is set if it has no server, and holds GPUs for an engine on another host.
+	follower *launch.Launch
 	// These mean what the lists of a discovery.Result do.
-	ineligible, invalid, warning string
+	invalid, warning string
+}
+
+// server is one of a container's endpoints.
+type server struct {
+	launch.Server
+	// process is nil unless the launch is that of a process in sight.
+	process *running.Process
+	// mustListenFirst is set unless the container is there to run it. It is then no target until it listens.
+	mustListenFirst bool
+	// These mean what the lists of a discovery.Result do.
+	ineligible, invalid string
+	reach
+}
+
+// started is a launch, and its process if that is in sight.
+type started struct {
+	launch.Launch
+	process *running.Process
 }
 
 func label(labels map[string]string, key string) string {
@@ -53,64 +73,113 @@ func optsIn(labels map[string]string) bool {
 }
 
 // examine returns nil for a container that is no engine.
-func examine(c container.InspectResponse, mappings *mapping.Set) *engine {
-	labels, args := c.Config.Labels, append([]string{c.Path}, c.Args...)
-	runtime, command := mappings.Launches().OfContainer(args, c.Config.Env)
-	e := &engine{
-		scheme: label(labels, "scheme"), path: label(labels, "path"),
-		byImage:    runtime == nil && !optsIn(labels),
-		takesFlags: len(c.Args) > 0 && strings.HasPrefix(c.Args[0], "-") && !launch.IsInterpreter(args),
+func (r *round) examine(c container.InspectResponse) *engine {
+	labels := c.Config.Labels
+	described := r.launchesInCommand(c)
+	isKnown := optsIn(labels) || slices.ContainsFunc(described, func(l started) bool { return !l.IsGuess })
+	// In the exporter's own network the processes source finds the engines of any other container, under its own names.
+	launches := described
+	if seen := r.launchesRunningIn(c); seen != nil && (isKnown || !c.HostConfig.NetworkMode.IsHost()) {
+		launches = seen
 	}
-	if runtime == nil {
-		runtime = mappings.Launches().OfImage(c.Config.Image)
-	}
-	if runtime == nil && e.byImage {
+	if launches == nil {
 		return nil
 	}
-	e.local = discovery.Local{Container: c.ID, Target: collector.Target{
-		Name:        strings.TrimPrefix(c.Name, "/"),
-		Runtime:     label(labels, "runtime"),
-		Incarnation: c.ID + "/" + c.State.StartedAt,
-		Flags:       mappings.Launches().Flags(command),
-	}}
-	e.local.Labels = seriesLabels(e.local.Name, labels)
-	if named := mappings.Runtime(e.local.Runtime); runtime == nil && named != nil {
-		runtime = &named.Launch
-	}
-	if runtime != nil {
-		e.launch = runtime.Read(command, c.Config.Env)
-		if e.local.Runtime == "" {
-			e.local.Runtime = runtime.Name
-		}
-	}
-	if !optsIn(labels) {
-		e.ineligible = e.launch.Skip
+	name := strings.TrimPrefix(c.Name, "/")
+	e := &engine{
+		overrides: discovery.Overrides{Scheme: label(labels, "scheme"), Path: label(labels, "path")},
+		local: discovery.Local{Container: c.ID, Target: collector.Target{
+			Name: name, Labels: seriesLabels(name, labels), Runtime: label(labels, "runtime"), Incarnation: c.ID + "/" + c.State.StartedAt,
+		}},
 	}
 	if role := label(labels, "role"); role != "" && naming.Role(role) == "" {
 		e.warning = fmt.Sprintf("the label %srole is %.20q; it must be frontend, prefill or decode", ourPrefix, role)
 	}
-	e.choosePort(c)
+	e.chooseServers(launches, label(labels, "port"))
+	for _, s := range e.servers {
+		s.mustListenFirst = !isKnown || s.Socket != "" || s.IsGuess && !optsIn(labels)
+		if s.Ports == nil && s.Socket == "" {
+			s.invalid = cmp.Or(s.Doubt, fmt.Sprintf("it exposes %d TCP ports", len(exposedPorts(c)))) + portAdvice
+		}
+	}
 	return e
 }
 
-// choosePort takes the label's, then the one that the runtime's flags or default name, then the only one that is exposed.
-func (e *engine) choosePort(c container.InspectResponse) {
-	const advice = "; put the engine's port number, as it is inside the container, in the label " + ourPrefix + "port"
-	switch labelled, exposed := label(c.Config.Labels, "port"), exposedPorts(c); {
-	case labelled != "":
-		e.launch.Port, e.launch.PortGiven = launch.ParsePort(labelled), true
-		if e.launch.Port == 0 {
-			e.invalid = fmt.Sprintf("%.20q is no port%s", labelled, advice)
-		}
-	case e.launch.Port != 0:
-	case e.launch.PortGiven:
-		e.invalid = "its command names no fixed port" + advice
-	case len(exposed) == 1:
-		e.launch.Port = exposed[0]
-	default:
-		e.invalid = fmt.Sprintf("it exposes %d TCP ports%s", len(exposed), advice)
+// takesFlags reports whether a command has the shape of a server's: a program that is no interpreter, and then flags.
+func takesFlags(c container.InspectResponse) bool {
+	return len(c.Args) > 0 && strings.HasPrefix(c.Args[0], "-") && !launch.IsInterpreter([]string{c.Path})
+}
+
+func (r *round) launchesInCommand(c container.InspectResponse) (launches []started) {
+	described := launch.Container{Image: c.Config.Image, Ports: exposedPorts(c)}
+	described.Args, described.Environment = append([]string{c.Path}, c.Args...), c.Config.Env
+	if len(described.Ports) == 1 {
+		described.LikeliestPort = described.Ports[0]
 	}
-	e.local.Port = e.launch.Port
+	if named := r.mappings.Runtime(label(c.Config.Labels, "runtime")); named != nil && optsIn(c.Config.Labels) {
+		described.Runtime = &named.Launch
+	}
+	for _, found := range r.mappings.Launches().OfContainer(described) {
+		launches = append(launches, started{Launch: found})
+	}
+	if launches == nil && optsIn(c.Config.Labels) {
+		var endpoint launch.Endpoint
+		if described.LikeliestPort != 0 {
+			endpoint.Ports = described.Ports
+		}
+		return []started{{Launch: launch.Launch{Flags: r.mappings.Launches().Flags(described.Args), Endpoints: []launch.Endpoint{endpoint}}}}
+	}
+	return launches
+}
+
+// launchesRunningIn leaves out the guesses if any launch is certain, since they are then its wrappers.
+func (r *round) launchesRunningIn(c container.InspectResponse) []started {
+	var certain, guesses []started
+	for _, p := range r.processes[c.ID] {
+		if found := (started{p.LaunchWith(r.system, c.Config.Env), p}); !found.IsGuess {
+			certain = append(certain, found)
+		} else if r.hasListener(found) {
+			guesses = append(guesses, found)
+		}
+	}
+	if certain == nil {
+		return guesses
+	}
+	return certain
+}
+
+func (r *round) hasListener(guess started) bool {
+	listeners, _ := r.system.ListenersBeside(guess.process.PID) // Without them it stays a guess.
+	return slices.ContainsFunc(guess.Endpoints, func(endpoint launch.Endpoint) bool {
+		return endpoint.Socket != "" || slices.ContainsFunc(listeners, func(l proc.Listener) bool { return slices.Contains(endpoint.Ports, l.Address.Port()) })
+	})
+}
+
+// chooseServers takes the port of the label, if there is one, and else all that the launches name.
+func (e *engine) chooseServers(launches []started, labelledPort string) {
+	add := func(from started, servers ...launch.Server) {
+		for _, s := range servers {
+			e.servers = append(e.servers, &server{Server: s, process: from.process})
+		}
+	}
+	serving := slices.DeleteFunc(slices.Clone(launches), func(l started) bool { return l.IsFollower })
+	switch port := launch.ParsePort(labelledPort); {
+	case len(serving) == 0:
+		e.follower = &launches[0].Launch
+	case labelledPort == "":
+		for _, l := range serving {
+			add(l, l.Servers()...)
+			e.invalid = cmp.Or(e.invalid, l.Skip)
+		}
+	case port == 0:
+		e.invalid = fmt.Sprintf("%.20q is no port%s", labelledPort, portAdvice)
+	default:
+		if i := slices.IndexFunc(serving, func(l started) bool { return l.ServersOn(port) != nil }); i >= 0 {
+			add(serving[i], serving[i].ServersOn(port)...)
+		} else {
+			add(serving[0], serving[0].BehindPort(port))
+		}
+	}
 }
 
 func exposedPorts(c container.InspectResponse) (numbers []uint16) {

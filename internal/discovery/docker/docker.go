@@ -18,6 +18,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/discovery/running"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	daemon "github.com/inference-exporter/inference_exporter/internal/platform/docker"
 	"github.com/inference-exporter/inference_exporter/mapping"
@@ -38,7 +39,9 @@ type source struct {
 	client   *client.Client
 	thisHost func() discovery.Host
 	// again is the timer for the next early refresh.
-	again *time.Timer
+	again   *time.Timer
+	scanner *running.Scanner
+	stops   stops
 
 	mappings *mapping.Set
 	// others has the ids of the containers that are no engines under those mappings.
@@ -60,7 +63,7 @@ func newModule(settings *config.Docker, procPath string, env discovery.Env, this
 		return nil, err
 	}
 	s := &source{settings: settings, procPath: procPath, env: env, client: c, thisHost: thisHost, targets: map[string]*target{}}
-	s.again = time.NewTimer(soon)
+	s.again, s.scanner = time.NewTimer(soon), running.NewScanner()
 	s.again.Stop()
 	retry := backoff.Backoff{Min: 250 * time.Millisecond, Max: 2 * time.Second}
 	watches := []module.Watch{{Name: "events", Follow: s.followEvents, Retry: retry}, {Name: "timer", Follow: s.followTimer, Retry: retry}}
@@ -89,7 +92,7 @@ func (s *source) followTimer(ctx context.Context, _, hint func()) error {
 	}
 }
 
-// followEvents only hints. What counts is the list that follows.
+// followEvents hints, and notes who was stopped. For all else, what counts is the list that follows.
 func (s *source) followEvents(ctx context.Context, connected, hint func()) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -102,6 +105,7 @@ func (s *source) followEvents(ctx context.Context, connected, hint func()) error
 		case <-isOpen:
 			connected()
 		case event := <-stream.Messages:
+			s.stops.note(event)
 			// Health checks would cause a list every few seconds.
 			if action := string(event.Action); !strings.HasPrefix(action, "exec") && !strings.HasPrefix(action, "health_status") {
 				hint()

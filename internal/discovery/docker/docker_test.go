@@ -15,7 +15,6 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc/proctest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
-	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 func TestWhichContainersAreTargets(t *testing.T) {
@@ -26,10 +25,18 @@ func TestWhichContainersAreTargets(t *testing.T) {
 		run
 		want, because string
 	}{
-		"a command":         {run: run{command: "vllm serve m", published: published}, want: "c=127.0.0.1:81"},
-		"its port flag":     {run: run{command: "vllm serve --port 9", published: published + " 0.0.0.0:82=9"}, want: "c=127.0.0.1:82"},
-		"its own address":   {run: run{command: "llama-server", ip: "127.0.0.5"}, want: "c=127.0.0.5:8080"},
-		"the host's":        {run: run{command: "llama-server --host 127.0.0.6", network: "host"}, want: "c=127.0.0.6:8080"},
+		"a command":                     {run: run{command: "vllm serve m", published: published}, want: "c=127.0.0.1:81"},
+		"its port flag":                 {run: run{command: "vllm serve --port 9", published: published + " 0.0.0.0:82=9"}, want: "c=127.0.0.1:82"},
+		"the default that is published": {run: run{command: "llama-server", published: "0.0.0.0:81=8080"}, want: "c=127.0.0.1:81"},
+		"TLS and a prefix":              {run: run{command: "llama-server --api-prefix /a --ssl-cert-file c", published: "0.0.0.0:81=8080"}, want: "c=https://127.0.0.1:81/a/metrics"},
+		"a port in a file":              {run: run{command: "vllm serve --config c.yaml", published: "0.0.0.0:81=8123"}, want: "c=127.0.0.1:81"},
+		"an unseen socket":              {run: run{command: "vllm serve --uds /a.sock"}, because: `"invalid":1`},
+		"several ranks": {
+			run:  run{command: "vllm serve --data-parallel-multi-port-external-lb -dpl 2", ip: "127.0.0.5"},
+			want: "c=127.0.0.5:8000 c:8001=127.0.0.5:8001",
+		},
+		"its own address":   {run: run{command: "llama-server", ip: "127.0.0.5"}, want: "c=127.0.0.5:9931"},
+		"the host's":        {run: run{command: "llama-server --host 127.0.0.6", network: "host"}, want: "c=127.0.0.6:9931"},
 		"an unseen holder":  {run: run{command: "vllm serve", network: "host"}, want: "c=127.0.0.1:8000", because: "who holds port 8000"},
 		"another's network": {run: run{command: "vllm serve", network: "container:" + idOf("pause")}, want: "c=127.0.0.1:83"},
 		"no network":        {run: run{command: "vllm serve", network: "none"}, because: "cannot be reached from here"},
@@ -105,7 +112,7 @@ func TestRoutesDependOnWhereTheExporterRuns(t *testing.T) {
 		place := locate(host, test.daemon, []container.Summary{engines[0].listed(), self.listed()})
 		var got []string
 		for _, engine := range engines {
-			got = append(got, fmt.Sprint(place.routesTo(engine.inspected(), launch.Launch{Port: 8000}).candidates))
+			got = append(got, fmt.Sprint(place.routesTo(engine.inspected(), netip.AddrPortFrom(netip.Addr{}, 8000)).candidates))
 		}
 		if strings.Join(got, " ") != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
@@ -117,7 +124,7 @@ func TestOnTheHostsNetworkOnlyAPortThatTheContainerHoldsIsAsked(t *testing.T) {
 	r := newRig(t, run{name: "c", command: "sh -c llama-server", network: "host", pid: 50})
 	r.proc.Start(proctest.Process{PID: 50, Command: "sh", Container: idOf("c")})
 	r.proc.Start(proctest.Process{PID: 9, Command: "nginx"}, "0.0.0.0:8080")
-	r.want("while another has the port", "c=127.0.0.1:8080!")
+	r.want("while another has the port", "c=127.0.0.1:9931!")
 
 	r.proc.Kill(9)
 	r.proc.Start(proctest.Process{PID: 51, Parent: 50, Command: "llama-server", Container: idOf("c")}, "127.0.0.7:8080")
@@ -131,7 +138,7 @@ func TestOnTheHostsNetworkOnlyAPortThatTheContainerHoldsIsAsked(t *testing.T) {
 	r.want("before the daemon has noticed its exit", "c=127.0.0.7:8080!")
 
 	r.put(run{name: "c", command: "llama-server", network: "host", pid: 60, startedAt: time.Now().Add(time.Second)})
-	r.want("after a start that failed before its process was seen", "c=127.0.0.1:8080!")
+	r.want("after a start that failed before its process was seen", "c=127.0.0.1:9931!")
 }
 
 func TestCredentialsGoOnlyToAPortWhoseHolderWasChecked(t *testing.T) {

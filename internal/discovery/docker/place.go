@@ -77,30 +77,38 @@ func (r *routes) add(address string, aliases ...string) {
 }
 
 // routesTo takes the container that owns the engine's network, which is mostly its own.
-func (p place) routesTo(owner container.InspectResponse, started launch.Launch) routes {
+func (p place) routesTo(owner container.InspectResponse, bound netip.AddrPort) routes {
 	var r routes
 	if owner.HostConfig.NetworkMode.IsHost() {
-		p.addHostPort(&r, started.Host, started.Port)
+		p.addHostPort(&r, bound.Addr(), bound.Port())
 		return r
 	}
 	// From the host, a published port always works, whereas a container's address does not under Docker Desktop or rootless.
 	if p.inContainer {
-		p.addOwnAddresses(&r, owner, started.Port)
+		p.addOwnAddresses(&r, owner, bound.Port())
 	}
-	port, _ := network.PortFrom(started.Port, network.TCP)
-	bindings := owner.NetworkSettings.Ports[port]
-	if !isRunning(owner.State) {
-		bindings = owner.HostConfig.PortBindings[port]
-	}
-	for _, binding := range bindings {
+	for _, binding := range bindingsOf(owner, bound.Port()) {
 		if published := launch.ParsePort(binding.HostPort); published != 0 {
 			p.addHostPort(&r, binding.HostIP, published)
 		}
 	}
 	if !p.inContainer && !p.isRemote {
-		p.addOwnAddresses(&r, owner, started.Port)
+		p.addOwnAddresses(&r, owner, bound.Port())
 	}
 	return r
+}
+
+func bindingsOf(owner container.InspectResponse, number uint16) []network.PortBinding {
+	port, _ := network.PortFrom(number, network.TCP)
+	if !isRunning(owner.State) {
+		return owner.HostConfig.PortBindings[port]
+	}
+	return owner.NetworkSettings.Ports[port]
+}
+
+// isSidecarOf reports whether the exporter has joined a container's network.
+func (p place) isSidecarOf(owner container.InspectResponse) bool {
+	return p.inContainer && slices.ContainsFunc(inOrder(owner.NetworkSettings.Networks), func(e *network.EndpointSettings) bool { return p.Has(e.IPAddress) })
 }
 
 // addHostPort adds the way to a socket on the daemon's host, if there is one from here.

@@ -1,10 +1,8 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,15 +11,13 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
+	"github.com/inference-exporter/inference_exporter/internal/discovery/running"
 	"github.com/inference-exporter/inference_exporter/internal/module"
 	daemon "github.com/inference-exporter/inference_exporter/internal/platform/docker"
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 )
 
 const parallelInspections = 8
-
-const uncheckedPort = "it is on the host's network, and the exporter cannot see who holds port %d, so another server there would be " +
-	"taken for it and it gets no credentials; to check that, run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
 
 // round is one refresh.
 type round struct {
@@ -30,35 +26,27 @@ type round struct {
 	place place
 	// system is nil if the containers' processes are not on this machine.
 	system *proc.FS
-	result discovery.Result
+	// processes are the engines in sight, by their container's id.
+	processes map[string][]*running.Process
+	result    discovery.Result
 }
 
 // sighting is an engine's container as one refresh saw it.
 type sighting struct {
 	engine
-	reach
 	// firstSeen is of this run of the container.
 	firstSeen            time.Time
 	isRunning, isOneShot bool
-}
-
-// target is a container that has been a target, and its successors under that name.
-type target struct {
-	discovery.Local
-	// isOneShot says that the daemon removes it when it exits, so that its removal may be a crash.
-	isOneShot bool
-	aliveAt   time.Time
-	// dropAt is set once it has ended.
-	dropAt    time.Time
-	isRemoved bool
+	// manager is the one that has started the container, if any has.
+	manager *running.Process
 }
 
 func (s *source) refresh(ctx context.Context) (*discovery.Result, error) {
 	if mappings := s.env.Mappings(); mappings != s.mappings {
 		s.mappings, s.others = mappings, nil
 	}
-	r := &round{source: s, now: time.Now()}
-	r.result = discovery.Result{AsOf: r.now, Excluded: map[string]string{}}
+	r := &round{source: s, now: s.env.Now()}
+	r.result = discovery.Result{AsOf: time.Now(), Excluded: map[string]string{}}
 	containers, err := s.list(ctx)
 	if err != nil {
 		return nil, err
@@ -66,12 +54,27 @@ func (s *source) refresh(ctx context.Context) (*discovery.Result, error) {
 	if r.place = locate(s.thisHost(), s.settings.Host, containers); !r.place.isRemote {
 		r.system, _ = proc.Open(s.procPath) // Without it, the daemon's word is taken.
 	}
+	if r.system != nil && len(containers) > 0 {
+		r.findProcesses()
+	}
 	// One container that the daemon cannot describe must not hide the others, so there is a result in any case.
 	err = r.inspectAll(ctx, r.withoutOptOuts(containers))
 	r.addRunning()
 	r.addEnded(ctx)
 	r.result.Summary = fmt.Sprintf("Looked at %d containers of %s. Engines: %d.", len(containers), s.settings.Host, len(s.sightings))
 	return &r.result, err
+}
+
+func (r *round) findProcesses() {
+	if _, err := r.scanner.Scan(r.system, r.mappings, r.now); err != nil {
+		return // The containers' commands stand in.
+	}
+	r.processes = map[string][]*running.Process{}
+	for _, p := range r.scanner.Engines() {
+		if p.Parent == nil {
+			r.processes[p.Container] = append(r.processes[p.Container], p)
+		}
+	}
 }
 
 // withoutOptOuts also tells the processes source which containers to leave alone.
@@ -96,7 +99,7 @@ func (r *round) inspectAll(ctx context.Context, ids []string) error {
 	found, areOthers := make([]*sighting, len(ids)), make([]bool, len(ids))
 	inspections := module.NewLimitedGroup(parallelInspections)
 	for i, id := range ids {
-		if areOthers[i] = r.others[id]; areOthers[i] {
+		if areOthers[i] = r.others[id] && r.processes[id] == nil; areOthers[i] {
 			continue
 		}
 		inspections.Go(func() (err error) {
@@ -125,137 +128,54 @@ func (r *round) look(ctx context.Context, id string) (*sighting, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := examine(c, r.mappings)
+	e := r.examine(c)
 	if e == nil {
 		return nil, nil
 	}
-	seen := &sighting{firstSeen: r.now, isRunning: isRunning(c.State), isOneShot: c.HostConfig.AutoRemove}
-	if before := r.sightings[id]; before != nil && before.local.Incarnation == e.local.Incarnation && before.local.Port == e.local.Port {
-		seen.firstSeen, seen.reach = before.firstSeen, before.reach
+	seen := &sighting{engine: *e, firstSeen: r.now, isRunning: isRunning(c.State), isOneShot: c.HostConfig.AutoRemove}
+	var earlier []*server
+	if before := r.sightings[id]; before != nil && before.local.Incarnation == e.local.Incarnation {
+		seen.firstSeen, seen.manager, earlier = before.firstSeen, before.manager, before.servers
+	} else {
+		seen.manager = r.managerOf(c)
 	}
-	if e.ineligible == "" && e.invalid == "" {
-		if seen.reach, err = r.findReach(ctx, c, e, seen.reach); err != nil {
-			return nil, err
+	for _, s := range seen.servers {
+		if i := slices.IndexFunc(earlier, s.hasAddressOf); i >= 0 {
+			s.reach = earlier[i].reach
+		}
+		if s.invalid == "" {
+			if s.reach, err = r.findReach(ctx, c, s, s.reach); err != nil {
+				return nil, err
+			}
+		}
+		if !seen.isRunning {
+			s.guard = discovery.Refusal(howItEnded(c.State))
 		}
 	}
-	if !seen.isRunning {
-		seen.guard = discovery.Refusal(howItEnded(c.State))
-	} else if !r.place.isRemote {
-		e.local.GPUs = gpusOf(c)
+	if seen.isRunning && !r.place.isRemote {
+		seen.local.GPUs = gpusOf(c)
 	}
-	seen.engine = *e
 	return seen, nil
 }
 
-func (r *round) addRunning() {
-	// Of two that claim one port of the host, the one whose command is an engine's is taken to have it.
-	sightings := slices.SortedFunc(maps.Values(r.sightings), func(a, b *sighting) int {
-		return cmp.Or(trueLast(a.byImage, b.byImage), a.firstSeen.Compare(b.firstSeen), strings.Compare(a.local.Name, b.local.Name))
-	})
-	nameAt := map[string]string{}
-	for _, seen := range sightings {
-		name := seen.local.Name
-		note := func(notes *[]module.Note, reason string) {
-			*notes = append(*notes, module.Note{Name: name, Reason: reason})
-		}
-		if seen.awaited && r.now.Sub(seen.firstSeen) < discovery.LongestLoad {
-			r.again.Reset(soon)
-		}
-		local, err := r.localOf(seen)
-		switch {
-		case seen.ineligible != "":
-			note(&r.result.Ineligible, seen.ineligible)
-		case seen.invalid != "":
-			note(&r.result.Invalid, seen.invalid)
-		case seen.byImage && !seen.listens && r.targets[name] == nil && (seen.address != "" || !seen.isRunning):
-			note(&r.result.Ineligible, fmt.Sprintf("its image is %s's, but nothing in it listens on port %d yet; the label %sport names another",
-				seen.local.Runtime, seen.local.Port, ourPrefix))
-		case err != nil:
-			note(&r.result.Invalid, err.Error())
-		case local.Listens() && nameAt[local.URL.Host] != "":
-			note(&r.result.Ineligible, "it has the same address as "+nameAt[local.URL.Host])
-		default:
-			if seen.warning != "" {
-				note(&r.result.Warnings, seen.warning)
+func (s *server) hasAddressOf(other *server) bool {
+	return s.Socket == other.Socket && slices.Equal(s.Ports, other.Ports)
+}
+
+// managerOf finds the manager that waits on a command such as docker run --name NAME IMAGE, or nil.
+func (r *round) managerOf(c container.InspectResponse) *running.Process {
+	if r.processes == nil {
+		return nil
+	}
+	name := strings.TrimPrefix(c.Name, "/")
+	for _, manager := range r.scanner.Managers() {
+		for _, pid := range r.system.Descendants(manager.PID) {
+			args, _ := r.system.CmdLine(pid) // One that has ended is not the one.
+			isNamed := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--name") })
+			if slices.Contains(args, name) || slices.Contains(args, "--name="+name) || !isNamed && slices.Contains(args, c.Config.Image) {
+				return manager
 			}
-			if seen.portUnchecked {
-				note(&r.result.Warnings, fmt.Sprintf(uncheckedPort, local.Port))
-			}
-			if local.Listens() {
-				nameAt[local.URL.Host] = name
-			}
-			r.targets[name] = &target{Local: local, isOneShot: seen.isOneShot, aliveAt: r.now}
-			r.result.Local = append(r.result.Local, local)
 		}
 	}
-}
-
-func trueLast(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	default:
-		return -1
-	}
-}
-
-func (r *round) localOf(seen *sighting) (local discovery.Local, err error) {
-	local = seen.local
-	local.Aliases, local.Guard, local.HTTPClient = seen.aliases, seen.guard, r.settings.EngineHTTPClient
-	address := seen.address
-	// A container that is being restarted has no address. Its guard sees to it that the one given here is never dialled.
-	if before := r.targets[local.Name]; !seen.isRunning && before != nil {
-		address, local.Aliases = before.URL.Host, before.Aliases
-	} else if !seen.isRunning && address == "" {
-		address = discovery.JoinPort(local.Name, local.Port)
-	}
-	if address == "" {
-		return local, fmt.Errorf("its port %d cannot be reached from here; publish it, or put the exporter on one of its networks", local.Port)
-	}
-	if local.URL, err = discovery.URL(seen.scheme, address, seen.path); err != nil {
-		return local, fmt.Errorf("its labels give no URL: %w", err)
-	}
-	return local, nil
-}
-
-// addEnded keeps a container that has exited as a target, down.
-func (r *round) addEnded(ctx context.Context) {
-	for _, name := range slices.Sorted(maps.Keys(r.targets)) {
-		t := r.targets[name]
-		if t.aliveAt.Equal(r.now) {
-			continue
-		}
-		if !t.isRemoved {
-			r.followEnd(ctx, t)
-		}
-		if !r.now.Before(t.dropAt) {
-			delete(r.targets, name)
-			continue
-		}
-		if time.Until(t.dropAt) <= soon {
-			r.again.Reset(soon)
-		}
-		r.result.Local = append(r.result.Local, t.Local)
-	}
-}
-
-func (r *round) followEnd(ctx context.Context, t *target) {
-	if !t.Ended {
-		t.Local, t.dropAt = discovery.Ended(t.Local, "the container has exited"), r.now.Add(discovery.Linger)
-	}
-	c, err := r.inspect(ctx, t.Container)
-	switch {
-	case errdefs.IsNotFound(err):
-		// Somebody removed it on purpose. The moment's grace is for one that is replaced at once, whose series then go on.
-		if t.isRemoved = true; !t.isOneShot {
-			t.dropAt = r.now.Add(soon)
-		}
-	case err != nil:
-	case !isRunning(c.State):
-		t.Guard = discovery.Refusal(howItEnded(c.State))
-	case r.sightings[t.Container] != nil || r.others[t.Container]:
-		t.dropAt = r.now // It runs, but has another name now, or is no longer a target.
-	}
+	return nil
 }

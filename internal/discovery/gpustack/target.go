@@ -26,7 +26,7 @@ func (s *source) addInstance(result *discovery.Result, me api.Worker, instance a
 	skip := func(notes *[]module.Note, reason string) {
 		*notes = append(*notes, module.Note{Name: name, Reason: reason})
 		if holder, holds := holderOf(me, instance, follower); holds {
-			result.Holders = append(result.Holders, holder)
+			result.Holders = append(result.Holders, discovery.Local{Target: holder})
 		}
 	}
 	if instance.State == api.Running && !known {

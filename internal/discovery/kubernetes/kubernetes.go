@@ -30,12 +30,16 @@ type source struct {
 	settings *config.Kubernetes
 	connect  func() (*kube.Client, error)
 	mappings func() *mapping.Set
+	now      func() time.Time
 	watchers []*watcher
 
 	// mu guards what the watchers know, too.
 	mu sync.Mutex
 	// found is nil if a pod has changed since it was made.
 	found *discovery.Result
+	// running are the pods that had targets when it was made, and failed those that have failed since they had. Both are by name.
+	running map[string]*podInfo
+	failed  map[string]failure
 }
 
 // New checks the settings, and returns the module that follows the pods. What only a pod has is looked for once it runs.
@@ -71,7 +75,7 @@ func check(settings *config.Kubernetes) error {
 }
 
 func newModule(settings *config.Kubernetes, env discovery.Env, connect func() (*kube.Client, error)) *discovery.Module {
-	s := &source{settings: settings, connect: connect, mappings: env.Mappings}
+	s := &source{settings: settings, connect: connect, mappings: env.Mappings, now: env.Now}
 	namespaces := slices.Compact(slices.Sorted(slices.Values(settings.Namespaces)))
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
@@ -111,7 +115,7 @@ func (s *source) refresh(context.Context) (*discovery.Result, error) {
 	if listed == 0 {
 		return nil, nil
 	}
-	if s.found == nil {
+	if s.found == nil || len(s.failed) > 0 {
 		s.found = s.combine()
 	}
 	result := *s.found
@@ -138,12 +142,17 @@ func (s *source) combine() *discovery.Result {
 		case pod.invalid != "":
 			result.Invalid = append(result.Invalid, module.Note{Name: pod.name, Reason: pod.invalid})
 		default:
-			result.Targets = append(result.Targets, pod.target)
+			result.Targets = append(result.Targets, pod.targets...)
 		}
+		if pod.follower != nil {
+			result.Holders = append(result.Holders, *pod.follower)
+		}
+		result.Covered = append(result.Covered, pod.containers...)
 		if pod.warning != "" {
 			result.Warnings = append(result.Warnings, module.Note{Name: pod.name, Reason: pod.warning})
 		}
 	}
+	result.Targets = append(result.Targets, s.followFailures(pods)...)
 	result.Summary = fmt.Sprintf("Pods selected: %d. Targets: %d.", len(pods), len(result.Targets))
 	return result
 }

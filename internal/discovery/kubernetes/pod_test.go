@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
 )
@@ -61,7 +60,8 @@ func TestChoosePort(t *testing.T) {
 			sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 			pod.Spec.InitContainers = append(pod.Spec.InitContainers, sidecar)
 		}
-		got, err := choosePort(pod, test.annotated)
+		port, err := choosePort(pod, test.annotated)
+		got := fmt.Sprint(port)
 		if err != nil {
 			got = err.Error()
 		}
@@ -122,7 +122,8 @@ func TestExamine(t *testing.T) {
 			}
 			info := examine(pod, settings, discoverytest.Builtin(t))
 			got := info.ineligible + info.invalid
-			if target := info.target; got == "" {
+			if got == "" {
+				target := info.targets[0]
 				got = fmt.Sprintln(target.Name, target.URL, target.Labels, target.Runtime, target.Incarnation, info.warning)
 			}
 			if !strings.Contains(got, test.want) {
@@ -135,9 +136,9 @@ func TestExamine(t *testing.T) {
 func TestCredentialsGoOnlyToPodsOfListedNamespaces(t *testing.T) {
 	for namespaces, trusted := range map[string]int{"": 0, "other": 0, "other ns": 1} {
 		pod := examine(runningPod("p", "127.0.0.2"), &config.Kubernetes{Namespaces: strings.Fields(namespaces)}, discoverytest.Builtin(t))
-		targets := []collector.Target{pod.target}
+		targets := pod.targets
 		if asked := discoverytest.Addresses(t, targets)[0]; asked != "ns/p=127.0.0.2:8000" || len(discoverytest.Trusted(t, targets)) != trusted {
-			t.Errorf("with the namespaces %q, %s has the guard %v", namespaces, asked, pod.target.Guard)
+			t.Errorf("with the namespaces %q, %s has the guard %v", namespaces, asked, targets[0].Guard)
 		}
 	}
 }

@@ -8,19 +8,23 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // choosePort takes the annotation's number or port name. With none, it takes the pod's only port, or one named metrics or http.
 // The ordinary containers come before the native sidecars, which a service mesh adds to a pod with ports of their own.
-func choosePort(pod *corev1.Pod, annotated string) (string, error) {
-	if number, err := strconv.Atoi(annotated); err == nil {
-		return strconv.Itoa(number), nil
+func choosePort(pod *corev1.Pod, annotated string) (uint16, error) {
+	if _, err := strconv.Atoi(annotated); err == nil && launch.ParsePort(annotated) == 0 {
+		return 0, errors.New("the annotation's port must be from 1 to 65535")
+	} else if err == nil {
+		return launch.ParsePort(annotated), nil
 	}
 	ordinary := pod.Spec.Containers
 	all := slices.Concat(ordinary, nativeSidecars(pod))
 
 	// The first of these that is a single port is the one.
-	candidates := [][]string{tcpPorts(ordinary, annotated), tcpPorts(all, annotated)}
+	candidates := [][]uint16{tcpPorts(ordinary, annotated), tcpPorts(all, annotated)}
 	if annotated == "" {
 		candidates = append(candidates,
 			tcpPorts(ordinary, "metrics"), tcpPorts(ordinary, "http"),
@@ -33,11 +37,11 @@ func choosePort(pod *corev1.Pod, annotated string) (string, error) {
 	}
 	switch declared := tcpPorts(all, annotated); {
 	case len(declared) > 0:
-		return "", fmt.Errorf("the pod declares the ports %s", strings.Join(declared, ", "))
+		return 0, fmt.Errorf("the pod declares the ports %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(declared), "[]"), " ", ", "))
 	case annotated != "":
-		return "", fmt.Errorf("the pod declares no TCP port named %.20q", annotated)
+		return 0, fmt.Errorf("the pod declares no TCP port named %.20q", annotated)
 	default:
-		return "", errors.New("the pod declares no TCP port")
+		return 0, errors.New("the pod declares no TCP port")
 	}
 }
 
@@ -53,11 +57,11 @@ func nativeSidecars(pod *corev1.Pod) []corev1.Container {
 }
 
 // tcpPorts returns the distinct numbers of the ports with this name, or of all if the name is empty.
-func tcpPorts(containers []corev1.Container, name string) []string {
-	var numbers []string
+func tcpPorts(containers []corev1.Container, name string) []uint16 {
+	var numbers []uint16
 	for _, container := range containers {
 		for _, port := range container.Ports {
-			number := strconv.Itoa(int(port.ContainerPort))
+			number := uint16(port.ContainerPort)
 			matches := port.Protocol == corev1.ProtocolTCP && (name == "" || name == port.Name)
 			if matches && !slices.Contains(numbers, number) {
 				numbers = append(numbers, number)
@@ -65,4 +69,12 @@ func tcpPorts(containers []corev1.Container, name string) []string {
 		}
 	}
 	return numbers
+}
+
+// only is 0 unless there is exactly one port.
+func only(ports []uint16) uint16 {
+	if len(ports) != 1 {
+		return 0
+	}
+	return ports[0]
 }

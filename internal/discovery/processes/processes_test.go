@@ -17,7 +17,6 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/discoverytest"
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc/proctest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
@@ -80,18 +79,26 @@ func TestOnlyAPortThatIsNamedAndHeldIsAsked(t *testing.T) {
 			process: started{Command: "ollama serve", Environment: "OLLAMA_HOST=:82"},
 			listens: "0.0.0.0:82", want: "ollama:82=127.0.0.1:82",
 		},
-		"one address":      {process: started{Command: "llama-server"}, listens: "127.0.0.9:8080", want: "llama.cpp@127.0.0.9:8080=127.0.0.9:8080"},
-		"IPv6":             {process: started{Command: "llama-server"}, listens: "[::1]:8080", want: "llama.cpp@[::1]:8080=[::1]:8080"},
-		"IPv4 in IPv6":     {process: started{Command: "llama-server"}, listens: "[::ffff:127.0.0.1]:8080", want: "llama.cpp:8080=127.0.0.1:8080"},
-		"one of several":   {process: started{Command: "tritonserver"}, listens: "0.0.0.0:8000 0.0.0.0:8002", want: "triton:8002=127.0.0.1:8002"},
-		"still loading":    {process: started{Command: "vllm serve m"}, because: "does not listen on port 8000 yet"},
-		"another's port":   {process: started{Command: "vllm serve m --port 9999"}, because: "does not listen on port 9999"},
-		"an unnamed port":  {process: started{Command: "vllm serve --config c.yml"}, listens: "0.0.0.0:81", because: "another port"},
-		"a port by chance": {process: started{Command: "llama-server --port 0"}, listens: "0.0.0.0:8080", because: "no fixed port"},
-		"a secret as port": {process: started{Command: "llama-server --port " + secret}, because: "no fixed port"},
-		"another network":  {process: started{Command: "vllm serve --port 9999", OtherNetwork: true}, because: "another network namespace"},
-		"headless":         {process: started{Command: "vllm serve --headless"}, listens: "0.0.0.0:8000", because: "headless"},
-		"a benchmark":      {process: started{Command: "vllm bench serve --port 81"}, listens: "0.0.0.0:81", because: "none has the command line"},
+		"one address":     {process: started{Command: "llama-server"}, listens: "127.0.0.9:8080", want: "llama.cpp@127.0.0.9:8080=127.0.0.9:8080"},
+		"IPv6":            {process: started{Command: "llama-server"}, listens: "[::1]:8080", want: "llama.cpp@[::1]:8080=[::1]:8080"},
+		"IPv4 in IPv6":    {process: started{Command: "llama-server"}, listens: "[::ffff:127.0.0.1]:8080", want: "llama.cpp:8080=127.0.0.1:8080"},
+		"one of several":  {process: started{Command: "tritonserver"}, listens: "0.0.0.0:8000 0.0.0.0:8002", want: "triton:8002=127.0.0.1:8002"},
+		"a newer default": {process: started{Command: "llama serve"}, listens: "127.0.0.1:9931", want: "llama.cpp:9931=127.0.0.1:9931"},
+		"TLS and a prefix": {
+			process: started{Command: "llama-server --api-prefix /llm --ssl-cert-file c"},
+			listens: "127.0.0.1:8080", want: "llama.cpp:8080=https://127.0.0.1:8080/llm/metrics",
+		},
+		"renamed":                 {process: started{Command: "./b6500 --metrics -m a.gguf --port 81"}, listens: "127.0.0.1:81", want: "llama.cpp:81=127.0.0.1:81"},
+		"a client with its flags": {process: started{Command: "srun ./b6500 --metrics -m a.gguf --port 9999"}, because: "none has the command line"},
+		"a worker with no port":   {process: started{Command: "python -m dynamo.vllm"}, because: "only if DYN_SYSTEM_PORT"},
+		"still loading":           {process: started{Command: "vllm serve m"}, because: "does not listen on port 8000 yet"},
+		"another's port":          {process: started{Command: "vllm serve m --port 9999"}, because: "does not listen on port 9999"},
+		"an unnamed port":         {process: started{Command: "vllm serve --config c.yml"}, listens: "0.0.0.0:81", because: "another port"},
+		"a port by chance":        {process: started{Command: "llama-server --port 0"}, listens: "0.0.0.0:8080", because: "no fixed port"},
+		"a secret as port":        {process: started{Command: "llama-server --port " + secret}, because: "no fixed port"},
+		"another network":         {process: started{Command: "vllm serve --port 9999", OtherNetwork: true}, because: "another network namespace"},
+		"headless":                {process: started{Command: "vllm serve --headless"}, listens: "0.0.0.0:8000", because: "headless"},
+		"a benchmark":             {process: started{Command: "vllm bench serve --port 81"}, listens: "0.0.0.0:81", because: "none has the command line"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -116,22 +123,17 @@ func TestWhatAnEngineStartsIsPartOfIt(t *testing.T) {
 	r.Start(started{PID: 21, Parent: 20, Command: "llama-server --port 40003 --alias a"}, "127.0.0.1:40003")
 	r.Start(started{PID: 30, Command: "text-generation-launcher --max-batch-size 4", Environment: "PORT=80"})
 	r.Start(started{PID: 31, Parent: 30, Command: "text-generation-router --port 80"}, "0.0.0.0:80")
-	r.want("at first", "ollama:11434=127.0.0.1:11434 tgi:80=127.0.0.1:80")
-	testbed.Contains(t, r.status(), "it is a router")
-	if tgi := r.refresh()[1]; !slices.Equal(tgi.GPUs.PIDs, []int{30}) || len(tgi.Flags) == 0 {
+	r.want("at first", "llama.cpp:8080=127.0.0.1:8080 ollama:11434=127.0.0.1:11434 tgi:80=127.0.0.1:80")
+	if router := r.refresh()[0]; router.ModelPIDs["a"] != 21 {
+		t.Errorf("the router's models have the processes %v", router.ModelPIDs)
+	}
+	if tgi := r.refresh()[2]; !slices.Equal(tgi.GPUs.PIDs, []int{30}) || len(tgi.Flags) == 0 {
 		t.Errorf("TGI has %v and %v, want the launcher's process, which is its shards' parent, and its flags", tgi.GPUs, tgi.Flags)
 	}
 
 	r.Kill(11)
 	r.Kill(20)
-	r.want("with orphans", "ollama:11434=127.0.0.1:11434! tgi:80=127.0.0.1:80")
-}
-
-func TestAnEngineWhoseRoutesHaveAPrefixIsSkippedAndNotDown(t *testing.T) {
-	r := newRig(t)
-	r.Start(started{PID: 10, Command: "llama-server -m m.gguf --metrics --api-prefix /llm"}, "127.0.0.1:8080")
-	r.want("with a prefix", "")
-	testbed.Contains(t, r.status(), "--target host:port/PREFIX/metrics")
+	r.want("with orphans", "tgi:80=127.0.0.1:80 llama.cpp:8080=127.0.0.1:8080! ollama:11434=127.0.0.1:11434!")
 }
 
 func TestRecordedVLLMTreesAreOneTargetEach(t *testing.T) {
@@ -212,7 +214,7 @@ func TestAnEngineThatLoadsForVeryLongIsStillFound(t *testing.T) {
 
 func TestAProcessThatBecomesAnEngineIsFound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const wrappers, scripts = 100, 200
+		const wrappers, scripts, othersPerScan, interpretersPerScan = 100, 200, 25, 100
 		r := newRig(t)
 		for pid := wrappers; pid < wrappers+3*othersPerScan; pid++ {
 			r.Start(started{PID: pid, Command: "wait-for-gpu"})
@@ -235,32 +237,6 @@ func TestAProcessThatBecomesAnEngineIsFound(t *testing.T) {
 			r.refresh()
 		}
 		testbed.Contains(t, r.status(), "does not listen on port 11434 yet")
-	})
-}
-
-func TestSocketsThatKeepOpeningCauseFewSweeps(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		files, s, sweeps := proctest.New(t), newScanner(), 0
-		scan := func() {
-			system, err := proc.Open(files.Path)
-			testbed.Must(t, err)
-			listeners, err := system.AllListeners()
-			testbed.Must(t, err)
-			if s.startsSweep(listeners) {
-				sweeps++
-			}
-		}
-		for port := range 4 * sweepsAtOnce {
-			files.Listen(1, fmt.Sprint("127.0.0.1:", port+1))
-			scan()
-		}
-		for range 3 {
-			time.Sleep(sweepInterval)
-			scan()
-		}
-		if sweeps != sweepsAtOnce+1 {
-			t.Errorf("there were %d sweeps, want %d at once and a later one for the sockets that had to wait", sweeps, sweepsAtOnce)
-		}
 	})
 }
 
@@ -295,7 +271,7 @@ func TestTheStatusSaysWhatCouldNotBeSeen(t *testing.T) {
 	r.Start(started{PID: 10, Command: "llama-server --port 0"})
 	r.Start(started{PID: 11, Command: "vllm serve m", Container: strings.Repeat("a", 64), OtherNetwork: true})
 	r.refresh()
-	testbed.Contains(t, r.status(), "hidepid", `"invalid":1`, "label the container inference-exporter/discover=true")
+	testbed.Contains(t, r.status(), "hidepid", `"invalid":2`, "turn on the docker or kubernetes source")
 
 	testbed.Must(t, os.RemoveAll(r.Path))
 	if r.refresh(); r.source.Status().State != module.Failing {

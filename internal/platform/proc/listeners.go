@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/prometheus/procfs"
 )
 
 // tcpListen is the kernel's number for the state of a socket that listens.
 const tcpListen = 10
 
-// Listener is a TCP socket that listens in the exporter's own network namespace.
+// Listener is a TCP socket that listens.
 type Listener struct {
 	Address netip.AddrPort
 	inode   uint64
@@ -23,7 +25,7 @@ type Listener struct {
 
 func (l Listener) linkText() string { return fmt.Sprintf("socket:[%d]", l.inode) }
 
-// AllListeners has IPv4 first. The caller must not change the list.
+// AllListeners are those of the exporter's own network namespace, IPv4 first. The caller must not change the list.
 func (f *FS) AllListeners() ([]Listener, error) { return f.listeners() }
 
 // Listeners returns those on a port, IPv4 first.
@@ -41,16 +43,33 @@ func (f *FS) readListeners() ([]Listener, error) {
 			return listeners, nil
 		}
 	}
-	return f.listenersFromFiles()
+	return f.ListenersBeside(Self)
 }
 
-//nolint:staticcheck // procfs deprecates these in favour of netlink, and this is for where that fails.
-func (f *FS) listenersFromFiles() (listeners []Listener, err error) {
-	v4, err := unlessStuck(f, filepath.Join(f.path, "net", "tcp"), f.files.NetTCP)
+// readNetworkOf reads a table of the network namespace that a process is in. The error may be ErrStuck.
+func readNetworkOf[Table any](f *FS, pid int, name string, read func(procfs.FS) (Table, error)) (Table, error) {
+	dir := f.pathOf(pid, "")
+	if pid == Self {
+		dir = f.path
+	}
+	return unlessStuck(f, filepath.Join(dir, "net", name), func() (table Table, err error) {
+		files, err := procfs.NewFS(dir)
+		if err != nil {
+			return table, err
+		}
+		return read(files)
+	})
+}
+
+// ListenersBeside returns those of the network namespace that a process is in, whoever holds them. It needs no rights.
+//
+//nolint:staticcheck // procfs deprecates these in favour of netlink, which cannot see into another namespace, and may be forbidden.
+func (f *FS) ListenersBeside(pid int) (listeners []Listener, err error) {
+	v4, err := readNetworkOf(f, pid, "tcp", procfs.FS.NetTCP)
 	if err != nil {
 		return nil, fmt.Errorf("listing the sockets: %w", err)
 	}
-	v6, err := unlessStuck(f, filepath.Join(f.path, "net", "tcp6"), f.files.NetTCP6)
+	v6, err := readNetworkOf(f, pid, "tcp6", procfs.FS.NetTCP6)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) { // A kernel may have no IPv6.
 		return nil, fmt.Errorf("listing the sockets: %w", err)
 	}

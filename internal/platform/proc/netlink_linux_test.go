@@ -27,7 +27,7 @@ func TestNetlinkAndTheFilesAgreeOnOurOwnListeners(t *testing.T) {
 	if err != nil {
 		t.Skip("this kernel or sandbox has no sock_diag:", err)
 	}
-	fromFiles, err := system.listenersFromFiles()
+	fromFiles, err := system.ListenersBeside(Self)
 	testbed.Must(t, err)
 	held, err := system.socketsOf(os.Getpid())
 	testbed.Must(t, err)

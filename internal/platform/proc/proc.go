@@ -2,15 +2,12 @@
 package proc
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -25,6 +22,7 @@ type FS struct {
 	files     procfs.FS
 	path      string
 	listeners func() ([]Listener, error)
+	children  func() map[int][]int
 	metStuck  atomic.Bool
 }
 
@@ -35,7 +33,7 @@ func Open(path string) (*FS, error) {
 		return nil, err
 	}
 	f := &FS{files: opened, path: path}
-	f.listeners = sync.OnceValues(f.readListeners)
+	f.listeners, f.children = sync.OnceValues(f.readListeners), sync.OnceValue(f.readChildren)
 	return f, nil
 }
 
@@ -99,6 +97,29 @@ func (f *FS) Ancestors(pid int) (ancestors []int) {
 	return ancestors
 }
 
+// Descendants lists all that a process has started, the nearest first. It has to look at every process of the host.
+func (f *FS) Descendants(pid int) []int {
+	family := []int{pid}
+	for i := 0; i < len(family); i++ {
+		for _, child := range f.children()[family[i]] {
+			if child != pid { // Reused process ids could make a loop.
+				family = append(family, child)
+			}
+		}
+	}
+	return family[1:]
+}
+
+func (f *FS) readChildren() map[int][]int {
+	children := map[int][]int{}
+	pids, _ := f.PIDs() // Whoever asks has just listed them.
+	for _, pid := range pids {
+		parent := f.parentOf(pid)
+		children[parent] = append(children[parent], pid)
+	}
+	return children
+}
+
 // containerID is in the cgroup's name under Docker, Podman, containerd and CRI-O.
 var containerID = regexp.MustCompile(`\b[0-9a-f]{64}\b`)
 
@@ -132,95 +153,6 @@ func (f *FS) CheckNetwork(pid int) error {
 	}
 	if ours, _ := os.Readlink(f.pathOf(Self, "ns/net")); err == nil && ours != "" && theirs != ours {
 		return ErrOtherNetwork
-	}
-	return nil
-}
-
-// Socket is a Listener that a process holds. It is a collector.Guard.
-type Socket struct {
-	Listener
-	// descriptor is the path of the process's link to it.
-	descriptor string
-	// Users are the ids of the socket's creator and of all the users that the process is, or nil if those cannot be read.
-	// One id would not do: anyone can start a set-uid program under an engine's name, and hand it a socket.
-	Users []uint32
-}
-
-// SocketOf returns the first listener on a port that a process holds, or nil. An error may match fs.ErrPermission.
-func (f *FS) SocketOf(pid int, port uint16) (*Socket, error) {
-	listeners, err := f.Listeners(port)
-	if len(listeners) == 0 {
-		return nil, err
-	}
-	descriptorOf, err := f.socketsOf(pid)
-	for _, listener := range listeners {
-		if descriptor, held := descriptorOf[listener.linkText()]; held {
-			return &Socket{listener, descriptor, f.usersOf(pid, listener)}, nil
-		}
-	}
-	return nil, err
-}
-
-func (f *FS) usersOf(pid int, listener Listener) []uint32 {
-	status, err := readOf(f, pid, "status", procfs.Proc.NewStatus)
-	if err != nil {
-		return nil
-	}
-	users := []uint32{listener.creator}
-	for _, uid := range status.UIDs {
-		users = append(users, uint32(uid))
-	}
-	return users
-}
-
-// socketsOf returns the paths of a process's descriptors, by the text of their links. One that has ended has none.
-func (f *FS) socketsOf(pid int) (map[string]string, error) {
-	dir := f.pathOf(pid, "fd")
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil, err
-	}
-	descriptorOf := map[string]string{}
-	for _, entry := range entries {
-		descriptor := filepath.Join(dir, entry.Name())
-		target, err := os.Readlink(descriptor)
-		if errors.Is(err, fs.ErrPermission) {
-			return nil, err
-		}
-		if strings.HasPrefix(target, "socket:") {
-			descriptorOf[target] = descriptor
-		}
-	}
-	return descriptorOf, nil
-}
-
-// SocketInContainer is SocketOf for all the processes of a container. It has to look at every process of the host.
-func (f *FS) SocketInContainer(id string, port uint16) (*Socket, error) {
-	pids, err := f.PIDs()
-	for _, pid := range pids {
-		if !f.IsInContainer(pid, id) {
-			continue
-		}
-		if socket, err := f.SocketOf(pid, port); socket != nil || err != nil {
-			return socket, err
-		}
-	}
-	return nil, err
-}
-
-// IsHeld takes one system call. It is false for a nil Socket.
-func (s *Socket) IsHeld() bool {
-	if s == nil {
-		return false
-	}
-	target, _ := os.Readlink(s.descriptor)
-	return target == s.linkText()
-}
-
-// Check returns an error once the process has let go of the socket, since the port may then be anybody's.
-func (s *Socket) Check(context.Context) error {
-	if !s.IsHeld() {
-		return fmt.Errorf("the engine no longer listens on port %d", s.Address.Port())
 	}
 	return nil
 }

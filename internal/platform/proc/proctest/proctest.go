@@ -2,6 +2,7 @@
 package proctest
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -34,7 +35,10 @@ type Process struct {
 	// Command and Environment have their words joined by spaces or, if they have any, by |.
 	Command, Environment string
 	Container            string
-	OtherNetwork         bool
+	// OtherNetwork gives it a network of its own.
+	OtherNetwork bool
+	// Root is the folder that it has for /, and Dir its own directory in there. Both are / by default.
+	Root, Dir string
 	// RealUser and EffectiveUser are root by default.
 	RealUser, EffectiveUser int
 }
@@ -45,7 +49,7 @@ func New(t testing.TB) *FS {
 	f.Start(Process{PID: 1, Command: "/sbin/init"})
 	f.Start(Process{PID: 2, Command: "inference_exporter --discover"})
 	testbed.Must(t, os.Symlink("2", filepath.Join(f.Path, "self")))
-	f.writeSockets()
+	f.writeSockets(f.Path, f.inodes)
 	return f
 }
 
@@ -70,9 +74,27 @@ func (f *FS) Start(p Process, addresses ...string) {
 		testbed.Must(f.t, os.Mkdir(filepath.Join(dir, folder), 0o755))
 	}
 	testbed.Must(f.t, os.Symlink(network, filepath.Join(dir, "ns", "net")))
+	testbed.Must(f.t, os.Symlink(cmp.Or(p.Root, "/"), filepath.Join(dir, "root")))
+	testbed.Must(f.t, os.Symlink(filepath.Join(cmp.Or(p.Root, "/"), p.Dir), filepath.Join(dir, "cwd")))
+	if p.OtherNetwork {
+		own := map[string]int{}
+		for i, address := range addresses {
+			own[address] = i
+		}
+		f.writeSockets(dir, own)
+		return
+	}
 	for _, address := range addresses {
 		f.Listen(p.PID, address)
 	}
+}
+
+// ListenOnUnixSocket gives a process the socket that it has bound to a path. The test makes the file.
+func (f *FS) ListenOnUnixSocket(pid int, path string) {
+	f.lastInode++
+	testbed.Must(f.t, os.Symlink(fmt.Sprintf("socket:[%d]", f.lastInode), filepath.Join(f.Dir(pid), "fd", strconv.Itoa(f.lastInode))))
+	testbed.WriteFile(f.t, f.Dir(pid), "net/unix",
+		fmt.Sprintf("Num RefCount Protocol Flags Type St Inode Path\n0: 00000002 00000000 00010000 0001 01 %d %s\n", f.lastInode, path))
 }
 
 func joinWords(words string) string {
@@ -95,7 +117,7 @@ func (f *FS) Listen(pid int, address string) {
 	}
 	inode := f.inodes[address]
 	testbed.Must(f.t, os.Symlink(fmt.Sprintf("socket:[%d]", inode), filepath.Join(f.Dir(pid), "fd", strconv.Itoa(inode))))
-	f.writeSockets()
+	f.writeSockets(f.Path, f.inodes)
 }
 
 // Kill ends a process, and the sockets that no other has.
@@ -104,22 +126,22 @@ func (f *FS) Kill(pid int) {
 	for address, inode := range f.inodes {
 		if holders, _ := filepath.Glob(filepath.Join(f.Path, "*", "fd", strconv.Itoa(inode))); holders == nil {
 			delete(f.inodes, address)
-			f.writeSockets()
+			f.writeSockets(f.Path, f.inodes)
 		}
 	}
 }
 
-func (f *FS) writeSockets() {
+func (f *FS) writeSockets(dir string, inodes map[string]int) {
 	tables := map[bool]string{true: "header\n", false: "header\n"}
-	for address, inode := range f.inodes {
+	for address, inode := range inodes {
 		bound, hex := netip.MustParseAddrPort(address), ""
 		for ip := bound.Addr().AsSlice(); len(ip) > 0; ip = ip[4:] {
 			hex += fmt.Sprintf("%08X", binary.LittleEndian.Uint32(ip))
 		}
 		tables[bound.Addr().Is4()] += fmt.Sprintf("0: %s:%04X %s:0000 0A 0:0 0:0 0 0 0 %d\n", hex, bound.Port(), hex, inode)
 	}
-	testbed.WriteFile(f.t, f.Path, "net/tcp", tables[true])
-	testbed.WriteFile(f.t, f.Path, "net/tcp6", tables[false])
+	testbed.WriteFile(f.t, dir, "net/tcp", tables[true])
+	testbed.WriteFile(f.t, dir, "net/tcp6", tables[false])
 }
 
 // Block makes reads of one of a process's files block until release is called, or the test ends.

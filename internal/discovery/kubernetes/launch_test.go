@@ -38,7 +38,9 @@ func TestFlagsAreThoseOfTheContainerWithThePort(t *testing.T) {
 		"a variable that has none":    {containers{running(8000, "--max-num-seqs=$(OTHER)")}, 0},
 	} {
 		got := 0.0
-		for _, flag := range flagsOf(&corev1.Pod{Spec: corev1.PodSpec{Containers: test.containers}}, "8000", discoverytest.Builtin(t)) {
+		pod := runningPod("p", "127.0.0.2")
+		pod.Spec.Containers, pod.Annotations = test.containers, map[string]string{"prometheus.io/port": "8000"}
+		for _, flag := range examine(pod, &config.Kubernetes{}, discoverytest.Builtin(t)).targets[0].Flags {
 			got += flag.Value
 		}
 		if got != test.want {
@@ -74,7 +76,7 @@ func TestOnlyARenamedResourceShowsTimeSlicing(t *testing.T) {
 	for name, want := range map[corev1.ResourceName]bool{"nvidia.com/gpu.shared": true, "nvidia.com/gpu": false, "example.com/disk.shared": false} {
 		pod := runningPod("p", "127.0.0.2")
 		pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{name: {}}
-		if got := examine(pod, &config.Kubernetes{}, discoverytest.Builtin(t)).target.GPUs.TimeSliced; got != want {
+		if got := examine(pod, &config.Kubernetes{}, discoverytest.Builtin(t)).targets[0].GPUs.TimeSliced; got != want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
