@@ -3,6 +3,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"maps"
 	"strings"
 	"time"
 
@@ -48,6 +49,9 @@ func (j *gpuJob) run(ctx context.Context) *fetch.Failure {
 	if failure == nil {
 		failure = j.mapPage(ctx, r)
 	}
+	if r.lost != nil {
+		failure.Advice = "A GPU has fallen off the bus. Look for Xid 79 in the kernel's log, and reboot the host."
+	}
 	if failure == nil && j.wantsProcesses {
 		// The same inventory lists the same processes.
 		if r.ancestry = j.previous.ancestry; r.ancestry == nil || r.inventory() != j.previous.inventory() {
@@ -76,14 +80,12 @@ func (j *gpuJob) runSMI(ctx context.Context, r *gpuResult) (page.Page, *fetch.Fa
 	}
 	// Rows count even if the run failed: the GPUs that are left must stay on the page, so that the lost one is missed.
 	read, err := mappings.SMI().ReadTables(j.previous.mapped.Page().Shape, gpus, processes)
-	switch {
-	case err == nil:
-		return read, nil
-	case runErr != nil:
-		return page.Page{}, fetch.OfSMI(runErr)
-	default:
-		return page.Page{}, fetch.OfSMI(err)
+	if err != nil {
+		r.lost = mappings.SMI().LostGPUs(gpus, j.scraper.indexByBus)
+		return page.Page{}, fetch.OfSMI(cmp.Or(runErr, err))
 	}
+	maps.Copy(j.scraper.indexByBus, gpupage.IndexByBus(gpus))
+	return read, nil
 }
 
 func (j *gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Failure) {
@@ -103,6 +105,9 @@ func (j *gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Fail
 				"An exporter that has just started may show nothing yet."}
 	}
 	if err := r.mapped.GPUError(); err != nil {
+		if r.mapped.HasLostGPU() {
+			r.lost = []string{gpupage.UnknownGPU}
+		}
 		return &fetch.Failure{Reason: fetch.Parse, Cause: err.Error(),
 			Advice: "Check that gpus.url leads to the GPU exporter of this host alone, and see that exporter's log."}
 	}

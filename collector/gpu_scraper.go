@@ -27,8 +27,9 @@ type gpuScraper struct {
 	client  *fetch.Client
 	slot    *slot.Slot
 	account *budget.Account
-	// lastRequest belongs to the job that is running.
+	// These belong to the job that is running. indexByBus is from nvidia-smi's earlier tables.
 	lastRequest time.Time
+	indexByBus  map[string]string
 
 	mu          sync.Mutex
 	last        *gpuResult
@@ -44,6 +45,8 @@ type gpuResult struct {
 	// source is the name of the last one that was recognised.
 	source  string
 	history history.GPUs
+	// lost has the indexes of the GPUs on which the source blames its failure.
+	lost []string
 
 	// These are set unless there is a failure.
 	mappings *mapping.Set
@@ -67,7 +70,7 @@ func (r *gpuResult) mappedBy(mappings *mapping.Set) *gpuResult {
 }
 
 func (c *Collector) newGPUScraper(source config.GPUs) *gpuScraper {
-	s := &gpuScraper{collector: c, source: source, endpoint: gpu.SMIProgram}
+	s := &gpuScraper{collector: c, source: source, endpoint: gpu.SMIProgram, indexByBus: map[string]string{}}
 	if source.URL.URL != nil {
 		s.url = new(*source.URL.URL)
 		s.url.Path = cmp.Or(s.url.Path, "/metrics")
@@ -83,7 +86,7 @@ func (s *gpuScraper) startOrJoin(job *gpuJob) *slot.Request {
 		s.record(func() *gpuResult {
 			r := new(job.result) // A copy: the job holds the result before it, and that one all the earlier ones.
 			if failure := request.Failure(); failure != nil {
-				r = &gpuResult{failure: failure, source: r.source}
+				r = &gpuResult{failure: failure, source: r.source, lost: r.lost}
 				s.setHistory(s.history.Failed(job.settings.Now()))
 			} else {
 				s.setHistory(s.history.With(job.settings.Now(), job.settings.Window, r.devices, r.mapped.Samples))

@@ -38,6 +38,8 @@ type GPUStatus struct {
 
 	// missing names the core families that the source lacks.
 	missing []string
+	// lost has the indexes of the GPUs on which a source that is down blames that.
+	lost []string
 }
 
 // GPUStatus reports the last request to the GPU source, or nil if there is no source. It scrapes nothing.
@@ -62,7 +64,7 @@ func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {
 	}
 	status.Source, status.LastScrape, status.Seconds = r.source, r.at, r.duration.Seconds()
 	if r.failure != nil {
-		status.State, status.Error, status.Advice = Down, r.failure.Cause, r.failure.Advice
+		status.State, status.Error, status.Advice, status.lost = Down, r.failure.Cause, r.failure.Advice, r.lost
 		return status
 	}
 	a := s.attribute(r, holders.current())
@@ -140,11 +142,21 @@ var gpuMissingFamily = &sample.Family{
 	Help: "A core family that the source gives for none of its GPUs, as after a release that renamed it.",
 }
 
+var gpuLostFamily = &sample.Family{
+	Name: "inference_exporter_gpu_source_lost_gpu", Type: page.Gauge,
+	Help: "A GPU that has fallen off the bus, so that the source fails as a whole. It has no gpu label if the source does not say which.",
+}
+
 // samples is the source's part of the unified page.
 func (s *GPUStatus) samples() [][]sample.Sample {
 	if s == nil {
 		return nil
 	}
 	missing := missingSamples(gpuMissingFamily, page.Labels{}.With(naming.SourceLabel, s.Source), s.missing)
-	return [][]sample.Sample{s.Readings, s.Shares, missing, {{Series: gpuSourceUp, Value: oneIf(s.State == Up)}}}
+	health := []sample.Sample{{Series: gpuSourceUp, Value: oneIf(s.State == Up)}}
+	for _, index := range s.lost {
+		series := &sample.Series{Family: gpuLostFamily, Labels: sample.NewLabels(page.Labels{}.With(naming.GPULabel, index))}
+		health = append(health, sample.Sample{Series: series, Value: 1})
+	}
+	return [][]sample.Sample{s.Readings, s.Shares, missing, health}
 }

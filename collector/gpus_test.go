@@ -263,6 +263,23 @@ func TestNvidiaSMI(t *testing.T) {
 		page := f.scrape()
 		check(t, page.Select(sourceUp).Is(1), page.Select(watts).Is(300))
 	})
+	t.Run("a lost GPU that fails the whole run is named", func(t *testing.T) {
+		const lost, noHandle = "inference_exporter_gpu_source_lost_gpu", "Unable to determine the device handle for "
+		smi.Before("echo 'index, uuid, pci.bus_id'; echo '0, GPU-a, 00000000:0B:00.0'; echo '1, GPU-b, 00000000:3B:00.0'; exit")
+		check(t, f.scrape().Select(lost).Count(0))
+		for message, index := range map[string]string{
+			noHandle + "GPU 0000:3b:00.0: GPU is lost. Reboot the system to recover this GPU": "1",
+			noHandle + "GPU0000:0B:00.0: Unknown Error":                                       "0",
+			noHandle + "GPU7: 0000:81:00.0: Unknown Error":                                    "7",
+			"No devices were found":                                                           "",
+		} {
+			smi.Before("echo '" + message + "' >&2; exit 255")
+			wantDown(t, message)
+			check(t, f.scrape().Select(lost, "gpu="+index).Is(1))
+		}
+		smi.Before("echo 'Failed to initialize NVML: Unknown Error'; exit 255")
+		check(t, f.scrape().Select(lost).Count(0))
+	})
 	t.Run("a failure is quoted", func(t *testing.T) {
 		smi.Before("echo 'NVIDIA-SMI has failed'; exit 9")
 		wantDown(t, `exit status 9: "NVIDIA-SMI has failed"`)

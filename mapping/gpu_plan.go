@@ -68,12 +68,22 @@ func (m *Mapped) GPUError() error {
 	return m.plan.gpus.check(m.values)
 }
 
+// HasLostGPU reports whether a source whose page has a GPUError blames a GPU that has fallen off the bus.
+func (m *Mapped) HasLostGPU() bool {
+	gpus := m.plan.gpus
+	return slices.ContainsFunc(gpus.lost, func(series matchedSeries) bool {
+		return slices.Contains(gpus.traits.Lost.Values, m.values[series.slot])
+	})
+}
+
 // gpuPlan is the part of a plan that only a GPU source's page has.
 type gpuPlan struct {
 	*gpupage.Rows
 	traits *gpupage.Traits
 	// up has the series by which the source says that it can read its GPUs.
 	up []matchedSeries
+	// lost has those by which it says that a GPU has fallen off the bus.
+	lost []matchedSeries
 }
 
 // planGPUs fills the families of a GPU source's page.
@@ -82,6 +92,9 @@ func (p *planner) planGPUs(shape *page.Shape, families []*family) {
 	p.gpus = &gpuPlan{Rows: gpupage.NewRows(shape, traits), traits: traits}
 	if traits.Up != nil {
 		p.gpus.up = p.matchAny(*traits.Up).series
+	}
+	if traits.Lost.Series != nil {
+		p.gpus.lost = p.matchAny(*traits.Lost.Series).series
 	}
 	for _, f := range families {
 		switch f.key {

@@ -23,8 +23,6 @@ type Options struct {
 	WatchOnly bool
 	// Window is how far back rates and findings look, or 0 for the default.
 	Window time.Duration
-	// Now is the clock of the sources and the history, or nil for the real one.
-	Now    func() time.Time
 	Logger *slog.Logger
 }
 
@@ -57,9 +55,6 @@ type setup struct {
 
 // New reads and checks the files. It starts nothing, and uses no network. Call Stop when done.
 func New(options Options) (*App, error) {
-	if options.Now == nil {
-		options.Now = time.Now
-	}
 	a := &App{options: options, logger: options.Logger, modules: module.NewSupervisor(options.Logger)}
 	a.targets = discovery.NewSet(func(targets []collector.Target) { a.collector.SetTargets(targets) })
 	first, err := a.load()

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"time"
+
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/cleanup"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
@@ -45,7 +47,7 @@ func only(m module.Module, err error) ([]module.Module, error) {
 }
 
 func (a *App) discoveryEnv() discovery.Env {
-	return discovery.Env{Targets: a.targets, Mappings: a.Mappings, Now: a.options.Now, Logger: a.logger}
+	return discovery.Env{Targets: a.targets, Mappings: a.Mappings, Now: time.Now, Logger: a.logger}
 }
 
 // sources are the modules that find targets, in order of precedence.

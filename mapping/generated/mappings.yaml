@@ -1385,6 +1385,7 @@ runtimes:
 #                   namespace, pod and pid; and, where each partition has an index of its own, its card and partition.
 #   vendor          A label of gpu_info.
 #   up              A series that is 0 while the source cannot read its GPUs.
+#   lost            How a source that fails as a whole blames a lost GPU: texts in nvidia-smi's output, or values of a series.
 #   unsupported     Values that stand for no reading.
 #   slice_units     How many compute units a GPU has for its slices. The first pattern that fits its model counts.
 #   many_pods       The pod's name on a GPU that several pods share.
@@ -1471,6 +1472,7 @@ gpu_sources:
     labels: {index: index, uuid: uuid, model: name, slice: gpu_instance_id, slice_uuid: mig_uuid, slice_profile: profile, pid: pid}
     slice_units: [{model: "*A30", units: 4}, {model: "*RTX PRO 6000*", units: 4}, {model: "*", units: 7}]
     up: nvidia_smi_last_collect_success
+    lost: {series: nvidia_smi_command_exit_code, values: [15]}
     # With MIG there may be no utilisation, and with unified memory no memory.
     core: [gpu_utilization_ratio|gpu_memory_used_bytes]
     notes:
@@ -1517,6 +1519,7 @@ gpu_sources:
       - [index, uuid, name, pci.bus_id, utilization.gpu, utilization.memory, memory.used, memory.total, power.draw, enforced.power.limit,
         temperature.gpu, ecc.errors.uncorrected.volatile.total, mig.mode.current]
       - [index, uuid, name, utilization.gpu, memory.used, memory.total, power.draw, temperature.gpu]
+    lost: {texts: [Unable to determine the device handle, GPU is lost, No devices were found]}
     words: {"No": 0, "Yes": 1, None: 0, Reset: 1, GPU Reset: 1, Reboot: 2, Node Reboot: 2, Drain P2P: 3, Drain and Reset: 4}
     core: [gpu_utilization_ratio|gpu_memory_used_bytes]
     notes:

@@ -13,7 +13,8 @@ type Traits struct {
 	Vendor string        `yaml:"vendor"`
 	Labels labelMeanings `yaml:"labels"`
 	// Up is a series that is 0 while the source cannot read its GPUs.
-	Up *selector.Selector `yaml:"up"`
+	Up   *selector.Selector `yaml:"up"`
+	Lost lossSigns          `yaml:"lost"`
 	// Unsupported are the values that stand for no reading.
 	Unsupported []float64 `yaml:"unsupported"`
 	// ManyPods is the pod's name on the rows of a GPU that several share.
