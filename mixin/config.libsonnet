@@ -68,6 +68,9 @@
     // The longest mean wait in the queue that your users accept.
     inferenceQueueWaitSeconds: 30,
 
+    // The longest mean wait that is harmless in a queue that never empties. Raise it for batch work.
+    inferenceStandingQueueWaitSeconds: 2,
+
     // Waiting requests for each running one, on a runtime from which no wait can be had.
     inferenceQueueDepthRatio: 2,
 

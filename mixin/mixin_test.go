@@ -99,7 +99,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 var (
 	summing = regexp.MustCompile(`\bsum(?: (by|without) \(([^)]*)\))? ?\(`)
 	// A GPU and its exporter are in none of the models' namespaces.
-	namesGPUsOrExporter = regexp.MustCompile(`\bgpu_(id|uuid)\b|^job, instance$`)
+	namesGPUsOrExporter = regexp.MustCompile(`\bgpu_(id|uuid)\b|^job, instance(, gpu)?$`)
 	joining             = regexp.MustCompile(`\bon \(([^)]*)\)`)
 )
 

@@ -26,7 +26,7 @@ spec:
         expr: |
           deployment:inference_up:bool == 0
           or
-          (max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""}) == 0 unless on () deployment:inference_up:bool)
+          (max by (cluster, cluster_name, namespace, model_name, engine_role) ((inference_exporter_target_unreadable{job=~"inference_exporter.*", model_name!=""} or inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""})) == 0 unless on () deployment:inference_up:bool)
         for: 10m
         labels:
           severity: critical
@@ -67,7 +67,26 @@ spec:
           runbook_url: mixin/runbook.md#inferencetargetdown
           summary: The exporter cannot read an engine.
         expr: |
-          inference_exporter_target_up{job=~"inference_exporter.*"} == 0
+          (inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 0
+        for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceMetricsUnreadable
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
+            }}) may be serving, but no alert watches it. Turn its metrics on, give the
+            exporter its key or CA, or mend its metrics route; the exporter''s status
+            page says which.'
+          runbook_url: mixin/runbook.md#inferencemetricsunreadable
+          summary: An engine answers, but its metrics cannot be read.
+        expr: |
+          last_over_time(inference_exporter_target_unreadable{job=~"inference_exporter.*"}[3m])
         for: 10m
         labels:
           severity: warning
@@ -245,9 +264,9 @@ spec:
           runbook_url: mixin/runbook.md#inferencerequestsrejected
           summary: An engine refuses requests because it is overloaded.
         expr: |
-          ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) > 0
+          ((sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_rejected_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m])))) > 0
           unless
-          ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+          ((sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_rejected_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m])))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
         for: 10m
         labels:
           severity: warning
@@ -264,9 +283,9 @@ spec:
           runbook_url: mixin/runbook.md#inferencekvtransfersfailing
           summary: KV transfers between prefill and decode servers fail.
         expr: |
-          sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
+          sum without (engine, finished_reason, outcome) ((rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]))) > 0
           unless
-          sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+          sum without (engine, finished_reason, outcome) ((rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
         for: 10m
         labels:
           severity: warning
@@ -337,6 +356,51 @@ spec:
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
         for: 10m
+        labels:
+          severity: warning
+      - alert: InferenceQueueNeverEmpty
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
+            $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name
+            }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{
+            urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end
+            }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with
+            $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}
+          description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}) has had requests waiting at every scrape,
+            lately at least {{ $value }}. Clients that give up are lost unseen.'
+          runbook_url: mixin/runbook.md#inferencequeueneverempty
+          summary: An engine gets more requests than it can finish.
+        expr: |
+          (
+            (sum without (waiting_reason) (min_over_time(gpustack:num_requests_waiting_by_reason{job=~"inference_exporter.*", waiting_reason="capacity"}[3m])) or min_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or min_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m])) > 0 and rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[3m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m]) > 2
+            or
+            (sum without (waiting_reason) (min_over_time(gpustack:num_requests_waiting_by_reason{job=~"inference_exporter.*", waiting_reason="capacity"}[3m])) or min_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or min_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m])) > 0 unless ignoring (engine) (sum without (engine) ((sum without (waiting_reason) (avg_over_time(gpustack:num_requests_waiting_by_reason{job=~"inference_exporter.*", waiting_reason="capacity"}[3m])) or avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or avg_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]))) <= 2 * ((sum without (engine, finished_reason, outcome) ((rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) and gpustack:request_success_total{job=~"inference_exporter.*"} offset 3m or deriv(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) and resets(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) == 0 or irate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"} offset 3m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) and gpustack:requests_finished_total{job=~"inference_exporter.*"} offset 3m or deriv(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) and resets(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) == 0 or irate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m])))) or rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*", runtime="TEI"}[3m]))
+          )
+          unless
+          ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0
+          and
+          (
+            rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
+            or
+            rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m])
+            or
+            rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) > 0
+            or
+            rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m])
+            or
+            (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:prompt_tokens_computed_total{job=~"inference_exporter.*", runtime="llama.cpp"}[3m]) or sum without (kind) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", kind="prompt"}[3m])))
+            or
+            sum without (finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="success"}[3m]))
+          ) == 0
+          or
+          (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0 unless ignoring (engine) rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
+           or sum without (engine) (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m])) == 0)
+          unless
+          gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+        for: 5m
         labels:
           severity: warning
       - alert: InferenceQueueSlow
@@ -610,14 +674,19 @@ spec:
             urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{
             end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{
             with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}
-          description: GPU {{ $labels.gpu }} of {{ $labels.host }} has vanished, though
-            its source still answers. It was held by {{ or $labels.model_name "an unnamed
-            model" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance
-            }}).
+          description: GPU {{ $labels.gpu }} of {{ $labels.host }} {{ if $value }}has
+            vanished, though its source still answers{{ else }}cannot be read, since it
+            or another GPU there has fallen off the bus{{ end }}. It was held by {{ or
+            $labels.model_name "an unnamed model" }} in {{ $labels.model_instance_name
+            }} (exporter {{ $labels.instance }}).
           runbook_url: mixin/runbook.md#inferencegpumissing
           summary: A GPU that a model held has vanished.
         expr: |
           holder:inference_gpu_missing:bool
+          or
+          0 * (holder:inference_gpu_unread:bool and on (job, instance, gpu) inference_exporter_gpu_source_lost_gpu{job=~"inference_exporter.*"})
+          or
+          0 * (holder:inference_gpu_unread:bool and on (job, instance) inference_exporter_gpu_source_lost_gpu{job=~"inference_exporter.*", gpu=""})
         for: 2m
         labels:
           severity: critical
@@ -747,6 +816,20 @@ spec:
         for: 5m
         labels:
           severity: warning
+      - alert: InferenceEngineSkipped
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
+            $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}
+          description: Exporter {{ $labels.instance }} skips {{ $value }} of the engines
+            that {{ $labels.discovery }} discovery has found, so no alert watches them.
+            Its status page names each, with the remedy.
+          runbook_url: mixin/runbook.md#inferenceengineskipped
+          summary: Discovery has found an engine that it cannot scrape.
+        expr: |
+          inference_exporter_discovery_skipped{job=~"inference_exporter.*", reason="invalid"} > 0
+        for: 10m
+        labels:
+          severity: warning
       - alert: InferenceExporterOrphanLeft
         annotations:
           dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h{{ with
@@ -787,12 +870,14 @@ spec:
           max by (model_name, engine_role) (gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", model_name!=""})
         record: model:inference_kv_cache_usage_ratio:max
       - expr: |
-          sum by (model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}) or (((rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}) or on (cluster, cluster_name, namespace, model_name) topk by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (1, (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"})) or on (cluster, cluster_name, namespace, model_name) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"})) unless on (cluster, cluster_name, namespace, model_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|requests_finished_total)", model_name!="", engine_role!~"frontend|prefill"})))
+          sum by (model_name, engine_role) ((((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""} offset 5m or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m]) and resets(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m]) == 0 or irate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}) or ((((rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"} offset 5m or deriv(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m]) and resets(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m]) == 0 or irate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m])) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}) or on (cluster, cluster_name, namespace, model_name) topk by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (1, ((rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"} offset 5m or deriv(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]) and resets(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]) == 0 or irate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m])) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"})) or on (cluster, cluster_name, namespace, model_name) ((rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"} offset 5m or deriv(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]) and resets(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]) == 0 or irate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m])) and gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"})) unless on (cluster, cluster_name, namespace, model_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|requests_finished_total)", model_name!="", engine_role!~"frontend|prefill"})))
+          unless
+          group by (model_name, engine_role) (((gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""} > 0 unless rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m])) or (((gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"} > 0 unless rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m])) or on (cluster, cluster_name, namespace, model_name) topk by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (1, (gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"} > 0 unless rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]))) or on (cluster, cluster_name, namespace, model_name) (gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"} > 0 unless rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]))) unless on (cluster, cluster_name, namespace, model_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|requests_finished_total)", model_name!="", engine_role!~"frontend|prefill"})))
         record: model:inference_generation_tokens:rate5m
     - name: inference-exporter-availability.rules
       rules:
       - expr: |
-          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
+          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes)"})
           or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (
             last_over_time(replica:inference_last_seen:timestamp[2h])
@@ -802,12 +887,12 @@ spec:
             inference_exporter_target_up{job=~"inference_exporter.*"}
           )
           or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*"} == 1)
+          time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ((inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 1)
         record: replica:inference_last_seen:timestamp
       - expr: |
           0 * replica:inference_last_seen:timestamp
           + on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left ()
-          max by (cluster, cluster_name, namespace, job, instance, model_instance_name) (inference_exporter_target_up{job=~"inference_exporter.*"})
+          max by (cluster, cluster_name, namespace, job, instance, model_instance_name) ((inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}))
         record: replica:inference_up:bool
       - expr: |
           group by (cluster, cluster_name, namespace, model_name, engine_role) (
@@ -821,14 +906,18 @@ spec:
           gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+          unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+          inference_exporter_target_on_demand{job=~"inference_exporter.*"}
           )
           or
-          group by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} offset 1m or gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} offset 1m))
+          group by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:http_responses_total{job=~"inference_exporter.*", runtime="SGLang"} offset 1m or gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} > gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", runtime="SGLang"} offset 1m) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_on_demand{job=~"inference_exporter.*"})
           or
           0 * group by (cluster, cluster_name, namespace, model_name, engine_role) (
-            replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 1
+            replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 1 and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} offset 1m == 1
             unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-            (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
+            (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes)"})
+            or
+            replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_on_demand{job=~"inference_exporter.*"}
           )
         record: deployment:inference_serving:bool
       - expr: |
@@ -845,11 +934,11 @@ spec:
             (last_over_time(replica:inference_last_seen:timestamp[2h]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
           )
           or on (cluster, cluster_name, namespace, model_name, engine_role)
-          max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!="", engine_role!=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+          max by (cluster, cluster_name, namespace, model_name, engine_role) ((inference_exporter_target_unreadable{job=~"inference_exporter.*", model_name!="", engine_role!=""} or inference_exporter_target_up{job=~"inference_exporter.*", model_name!="", engine_role!=""}) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
           or on (cluster, cluster_name, namespace, model_name)
-          max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+          max by (cluster, cluster_name, namespace, model_name, engine_role) ((inference_exporter_target_unreadable{job=~"inference_exporter.*", model_name!=""} or inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""}) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
           or on (cluster, cluster_name, namespace)
-          max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name=""} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
+          max by (cluster, cluster_name, namespace, model_name, engine_role) ((inference_exporter_target_unreadable{job=~"inference_exporter.*", model_name=""} or inference_exporter_target_up{job=~"inference_exporter.*", model_name=""}) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_up:bool)
         record: deployment:inference_up:bool
       - expr: |
           group by (cluster, cluster_name, namespace, model_name, engine_role) (
@@ -868,21 +957,21 @@ spec:
     - name: inference-exporter-engines.rules
       rules:
       - expr: |
-          (min without (status_class) (sum without (engine, finished_reason, outcome) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m])) or ((sum without (engine, finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m])))) or clamp_min(sum without (engine, finished_reason, outcome) (rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m])) - (sum without (engine, finished_reason, outcome) (rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m]))), 0))
+          (min without (status_class) (sum without (engine, finished_reason, outcome) ((rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m]) and gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"} offset 5m or deriv(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m]) and resets(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m]) == 0 or irate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="2xx"}[5m]))) or ((sum without (engine, finished_reason, outcome) ((rate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]) and gpustack:request_success_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:request_success_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[5m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_finished_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[5m]))))) or clamp_min(sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_received_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_received_total{job=~"inference_exporter.*"}[5m]))) - (sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m]) and gpustack:request_failures_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:request_failures_total{job=~"inference_exporter.*"}[5m])))), 0))
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
         labels:
           outcome: succeeded
         record: replica:inference_requests:rate5m
       - expr: |
-          max without (status_class) (sum without (engine, finished_reason, outcome) (rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m])) or (sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"}[5m])))
+          max without (status_class) (sum without (engine, finished_reason, outcome) ((rate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m]) and gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"} offset 5m or deriv(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m]) and resets(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m]) == 0 or irate(gpustack:http_responses_total{job=~"inference_exporter.*", status_class="5xx"}[5m]))) or (sum without (engine, finished_reason, outcome) ((rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""}[5m]) and gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""} offset 5m or deriv(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""}[5m]) and resets(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""}[5m]) == 0 or irate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime!~""}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime!~"", outcome="failure"}[5m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"}[5m]) and gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"} offset 5m or deriv(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"}[5m]) and resets(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"}[5m]) == 0 or irate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="vLLM", finished_reason="error"}[5m]))))
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
         labels:
           outcome: failed
         record: replica:inference_requests:rate5m
       - expr: |
-          ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"}[5m]))) or (sum without (engine, finished_reason, outcome) (rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"}[5m]))))
+          ((sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_unsuccessful_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="unsuccessful"}[5m])))) or (sum without (engine, finished_reason, outcome) ((rate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""}[5m]) and gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""} offset 5m or deriv(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""}[5m]) and resets(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""}[5m]) == 0 or irate(gpustack:request_failures_total{job=~"inference_exporter.*", runtime=~""}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", runtime=~"", outcome="failure"}[5m])))))
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (inference_exporter_target_up{job=~"inference_exporter.*"} == 1 or inference_exporter_target_up{job=~"inference_exporter.*"} unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) irate(inference_exporter_target_failures_total{job=~"inference_exporter.*", reason!="timeout"}[3m]) > 0)
         labels:
@@ -1072,9 +1161,9 @@ spec:
           )))
         record: gpu:inference_seen:bool
       - expr: |
-          max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and (gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0 and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+          max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0 and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
           or
-          max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and (gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
+          max by (gpu_id) ((((rate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}[5m])) and gpustack:gpu_energy_joules_total{job=~"inference_exporter.*"}) > 0) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
           or
           max by (gpu_id) ((avg_over_time(gpustack:gpu_power_watts{job=~"inference_exporter.*"}[5m]) and gpustack:gpu_power_watts{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
         record: gpu:inference_watts:max
@@ -1102,12 +1191,15 @@ spec:
             sgn(holder:inference_gpu_claim:ratio + 1)
             * on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) group_left ()
             (
-              max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) and (gpustack:generation_tokens_total{job=~"inference_exporter.*"} offset 5m or resets(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0) or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*"})))
+              max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (((rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) and gpustack:generation_tokens_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m])) and gpustack:generation_tokens_total{job=~"inference_exporter.*"})))
               /
               count by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
             )
           )
         record: holder:inference_generation_tokens:rate5m
+      - expr: |
+          group by (cluster, cluster_name, namespace, model_name) ((gpustack:generation_tokens_total{job=~"inference_exporter.*"} > 0 unless rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m])))
+        record: holder:inference_tokens_unrated:bool
       - expr: |
           (max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (gpustack:replica_hosts{job=~"inference_exporter.*"}) - 1 or 0 * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) ({job=~"inference_exporter.*", __name__=~"gpustack:(generation_tokens_total|forwarded_tokens_total)"}))
           and on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name)
@@ -1142,7 +1234,7 @@ spec:
           unless
           group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
           unless
-          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) holder:inference_hosts_missing:count)
+          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool))
         record: model:inference_tokens_per_joule:rate5m
       - expr: |
           (sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
@@ -1153,7 +1245,7 @@ spec:
           unless
           group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
           unless
-          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) holder:inference_hosts_missing:count)
+          group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool))
         record: model:inference_cost_per_million_tokens:rate5m
       - expr: |
           max by (gpu_id) ((gpustack:gpu_last_xid{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)

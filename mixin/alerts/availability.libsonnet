@@ -30,7 +30,7 @@ function(config, q)
         deployment:inference_up:bool == 0
         or
         (max by (%(deployment)s) (%(named)s) == 0 unless on () deployment:inference_up:bool)
-      ||| % terms { named: q.own('target_up', ['model_name!=""']) },
+      ||| % terms { named: q.reachable(['model_name!=""']) },
       pending: config.inferenceTargetDownFor,
       severity: 'critical',
       subject: subjects.unreachableModel,
@@ -51,12 +51,22 @@ function(config, q)
     },
     {
       name: 'InferenceTargetDown',
-      expr: '%s == 0\n' % q.own('target_up'),
+      expr: '%s == 0\n' % q.reachable(),
       pending: config.inferenceTargetDownFor,
       severity: 'warning',
       subject: subjects.target,
       summary: 'The exporter cannot read an engine.',
       description: self.subject.text + ' has failed every scrape for %s.' % self.pending,
+    },
+    {
+      name: 'InferenceMetricsUnreadable',
+      expr: q.latest(q.own('target_unreadable')) + '\n',
+      pending: '10m',
+      severity: 'warning',
+      subject: subjects.target,
+      summary: 'An engine answers, but its metrics cannot be read.',
+      description: self.subject.text + ' may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA,'
+                   + " or mend its metrics route; the exporter's status page says which.",
     },
     {
       name: 'InferenceTargetFlapping',

@@ -4,49 +4,87 @@ local subjects = import 'subjects.libsonnet';
 function(config, q)
   local recent(name, matchers=[]) = q.rate(name, config.inferenceFlatWindow, matchers);
   local waiting = q.latest(q.unified('num_requests_waiting'));
+  // The best sign of admission that has the queue's labels. SGLang counts first tokens per server and of streams only,
+  // but queue times per shard; a prefill server has no first tokens, and llama.cpp has only prompt tokens.
+  local notMoving = |||
+    %(waiting)s > 0
+    and
+    (
+      %(firstTokens)s > 0
+      or
+      %(queueTimes)s
+      or
+      %(decoded)s > 0
+      or
+      %(firstTokens)s
+      or
+      %(promptTokens)s
+      or
+      sum without (finished_reason, outcome) (%(successes)s or %(forwarded)s)
+    ) == 0
+    or
+    %(waiting)s > 0 and ignoring (engine) %(decoded)s == 0 unless ignoring (engine) %(firstTokens)s > 0
+  ||| % {
+    waiting: q.queue(q.latest, config.inferenceFlatWindow),
+    firstTokens: recent('time_to_first_token_seconds_count'),
+    queueTimes: recent('request_queue_time_seconds_count'),
+    promptTokens: '(%s or %s or sum without (kind) (%s))' % [
+      recent('prompt_tokens_total'),
+      recent('prompt_tokens_computed_total', ['runtime="llama.cpp"']),
+      recent('forwarded_tokens_total', ['kind="prompt"']),
+    ],
+    // A decode server of SGLang has no queue times either, so there a request that ends is a sign too.
+    decoded: recent('requests_finished_total', ['runtime="SGLang"', 'engine_role="decode"']),
+    forwarded: recent('forwarded_requests_total', ['outcome="success"']),
+    successes: recent('request_success_total'),
+  };
   [
     {
       name: 'InferenceQueueNotMoving',
-      // The best sign of admission that has the queue's labels. SGLang counts first tokens per server and of streams only,
-      // but queue times per shard; a prefill server has no first tokens, and llama.cpp has only prompt tokens.
-      local notMoving = |||
-        %(waiting)s > 0
-        and
-        (
-          %(firstTokens)s > 0
-          or
-          %(queueTimes)s
-          or
-          %(decoded)s > 0
-          or
-          %(firstTokens)s
-          or
-          %(promptTokens)s
-          or
-          sum without (finished_reason, outcome) (%(successes)s or %(forwarded)s)
-        ) == 0
-        or
-        %(waiting)s > 0 and ignoring (engine) %(decoded)s == 0 unless ignoring (engine) %(firstTokens)s > 0
-      ||| % {
-        waiting: q.queue(q.latest, config.inferenceFlatWindow),
-        firstTokens: recent('time_to_first_token_seconds_count'),
-        queueTimes: recent('request_queue_time_seconds_count'),
-        promptTokens: '(%s or %s or sum without (kind) (%s))' % [
-          recent('prompt_tokens_total'),
-          recent('prompt_tokens_computed_total', ['runtime="llama.cpp"']),
-          recent('forwarded_tokens_total', ['kind="prompt"']),
-        ],
-        // A decode server of SGLang has no queue times either, so there a request that ends is a sign too.
-        decoded: recent('requests_finished_total', ['runtime="SGLang"', 'engine_role="decode"']),
-        forwarded: recent('forwarded_requests_total', ['outcome="success"']),
-        successes: recent('request_success_total'),
-      },
       expr: q.awake(q.notInPrefill('(%s)' % notMoving)),
       pending: config.inferenceQueueNotMovingFor,
       severity: 'warning',
       subject: subjects.shard,
       summary: 'Requests wait and none is admitted.',
       description: self.subject.text + ' has {{ $value }} requests waiting and has started none for %s.' % self.pending,
+    },
+    {
+      name: 'InferenceQueueNeverEmpty',
+      // Under overload, clients leave before a wait gets long, so the sign is a queue at every scrape. That is harmless if it drains fast:
+      // by the engine's own measure, and by its length over the requests that end. A wait for a KV transfer is no queue.
+      local queue(read, matchers=[]) = '(sum without (waiting_reason) (%s) or %s or %s)' % [
+        '%s(%s[%s])' % [read, series, config.inferenceFlatWindow]
+        for series in [
+          q.unified('num_requests_waiting_by_reason', matchers + ['waiting_reason="capacity"']),
+          q.unified('num_requests_waiting', matchers),
+          q.unified('num_requests_pending', matchers),
+        ]
+      ],
+      expr: q.awake(|||
+        (
+          %(shortest)s > 0 and %(waited)s / %(admitted)s > %(limit)g
+          or
+          %(shortest)s > 0 unless ignoring (engine) (sum without (engine) (%(mean)s) <= %(limit)g * %(ended)s or %(admittedByTEI)s)
+        )
+        unless
+        (%(notMoving)s or sum without (engine) (%(progress)s) == 0)
+      ||| % {
+        shortest: queue('min_over_time'),
+        mean: queue('avg_over_time'),
+        waited: recent('request_queue_time_seconds_sum'),
+        admitted: recent('request_queue_time_seconds_count'),
+        // Its queue holds inputs, not requests, so only its own measure counts.
+        admittedByTEI: recent('request_queue_time_seconds_count', ['runtime="TEI"']),
+        ended: q.atAnyAge.completions(config.inferenceFlatWindow),
+        notMoving: notMoving,
+        progress: recent('progress_total'),
+        limit: config.inferenceStandingQueueWaitSeconds,
+      }),
+      pending: '5m',
+      severity: 'warning',
+      subject: subjects.shard,
+      summary: 'An engine gets more requests than it can finish.',
+      description: self.subject.text + ' has had requests waiting at every scrape, lately at least {{ $value }}. Clients that give up are lost unseen.',
     },
     {
       name: 'InferenceQueueSlow',

@@ -43,6 +43,16 @@ function(config, q) [
     description: self.subject.text + ' last confirmed its {{ $labels.discovery }} targets {{ $value | humanizeDuration }} ago.',
   },
   {
+    name: 'InferenceEngineSkipped',
+    expr: '%s > 0\n' % q.own('discovery_skipped', ['reason="invalid"']),
+    pending: '10m',
+    severity: 'warning',
+    subject: subjects.exporter,
+    summary: 'Discovery has found an engine that it cannot scrape.',
+    description: self.subject.text + ' skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them.'
+                 + ' Its status page names each, with the remedy.',
+  },
+  {
     name: 'InferenceExporterOrphanLeft',
     expr: '%s > %d\n' % [q.own('cleanup_orphan_age_seconds'), config.inferenceCleanupOverdueSeconds],
     pending: '5m',

@@ -45,13 +45,21 @@ function(config, q)
     },
     {
       name: 'InferenceGPUMissing',
-      expr: 'holder:inference_gpu_missing:bool\n',
+      // The value is 0 where the lost GPU takes the whole source with it. If that does not say which GPU, each held one may be it.
+      expr: |||
+        holder:inference_gpu_missing:bool
+        or
+        0 * (holder:inference_gpu_unread:bool and on (job, instance, gpu) %(named)s)
+        or
+        0 * (holder:inference_gpu_unread:bool and on (job, instance) %(unnamed)s)
+      ||| % { named: q.own('gpu_source_lost_gpu'), unnamed: q.own('gpu_source_lost_gpu', ['gpu=""']) },
       // dcgm-exporter's page is empty for a while after it starts.
       pending: '2m',
       severity: 'critical',
       subject: holder,
       summary: 'A GPU that a model held has vanished.',
-      description: '%s has vanished, though its source still answers. It was held by %s.' % [gpu, holder.text],
+      description: gpu + ' {{ if $value }}has vanished, though its source still answers{{ else }}cannot be read, since it or another GPU there'
+                   + ' has fallen off the bus{{ end }}. It was held by %s.' % holder.text,
     },
     {
       name: 'InferenceGPUThrottled',

@@ -55,7 +55,8 @@ function(config, q)
     {
       name: 'InferenceRequestsRejected',
       expr: notRare(
-        '(%s or %s)' % [q.passedRate('requests_rejected_total'), q.serverRate('http_unavailable_responses_total')], config.inferenceRejectionRatio
+        '(%s or %s)' % [q.atAnyAge.passedRate('requests_rejected_total'), q.atAnyAge.serverRate('http_unavailable_responses_total')],
+        config.inferenceRejectionRatio
       ),
       pending: '10m',
       severity: 'warning',
@@ -65,7 +66,7 @@ function(config, q)
     },
     {
       name: 'InferenceKVTransfersFailing',
-      expr: notRare(q.serverRate('kv_transfer_failures_total'), config.inferenceKVTransferFailureRatio),
+      expr: notRare(q.atAnyAge.serverRate('kv_transfer_failures_total'), config.inferenceKVTransferFailureRatio),
       pending: '10m',
       severity: 'warning',
       subject: subjects.target,

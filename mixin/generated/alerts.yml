@@ -11,7 +11,7 @@ groups:
     expr: |
       deployment:inference_up:bool == 0
       or
-      (max by (cluster, cluster_name, namespace, model_name, engine_role) (inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""}) == 0 unless on () deployment:inference_up:bool)
+      (max by (cluster, cluster_name, namespace, model_name, engine_role) ((inference_exporter_target_unreadable{job=~"inference_exporter.*", model_name!=""} or inference_exporter_target_up{job=~"inference_exporter.*", model_name!=""})) == 0 unless on () deployment:inference_up:bool)
     for: "10m"
     labels:
       severity: "critical"
@@ -39,7 +39,18 @@ groups:
       runbook_url: "mixin/runbook.md#inferencetargetdown"
       summary: "The exporter cannot read an engine."
     expr: |
-      inference_exporter_target_up{job=~"inference_exporter.*"} == 0
+      (inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 0
+    for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceMetricsUnreadable"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA, or mend its metrics route; the exporter's status page says which."
+      runbook_url: "mixin/runbook.md#inferencemetricsunreadable"
+      summary: "An engine answers, but its metrics cannot be read."
+    expr: |
+      last_over_time(inference_exporter_target_unreadable{job=~"inference_exporter.*"}[3m])
     for: "10m"
     labels:
       severity: "warning"
@@ -165,9 +176,9 @@ groups:
       runbook_url: "mixin/runbook.md#inferencerequestsrejected"
       summary: "An engine refuses requests because it is overloaded."
     expr: |
-      ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) > 0
+      ((sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_rejected_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m])))) > 0
       unless
-      ((sum without (engine, finished_reason, outcome) (rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m])) or sum without (engine, finished_reason, outcome) (rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]))) or sum without (engine, finished_reason, outcome) (rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+      ((sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_rejected_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m])))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
     for: "10m"
     labels:
       severity: "warning"
@@ -178,9 +189,9 @@ groups:
       runbook_url: "mixin/runbook.md#inferencekvtransfersfailing"
       summary: "KV transfers between prefill and decode servers fail."
     expr: |
-      sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) > 0
+      sum without (engine, finished_reason, outcome) ((rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]))) > 0
       unless
-      sum without (engine, finished_reason, outcome) (rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m])) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
+      sum without (engine, finished_reason, outcome) ((rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]))) < 0.01 * sum without (outcome) (replica:inference_requests:rate5m)
     for: "10m"
     labels:
       severity: "warning"
@@ -237,6 +248,44 @@ groups:
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
     for: "10m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceQueueNeverEmpty"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has had requests waiting at every scrape, lately at least {{ $value }}. Clients that give up are lost unseen."
+      runbook_url: "mixin/runbook.md#inferencequeueneverempty"
+      summary: "An engine gets more requests than it can finish."
+    expr: |
+      (
+        (sum without (waiting_reason) (min_over_time(gpustack:num_requests_waiting_by_reason{job=~"inference_exporter.*", waiting_reason="capacity"}[3m])) or min_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or min_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m])) > 0 and rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[3m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m]) > 2
+        or
+        (sum without (waiting_reason) (min_over_time(gpustack:num_requests_waiting_by_reason{job=~"inference_exporter.*", waiting_reason="capacity"}[3m])) or min_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or min_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m])) > 0 unless ignoring (engine) (sum without (engine) ((sum without (waiting_reason) (avg_over_time(gpustack:num_requests_waiting_by_reason{job=~"inference_exporter.*", waiting_reason="capacity"}[3m])) or avg_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or avg_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]))) <= 2 * ((sum without (engine, finished_reason, outcome) ((rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) and gpustack:request_success_total{job=~"inference_exporter.*"} offset 3m or deriv(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) and resets(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) == 0 or irate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"} offset 3m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome=~"success|finished"}[3m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) and gpustack:requests_finished_total{job=~"inference_exporter.*"} offset 3m or deriv(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) and resets(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m]) == 0 or irate(gpustack:requests_finished_total{job=~"inference_exporter.*"}[3m])))) or rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*", runtime="TEI"}[3m]))
+      )
+      unless
+      ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0
+      and
+      (
+        rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
+        or
+        rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[3m])
+        or
+        rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) > 0
+        or
+        rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m])
+        or
+        (rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:prompt_tokens_computed_total{job=~"inference_exporter.*", runtime="llama.cpp"}[3m]) or sum without (kind) (rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", kind="prompt"}[3m])))
+        or
+        sum without (finished_reason, outcome) (rate(gpustack:request_success_total{job=~"inference_exporter.*"}[3m]) or rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="success"}[3m]))
+      ) == 0
+      or
+      (last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0 and ignoring (engine) rate(gpustack:requests_finished_total{job=~"inference_exporter.*", runtime="SGLang", engine_role="decode"}[3m]) == 0 unless ignoring (engine) rate(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[3m]) > 0
+       or sum without (engine) (rate(gpustack:progress_total{job=~"inference_exporter.*"}[3m])) == 0)
+      unless
+      gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      inference_exporter_target_sleeping{job=~"inference_exporter.*"} == 1
+    for: "5m"
     labels:
       severity: "warning"
   - alert: "InferenceQueueSlow"
@@ -431,11 +480,15 @@ groups:
   - alert: "InferenceGPUMissing"
     annotations:
       dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
-      description: "GPU {{ $labels.gpu }} of {{ $labels.host }} has vanished, though its source still answers. It was held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
+      description: "GPU {{ $labels.gpu }} of {{ $labels.host }} {{ if $value }}has vanished, though its source still answers{{ else }}cannot be read, since it or another GPU there has fallen off the bus{{ end }}. It was held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
       runbook_url: "mixin/runbook.md#inferencegpumissing"
       summary: "A GPU that a model held has vanished."
     expr: |
       holder:inference_gpu_missing:bool
+      or
+      0 * (holder:inference_gpu_unread:bool and on (job, instance, gpu) inference_exporter_gpu_source_lost_gpu{job=~"inference_exporter.*"})
+      or
+      0 * (holder:inference_gpu_unread:bool and on (job, instance) inference_exporter_gpu_source_lost_gpu{job=~"inference_exporter.*", gpu=""})
     for: "2m"
     labels:
       severity: "critical"
@@ -539,6 +592,17 @@ groups:
     expr: |
       inference_exporter_discovery_age_seconds{job=~"inference_exporter.*"} > 600
     for: "5m"
+    labels:
+      severity: "warning"
+  - alert: "InferenceEngineSkipped"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
+      description: "Exporter {{ $labels.instance }} skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them. Its status page names each, with the remedy."
+      runbook_url: "mixin/runbook.md#inferenceengineskipped"
+      summary: "Discovery has found an engine that it cannot scrape."
+    expr: |
+      inference_exporter_discovery_skipped{job=~"inference_exporter.*", reason="invalid"} > 0
+    for: "10m"
     labels:
       severity: "warning"
   - alert: "InferenceExporterOrphanLeft"

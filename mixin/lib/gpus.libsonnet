@@ -18,10 +18,6 @@ function(config, q) {
     '%s * on (%s) group_left (%s) gpu:inference_seen:bool' % [expr, q.list(gpus.sightingLabels), q.list(['gpu_id'] + more)],
   perGPU(expr, more=[]):: 'max by (%s) (%s)' % [q.list(['gpu_id'] + more), gpus.withID('(%s)' % expr)],
 
-  // A counter's growth over the last 5 minutes, while it is there. For a series that is younger, rate() would be too low.
-  perSecond(name, matchers=[])::
-    '((rate(%(x)s[5m]) and (%(x)s offset 5m or resets(%(x)s[5m]) > 0) or deriv(%(x)s[5m])) and %(x)s)' % { x: q.unified(name, matchers) },
-
   // The totals of the holders that fit some matchers, by some of their labels.
   totals(labels, matchers):: {
     local shares = 'holder:inference_gpu_share:ratio{%s}' % q.list(matchers),
@@ -33,7 +29,7 @@ function(config, q) {
       group by (%(by)s) (%(shares)s unless on (gpu_id) %(perGPU)s)
     ||| % { by: by, shares: shares, perGPU: perGPU },
     // While a host's source is down, its GPUs are in no total, but another host may report the tokens that they make.
-    // The same goes for the ranks on a host where nothing knows of them.
+    // The same goes for the ranks on a host where nothing knows of them, and for the tokens of an exporter's first scrape.
     local ratio(dividend, divisor) = |||
       %s
       /
@@ -41,7 +37,7 @@ function(config, q) {
       unless
       group by (%s) (holder:inference_gpu_unread:bool{%s})
       unless
-      group by (%s) (%s and on (%s) holder:inference_hosts_missing:count)
+      group by (%s) (%s and on (%s) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool))
     ||| % [std.rstripChars(dividend, '\n'), std.rstripChars(divisor, '\n'), by, q.list(matchers), by, shares, q.list(q.placedModelLabels)],
 
     gpus: 'sum by (%s) (%s)\n' % [by, shares],

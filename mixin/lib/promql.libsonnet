@@ -8,6 +8,17 @@ function(config) {
   anyOf(pattern, matchers=[]):: q.series('', ['__name__=~"%s(%s)"' % [config.inferenceMetricPrefix, pattern]] + matchers),
   own(name, matchers=[]):: q.series('inference_exporter_' + name, matchers),
   rate(name, window='5m', matchers=[]):: 'rate(%s[%s])' % [q.unified(name, matchers), window],
+  // rate() spreads what a young series has counted over the whole window, so a new exporter's traffic would read as low.
+  // Such a series gets its slope. If it has been reset too, only its last two samples tell.
+  perSecond(name, window='5m', matchers=[])::
+    '(rate(%(x)s[%(w)s]) and %(x)s offset %(w)s or deriv(%(x)s[%(w)s]) and resets(%(x)s[%(w)s]) == 0 or irate(%(x)s[%(w)s]))'
+    % { x: q.unified(name, matchers), w: window },
+  // The same pieces, with that in the place of each rate.
+  atAnyAge:: self { rate: q.perSecond },
+  // A rate alone would outlive the last good scrape, fading towards 0.
+  currentRate(name, matchers=[]):: '(%s and %s)' % [q.perSecond(name, '5m', matchers), q.unified(name, matchers)],
+  // A counter that has counted, but has only one sample yet. A sum without it would be too low.
+  unrated(name, matchers=[]):: '(%s > 0 unless %s)' % [q.unified(name, matchers), q.rate(name, '5m', matchers)],
   // A gauge's last value, so that one failed scrape does not start an alert's wait again.
   latest(series):: 'last_over_time(%s[%s])' % [series, config.inferenceFlatWindow],
 
@@ -29,8 +40,12 @@ function(config) {
 
   // Whatever else it has, an engine that can be read shows its model on one of these.
   modelSeries(matchers=[]):: q.anyOf(
-    'num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total', matchers
+    'num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes',
+    matchers
   ),
+
+  // 1 for a target whose engine is there, even if its metrics cannot be read, and else 0.
+  reachable(matchers=[]):: '(%s or %s)' % [q.own('target_unreadable', matchers), q.own('target_up', matchers)],
 
   // The targets whose last scrape failed, and not by a timeout, which a busy engine has too: llama.cpp answers between its batches.
   broken:: 'irate(%s[%s]) > 0' % [q.own('target_failures_total', ['reason!="timeout"']), config.inferenceFlatWindow],

@@ -10,7 +10,13 @@ function(config, q)
       record: 'model:inference_kv_cache_usage_ratio:max',
       expr: 'max by (%s) (%s)\n' % [q.list(q.modelLabels), q.unified('kv_cache_usage_ratio', named)],
     },
-    // A rate alone would outlive the last good scrape, fading towards 0.
-    local rate(name, matchers) = '(%s and %s)' % [q.rate(name, '5m', matchers), q.unified(name, matchers)];
-    sum('model:inference_generation_tokens:rate5m', q.ownedOrForwarded('generation_tokens_total', rate, named)),
+    local tokens(expr) = q.ownedOrForwarded('generation_tokens_total', expr, named);
+    {
+      record: 'model:inference_generation_tokens:rate5m',
+      expr: |||
+        sum by (%(model)s) (%(rates)s)
+        unless
+        group by (%(model)s) (%(unrated)s)
+      ||| % { model: q.list(q.modelLabels), rates: tokens(q.currentRate), unrated: tokens(q.unrated) },
+    },
   ]

@@ -3,6 +3,8 @@
 function(config, q)
   local terms = {
     up: q.own('target_up'),
+    reachable: q.reachable(),
+    onDemand: q.own('target_on_demand'),
     place: q.list(q.placeLabels),
     model: q.list(q.placedModelLabels),
     target: q.list(q.targetLabels),
@@ -27,36 +29,43 @@ function(config, q)
           %(up)s
         )
         or on (%(target)s)
-        time() * group by (%(replica)s) (%(up)s == 1)
+        time() * group by (%(replica)s) (%(reachable)s == 1)
       ||| % terms { shown: q.modelSeries() },
     },
     {
-      // The health of each target that has ever answered, under its model and role.
+      // The health of each target that has ever answered, under its model and role. Broken monitoring is no outage.
       record: 'replica:inference_up:bool',
       expr: |||
         0 * replica:inference_last_seen:timestamp
         + on (%(target)s) group_left ()
-        max by (%(target)s) (%(up)s)
+        max by (%(target)s) (%(reachable)s)
       ||| % terms,
     },
     {
       // Whether a deployment has work. It is absent while no replica answers, so its last value tells how it went.
       // - SGLang's progress has the token of a health check, so there only replies and later tokens are work.
       // - A target that has just lost its series is not idle: where they come from another job, as with sd.yml, its health lags.
+      // - Nor is one that is too young to have shown its counters move.
+      // - An engine that is started on demand may be ended in the middle of its work, so it always counts as idle.
       record: 'deployment:inference_serving:bool',
       expr: |||
         group by (%(deployment)s) (
         %(busy)s
+        unless on (%(target)s)
+        %(onDemand)s
         )
         or
-        group by (%(deployment)s) (replica:inference_up:bool and on (%(target)s) (%(busySGLang)s))
+        group by (%(deployment)s) (replica:inference_up:bool and on (%(target)s) (%(busySGLang)s) unless on (%(target)s) %(onDemand)s)
         or
         0 * group by (%(deployment)s) (
-          replica:inference_up:bool and on (%(target)s) %(up)s == 1
+          replica:inference_up:bool and on (%(target)s) %(up)s == 1 and on (%(target)s) %(up)s offset %(idle)s == 1
           unless on (%(target)s)
           (%(shownLately)s unless on (%(target)s) %(shown)s)
+          or
+          replica:inference_up:bool and on (%(target)s) %(onDemand)s
         )
       ||| % terms {
+        idle: config.inferenceIdleAfter,
         shown: q.modelSeries(),
         shownLately: q.latest(self.shown),
         busySGLang: std.join(' or ', [
@@ -104,7 +113,7 @@ function(config, q)
         or on (%(place)s)
         max by (%(deployment)s) (%(withNeither)s)
       ||| % terms {
-        local neverAnswered(matchers) = '%s unless on (%s) replica:inference_up:bool' % [q.own('target_up', matchers), terms.target],
+        local neverAnswered(matchers) = '%s unless on (%s) replica:inference_up:bool' % [q.reachable(matchers), terms.target],
         withModelAndRole: neverAnswered(['model_name!=""', 'engine_role!=""']),
         withModel: neverAnswered(['model_name!=""']),
         withNeither: neverAnswered(['model_name=""']),

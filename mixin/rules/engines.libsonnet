@@ -10,9 +10,9 @@ function(config, q)
     ||| % { expr: expr, target: q.list(q.targetLabels), up: q.own('target_up'), broken: q.broken },
   };
   [
-    requests('succeeded', q.succeeded('5m')),
-    requests('failed', q.failed('5m')),
-    requests('failed_or_invalid', q.failedOrInvalid('5m')),
+    requests('succeeded', q.atAnyAge.succeeded('5m')),
+    requests('failed', q.atAnyAge.failed('5m')),
+    requests('failed_or_invalid', q.atAnyAge.failedOrInvalid('5m')),
     {
       // Present for a shard in a long prefill: its KV cache only grows, and no token comes out.
       // vLLM counts no progress until a prompt is done. A cache that also falls is churning, not filling.

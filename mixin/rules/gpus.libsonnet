@@ -31,7 +31,7 @@ function(config, q)
     }),
     // An energy counter that stands still has not been updated yet, or is stuck.
     // dcgm-exporter's moves in steps, of which a new sidecar's first scrapes make too much, so older exporters come first.
-    local fromEnergy = gpus.perSecond('gpu_energy_joules_total') + ' > 0';
+    local fromEnergy = q.currentRate('gpu_energy_joules_total') + ' > 0';
     record('gpu:inference_watts:max', '%s\nor\n%s\nor\n%s' % [
       gpus.perGPU('%s and %s offset 5m' % [fromEnergy, q.unified('gpu_energy_joules_total')]),
       gpus.perGPU(fromEnergy),
@@ -73,8 +73,10 @@ function(config, q)
         )
       )
     ||| % terms {
-      tokens: 'sum by (%s) (%s)' % [q.list(q.targetLabels + ['model_name', 'engine_role']), gpus.perSecond('generation_tokens_total')],
+      tokens: 'sum by (%s) (%s)' % [q.list(q.targetLabels + ['model_name', 'engine_role']), q.currentRate('generation_tokens_total')],
     }),
+    // Present for a model some of whose tokens have no rate yet.
+    record('holder:inference_tokens_unrated:bool', 'group by (%s) (%s)' % [q.list(q.placedModelLabels), q.unrated('generation_tokens_total')]),
     // How many more hosts an engine that holds GPUs was started on, or 0. Its ranks on those hosts make no tokens, and have no such series.
     record('holder:inference_later_hosts:count', |||
       (max by (%(replica)s) (%(hosts)s) - 1 or 0 * group by (%(replica)s) (%(tokens)s))

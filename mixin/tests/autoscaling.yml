@@ -46,3 +46,17 @@ tests:
         expr: model:inference_requests_in_flight:sum
         exp_samples: [{labels: 'model:inference_requests_in_flight:sum{model_name="qwen"}', value: 0}]
       - {eval_time: 6m, expr: '{__name__=~"model:.+"}'}
+
+  - name: a new exporter's young series are no low traffic
+    interval: 15s
+    input_series:
+      - {series: 'gpustack:generation_tokens_total{job="inference_exporter", instance="old", model_name="qwen"}', values: 90000+900x38 stale}
+      - {series: 'gpustack:generation_tokens_total{job="inference_exporter", instance="new", model_name="qwen"}', values: _x40 126000+900x40}
+      - {series: 'gpustack:generation_tokens_total{job="inference_exporter", instance="other", model_name="qwen"}', values: 0+150x80}
+    promql_expr_test:
+      - {eval_time: 9m, expr: &tokens 'round(model:inference_generation_tokens:rate5m)', exp_samples: &steady [{labels: '{model_name="qwen"}', value: 70}]}
+      # The new exporter has one sample.
+      - {eval_time: 10m, expr: *tokens}
+      - {eval_time: 11m, expr: *tokens, exp_samples: *steady}
+      - {eval_time: 14m, expr: *tokens, exp_samples: *steady}
+      - {eval_time: 16m, expr: *tokens, exp_samples: *steady}

@@ -270,3 +270,46 @@ tests:
               description: engine (exporter a) fills no unified family, so no other alert watches it.
               runbook_url: mixin/runbook.md#inferencenothingmapped
               dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine
+
+  - name: queue never empty
+    interval: 1m
+    input_series:
+      - {series: 'gpustack:num_requests_waiting{job="inference_exporter", instance="a", model_instance_name="overloaded"}', values: 12x20}
+      - {series: 'gpustack:request_success_total{job="inference_exporter", instance="a", model_instance_name="overloaded"}', values: 0+58x20}
+      - {series: 'gpustack:num_requests_waiting{job="inference_exporter", instance="a", model_instance_name="fast"}', values: 12x20}
+      - {series: 'gpustack:request_success_total{job="inference_exporter", instance="a", model_instance_name="fast"}', values: 0+6000x20}
+      - {series: 'gpustack:num_requests_waiting{job="inference_exporter", instance="a", model_instance_name="bursts"}', values: 12 12 0 12 12 0 12 12 0 12 12 0}
+      - {series: 'gpustack:request_success_total{job="inference_exporter", instance="a", model_instance_name="bursts"}', values: 0+58x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: InferenceQueueNeverEmpty}
+      - eval_time: 10m
+        alertname: InferenceQueueNeverEmpty
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: overloaded}
+            exp_annotations:
+              summary: An engine gets more requests than it can finish.
+              description: >-
+                overloaded (exporter a) has had requests waiting at every scrape, lately at least 12. Clients that give up are lost unseen.
+              runbook_url: mixin/runbook.md#inferencequeueneverempty
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=overloaded
+
+  - name: metrics unreadable
+    interval: 1m
+    input_series:
+      - {series: 'inference_exporter_target_up{job="inference_exporter", instance="a", model_instance_name="broken"}', values: 0x20}
+      - {series: 'inference_exporter_target_unreadable{job="inference_exporter", instance="a", model_instance_name="broken"}', values: 1x20}
+      - {series: 'inference_exporter_target_unreadable{job="inference_exporter", instance="a", model_instance_name="mended"}', values: 1x4 stale}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: InferenceMetricsUnreadable}
+      - {eval_time: 15m, alertname: InferenceTargetDown}
+      - eval_time: 10m
+        alertname: InferenceMetricsUnreadable
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: broken}
+            exp_annotations:
+              summary: An engine answers, but its metrics cannot be read.
+              description: >-
+                broken (exporter a) may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA,
+                or mend its metrics route; the exporter's status page says which.
+              runbook_url: mixin/runbook.md#inferencemetricsunreadable
+              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=broken

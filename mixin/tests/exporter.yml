@@ -128,3 +128,22 @@ tests:
               description: Exporter a gets no memory from dcgm-exporter, whose release may have renamed it.
               runbook_url: mixin/runbook.md#inferencegpureadingsmissing
               dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+
+  - name: skipped engines
+    interval: 1m
+    input_series:
+      - {series: 'inference_exporter_discovery_skipped{job="inference_exporter", instance="a", discovery="docker", reason="invalid"}', values: 2x20}
+      - {series: 'inference_exporter_discovery_skipped{job="inference_exporter", instance="a", discovery="docker", reason="ineligible"}', values: 5x20}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: InferenceEngineSkipped}
+      - eval_time: 10m
+        alertname: InferenceEngineSkipped
+        exp_alerts:
+          - exp_labels: {severity: warning, job: inference_exporter, instance: a, discovery: docker, reason: invalid}
+            exp_annotations:
+              summary: Discovery has found an engine that it cannot scrape.
+              description: >-
+                Exporter a skips 2 of the engines that docker discovery has found, so no alert watches them.
+                Its status page names each, with the remedy.
+              runbook_url: mixin/runbook.md#inferenceengineskipped
+              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
