@@ -86,7 +86,7 @@ func (c *Collector) newScraper(t Target, namesake *scraper) *scraper {
 	s.update(t)
 	s.past = c.pastFor(s, namesake)
 	if namesake != nil {
-		s.takeOverRestarts(namesake)
+		s.takeOverCounts(namesake)
 		if namesake.endpoint == s.endpoint {
 			s.model = namesake.holder().Model
 		}
@@ -107,11 +107,12 @@ func (s *scraper) checkGuard(ctx context.Context) error {
 	return guard.Check(ctx)
 }
 
-// takeOverRestarts also counts a restart that the target's source has seen, and that a new scraper therefore cannot.
-func (s *scraper) takeOverRestarts(namesake *scraper) {
+// takeOverCounts keeps the counters from falling, which would hide a failed scrape from the alerts.
+// It also counts a restart that the target's source has seen, and that a new scraper therefore cannot.
+func (s *scraper) takeOverCounts(namesake *scraper) {
 	namesake.mu.Lock()
 	defer namesake.mu.Unlock()
-	s.counts.restarts, s.predecessorWasShown = namesake.counts.restarts, namesake.predecessorWasShown || namesake.last != nil
+	s.counts, s.predecessorWasShown = namesake.counts, namesake.predecessorWasShown || namesake.last != nil
 	isAnotherProcess := namesake.target.Discovery == s.target.Discovery && namesake.target.Incarnation != s.target.Incarnation
 	if s.predecessorWasShown && isAnotherProcess && !s.latest.OnDemand {
 		s.counts.restarts++
