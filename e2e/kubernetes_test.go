@@ -146,7 +146,7 @@ spec:
 		onItsNode.AwaitText(t, "/api/v1/status", "unknown runtime")
 	})
 
-	t.Run("a TLS engine among sidecars, and a plain one, by their commands", func(t *testing.T) {
+	t.Run("TLS and plain engines among sidecars", func(t *testing.T) {
 		certificate, key := selfSigned(t, "127.0.0.30")
 		secure := testbed.StartLlamaProcess(t, "llama-server", "--host", "127.0.0.30", "--port", "28443", "--ssl-cert-file", certificate, "--ssl-key-file", key)
 		defer secure.Stop()

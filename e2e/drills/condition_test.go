@@ -33,6 +33,8 @@ type condition struct {
 	Restart bool
 	// Model replaces the server's, if a process starts in this condition.
 	Model string
+	// Status, if given, is what its metrics route answers in place of the page.
+	Status int
 	// Shard, if given, is the only one in this condition. The others are healthy.
 	Shard *int
 

@@ -20,18 +20,15 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // A drill is one situation, which begins at minute 0, and what it must raise.
 type drill struct {
 	Situation string
-	// Fires is the alert that must fire, and Within the minute by which it does on the slowest runtime.
-	Fires  string
-	Within int
-	// Also lists the alerts that may fire besides. Any other fails the drill.
-	Also []string
+	outcome   `yaml:",inline"`
+	// Through has the outcome for a source of targets with which it is another. Only, if given, lists the sources that can play the drill.
+	Through map[sourceName]outcome
+	Only    []sourceName
 	// Values has what queries must give at the last minute.
 	Values map[string]float64
 
 	// EveryRuntime plays the servers once for each runtime, each in a namespace of its own.
-	// Cannot lists the runtimes on which the alert does not fire.
 	EveryRuntime bool `yaml:"every_runtime"`
-	Cannot       []string
 
 	// History is how many minutes come before minute 0, and Minutes how many after it.
 	History, Minutes int
@@ -43,6 +40,19 @@ type drill struct {
 	// In both, ${NAME} is a server's address.
 	Config string
 	Flags  []string
+	// NvidiaSMI gives the exporter a stand-in for that program, with two GPUs. Each entry is a shell command that a run starts with.
+	NvidiaSMI timeline[string] `yaml:"nvidia_smi"`
+}
+
+// An outcome is what a drill must raise.
+type outcome struct {
+	// Fires is the alert that must fire, and Within the minute by which it does on the slowest runtime.
+	Fires  string
+	Within int
+	// Also lists the alerts that may fire besides. Any other fails the drill.
+	Also []string
+	// Cannot lists the runtimes on which the alert does not fire.
+	Cannot []string
 }
 
 // A server is an engine, or anything else that serves pages to the exporter.
@@ -59,6 +69,9 @@ type server struct {
 	Unlisted bool
 	// Sidecar gives it an exporter of its own, which is gone when the server is.
 	Sidecar bool
+	// Launch is added to the command line by which a source finds it, and Managed has llama-swap start it.
+	Launch  string
+	Managed bool
 
 	At timeline[condition]
 	// Repeat starts At again after this many minutes.
@@ -171,7 +184,12 @@ func TestDrills(t *testing.T) {
 						t.Errorf("%s may not expect %s, whose severity is %q", k.file, alert, severities[alert])
 					}
 				}
-				d.judge(t, d.play(t))
+				for _, source := range d.sources() {
+					t.Run(string(source), func(t *testing.T) {
+						played := d.through(source)
+						played.judge(t, played.play(t, source), source == static)
+					})
+				}
 			})
 		}
 	}

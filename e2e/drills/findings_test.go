@@ -21,14 +21,16 @@ var queueFindings = []diagnosis.Code{diagnosis.Queueing, diagnosis.SlotLimited, 
 
 // findingsFor has the findings of which one must go with an alert.
 var findingsFor = map[string][]diagnosis.Code{
-	"InferenceEngineStalled":    {diagnosis.NoProgress},
-	"InferenceModelFailing":     {diagnosis.Failing},
-	"InferenceEngineFailing":    {diagnosis.Failing},
-	"InferenceEngineRestarting": {diagnosis.Restarted},
-	"InferenceKVCacheSaturated": {diagnosis.KVCacheLimited},
-	"InferenceQueueSlow":        queueFindings,
-	"InferenceQueueDeep":        queueFindings,
-	"InferenceQueueNotMoving":   queueFindings,
+	"InferenceEngineStalled":     {diagnosis.NoProgress},
+	"InferenceModelFailing":      {diagnosis.Failing},
+	"InferenceEngineFailing":     {diagnosis.Failing},
+	"InferenceEngineRestarting":  {diagnosis.Restarted},
+	"InferenceKVCacheSaturated":  {diagnosis.KVCacheLimited},
+	"InferenceQueueSlow":         queueFindings,
+	"InferenceQueueNeverEmpty":   queueFindings,
+	"InferenceMetricsUnreadable": {diagnosis.Down},
+	"InferenceQueueDeep":         queueFindings,
+	"InferenceQueueNotMoving":    queueFindings,
 }
 
 // The live view speaks sooner than the alerts, so it may name what passes. But it calls no engine stalled that they do not,

@@ -73,6 +73,30 @@
   fires: InferenceGPUMissing
   within: 2
 
+- situation: A held GPU makes `nvidia-smi` fail as a whole
+  config: &smi 'gpus: {nvidia_smi: true}'
+  servers: [*holder, {name: other, model: other, target: {gpus: [1]}}]
+  nvidia_smi: {0: "echo 'Unable to determine the device handle for GPU0000:0B:00.0: Unknown Error'; exit 255"}
+  fires: InferenceGPUMissing
+  within: 2
+  minutes: 25
+  also: [InferenceGPUSourceDown]
+  values: {'count(ALERTS{severity="critical"})': 1, 'ALERTS{alertstate="firing", model_name="chat", gpu="0"}': 1}
+
+- situation: The same, and it was the last one
+  config: *smi
+  servers: [*holder]
+  nvidia_smi: {0: echo No devices were found; exit 6}
+  fires: InferenceGPUMissing
+  within: 2
+
+- situation: The same, with a GPU that nobody holds
+  config: *smi
+  servers: [*holder]
+  nvidia_smi: {0: "echo 'Unable to determine the device handle for GPU1: 0000:3B:00.0: GPU is lost.'; exit 15"}
+  fires: InferenceGPUSourceDown
+  within: 10
+
 - situation: The GPU exporter dies, and 15 minutes later is back without a held GPU
   config: *source
   servers: [*holder, {<<: *gpus, at: {0: down, 15: {shard: 0, values: {missing: 1}}}}]

@@ -101,7 +101,7 @@ func (d drill) faults() map[string]string {
 		"fired before the drill began":  firstFired(`severity!="info"`) + " < 0",
 		"a page filled no family":       `max_over_time(inference_exporter_target_mapped_families[1d]) == 0`,
 		"the exporter dropped samples":  `max_over_time(inference_exporter_target_dropped_samples[1d]) > 0`,
-		"the exporter was never called": `absent(last_over_time(inference_exporter_target_up[1d]))`,
+		"the exporter was never called": `absent(last_over_time(inference_exporter_target_up[1d]) or last_over_time(inference_exporter_discovery_skipped[1d]))`,
 	}
 	for query, want := range d.Values {
 		faults[fmt.Sprintf("%s is not %v", query, want)] = fmt.Sprintf("(%[1]s) != %[2]v or absent(%[1]s)", query, want)
@@ -125,7 +125,8 @@ func (d drill) faults() map[string]string {
 }
 
 // judge has promtool evaluate the shipped rules on a recording, once a minute.
-func (d drill) judge(t *testing.T, stored *recording) {
+// The rules are the same whichever source found the targets, so one play of each drill is enough for the older Prometheus.
+func (d drill) judge(t *testing.T, stored *recording, withPrometheus2 bool) {
 	type series struct{ Series, Values string }
 	type query struct {
 		Expr     string
@@ -176,7 +177,9 @@ func (d drill) judge(t *testing.T, stored *recording) {
 	text, err := yaml.Marshal(file)
 	testbed.Must(t, err)
 
-	runPromtool(t, "promtool", string(text))
+	if withPrometheus2 {
+		runPromtool(t, "promtool", string(text))
+	}
 	// Prometheus 3 stores every bound as a float.
 	runPromtool(t, "promtool3", wholeBound.ReplaceAllString(string(text), `le="$1.0"`))
 }

@@ -21,7 +21,8 @@
 - situation: Every request fails, at one a minute
   servers: [{at: {-20: {running: 0, requests: 1}, 0: {running: 0, requests: 0, server_errors: 1}}}]
   fires: InferenceModelFailing
-  within: 8
+  within: 6
+  also: [InferenceEngineFailing]
 
 - situation: Most requests fail on a prefill server, whose totals are forwarded
   servers: [{labels: {engine_role: prefill}, at: {0: {requests: 20, server_errors: 40}}}, {name: decode, labels: {engine_role: decode}}]
@@ -41,13 +42,14 @@
   history: 20
   fires: InferenceModelCrashLooping
   within: 12
-  also: [InferenceTargetFlapping]
+  also: [InferenceTargetFlapping, InferenceEngineRestarting]
 
 - situation: The same, where a crashed engine leaves discovery
   servers: [{at: {0: gone, 5: serving}, repeat: 6}]
   history: 20
   fires: InferenceModelCrashLooping
   within: 12
+  also: [InferenceTargetFlapping]
 
 - situation: A crash loop beside a replica whose node is dead
   servers: [{at: {0: serving, 15: down, 20: serving, 21: down, 26: serving, 27: down, 32: serving}}, {name: second, at: {0: busy}}]
@@ -70,9 +72,30 @@
   fires: InferenceModelDown
   within: 10
   also: [InferenceTargetDown]
+  through: {processes: {fires: InferenceEngineSkipped, within: 25}}
 
 - situation: An engine that tells nothing of its load dies
-  servers: [{runtime: special/Ollama, at: {0: down}}, {name: other}]
+  servers: [{runtime: special/Ollama, at: {0: down}}, {name: other, runtime: special/Ollama, model: other}]
+  fires: InferenceModelDown
+  within: 10
+  also: [InferenceTargetDown]
+
+- situation: A model that has been idle dies
+  every_runtime: true
+  servers: [{at: {-3: idle, 0: down}}]
+  fires: InferenceModelDown
+  within: 10
+  also: [InferenceTargetDown]
+
+- situation: An engine answers 503
+  servers: [{at: {0: {status: 503}}}]
+  fires: InferenceModelDown
+  within: 10
+  also: [InferenceTargetDown]
+
+- situation: An engine whose metrics were always off dies
+  servers: [{runtime: llama.cpp, at: {-20: {status: 501}, 0: down}}, {name: other}]
+  history: 3
   fires: InferenceModelDown
   within: 10
   also: [InferenceTargetDown]
@@ -90,6 +113,7 @@
   servers: [{at: {0: gone}}]
   fires: InferenceModelDown
   within: 10
+  through: {processes: &dead {fires: InferenceModelDown, within: 10, also: [InferenceTargetDown]}}
 
 - situation: The same, and its replacement never comes up
   servers:
@@ -102,6 +126,7 @@
   servers: [{name: prefill, runtime: SGLang, role: prefill, at: {0: gone}}, {name: decode, runtime: SGLang, role: decode}]
   fires: InferenceModelDown
   within: 10
+  through: {processes: *dead}
 
 - situation: The node and exporter of a last replica die, while other nodes live
   servers: [{}, {name: other, model: other, sidecar: true}]

@@ -21,11 +21,13 @@ const (
 	exporterUp   exporterState = "up"
 	exporterDown exporterState = "down"
 	exporterGone exporterState = "gone"
+	// exporterReplaced is up, as a new process under another instance label, like a new pod.
+	exporterReplaced exporterState = "replaced"
 	// exporterUnheard is a gap in the data, with no sample and no staleness marker.
 	exporterUnheard exporterState = "unheard"
 )
 
-// exporter is the real binary, with the servers that it watches.
+// exporter is the real binary, with the servers that it watches. With a source, it is that source and the collector, in this process.
 type exporter struct {
 	instance string
 	servers  []*liveServer
@@ -33,25 +35,39 @@ type exporter struct {
 	extra    string
 	flags    []string
 
+	// smi is nil for an exporter that has no nvidia-smi, and smiAt has what its runs start with.
+	smi   *testbed.NvidiaSMI
+	smiAt timeline[string]
+
 	dir     string
 	config  string
 	process *testbed.Exporter
+	// discovered is nil unless a source finds the servers.
+	discovered *discovered
 }
 
 // play returns what Prometheus would have stored, scraping once a minute.
-func (d drill) play(t *testing.T) *recording {
+func (d drill) play(t *testing.T, source sourceName) *recording {
 	var servers []*liveServer
 	for _, s := range d.Servers {
 		servers = append(servers, startServer(t, s))
 	}
 	exporters := d.exporters(t, servers)
+	if source != static {
+		exporters = discoverWith(t, source, exporters, d.Minutes)
+	}
 	stored := newRecording(d.History + d.Minutes + 1)
 	for minute := -d.History; minute <= d.Minutes; minute++ {
 		for _, s := range servers {
 			s.live(t, minute)
 		}
 		for _, e := range exporters {
-			if state := e.stateAt(minute); state != exporterUnheard {
+			state := e.stateAt(minute)
+			if state == exporterReplaced && e.stateAt(minute-1) != state {
+				stored.add(d.History+minute, e.instance, e.observe(t, minute, exporterGone))
+				e.instance = "new-" + e.instance
+			}
+			if state != exporterUnheard {
 				stored.add(d.History+minute, e.instance, e.observe(t, minute, state))
 			}
 		}
@@ -71,6 +87,10 @@ func (d drill) exporters(t *testing.T, servers []*liveServer) []*exporter {
 	}
 	shared := &exporter{instance: "node:10152", dir: t.TempDir(), extra: withAddresses(d.Config)}
 	shared.stateAt = func(minute int) exporterState { return d.Exporter.at(minute, exporterUp) }
+	if d.NvidiaSMI != nil {
+		const table = "index, uuid, pci.bus_id, utilization.gpu\n0, GPU-a, 00000000:0B:00.0, 90\n1, GPU-b, 00000000:3B:00.0, 90\n"
+		shared.smi, shared.smiAt = testbed.NewNvidiaSMI(t, table, ""), d.NvidiaSMI
+	}
 	for _, flag := range d.Flags {
 		shared.flags = append(shared.flags, withAddresses(flag))
 	}
@@ -100,12 +120,14 @@ func (e *exporter) observe(t *testing.T, minute int, state exporterState) testbe
 	up := func(value model.SampleValue) *model.Sample {
 		return &model.Sample{Metric: model.Metric{model.MetricNameLabel: "up"}, Value: value}
 	}
-	if state != exporterUp && e.process != nil {
-		e.process.Stop()
-		e.process = nil
+	if state == exporterDown || state == exporterGone {
+		e.stop()
 	}
 	switch state {
-	case exporterUp:
+	case exporterUp, exporterReplaced:
+		if e.discovered != nil {
+			return append(e.discovered.scrape(t, minute, e.isAnyBusy(minute)), up(1))
+		}
 		e.configure(t, minute)
 		return append(e.scrape(t, minute), up(1))
 	case exporterDown:
@@ -116,6 +138,20 @@ func (e *exporter) observe(t *testing.T, minute int, state exporterState) testbe
 		t.Fatalf("unknown state of an exporter: %q", state)
 		return nil
 	}
+}
+
+func (e *exporter) stop() {
+	if e.process != nil {
+		e.process.Stop()
+		e.process = nil
+	}
+	if e.discovered != nil {
+		e.discovered.stop()
+	}
+}
+
+func (e *exporter) isAnyBusy(minute int) bool {
+	return slices.ContainsFunc(e.servers, func(s *liveServer) bool { return s.conditionAt(minute).State == busy })
 }
 
 // configure starts the exporter, or reloads it if its targets have changed.
@@ -140,7 +176,11 @@ func (e *exporter) configure(t *testing.T, minute int) {
 	e.config = config
 	path := testbed.WriteFile(t, e.dir, "config.yml", config)
 	if e.process == nil {
-		e.process = testbed.StartExporter(t, slices.Concat(e.flags, []string{"--config.file", path, "--web.enable-lifecycle"})...)
+		start := testbed.StartExporter
+		if e.smi != nil {
+			start = e.smi.StartExporter
+		}
+		e.process = start(t, slices.Concat(e.flags, []string{"--config.file", path, "--web.enable-lifecycle"})...)
 		return
 	}
 	status, body, err := testbed.Request(http.MethodPost, e.process.URL("/-/reload"), "", nil)
@@ -151,10 +191,11 @@ func (e *exporter) configure(t *testing.T, minute int) {
 
 func (e *exporter) scrape(t *testing.T, minute int) testbed.Page {
 	header := http.Header{}
-	for _, s := range e.servers {
-		if s.conditionAt(minute).State == busy {
-			header.Set("X-Prometheus-Scrape-Timeout-Seconds", "0.05")
-		}
+	if e.isAnyBusy(minute) {
+		header.Set("X-Prometheus-Scrape-Timeout-Seconds", "0.05")
+	}
+	if e.smi != nil {
+		e.smi.Before(e.smiAt.at(minute, ""))
 	}
 	status, body, err := testbed.Request(http.MethodGet, e.process.URL("/metrics"), "", header)
 	if err != nil || status != http.StatusOK {

@@ -63,9 +63,29 @@
 - situation: A long queue that drains fast
   servers: [{at: {0: {waiting: 100, requests: 6000, queue_wait: 1, first_token: 1.2}}}]
 
+- situation: A queue that is empty at every third scrape
+  every_runtime: true
+  servers: [{at: {0: {waiting: 6, queue_wait: 3}, 2: serving}, repeat: 3}]
+  minutes: 12
+
+- situation: llama-swap ends busy engines, again and again
+  only: [processes, docker]
+  servers:
+    - {name: chat, runtime: llama.cpp, managed: true, at: {0: gone, 3: down, 4: serving}, repeat: 6}
+    - {name: code, model: code, managed: true, at: {-20: gone, 0: down, 1: serving, 3: gone}, repeat: 6}
+    - {name: once, model: once, managed: true, at: {0: gone}}
+
+- situation: The exporter is replaced, and traffic reads as before
+  servers: [{}]
+  exporter: {0: replaced}
+  minutes: 1
+  values: {'round(model:inference_generation_tokens:rate5m)': 133, 'round(60 * replica:inference_requests:rate5m{outcome="succeeded"})': 60}
+
 - situation: An idle model scaled to zero or deleted
   every_runtime: true
   servers: [{at: {-2: idle, 0: down, 1: gone}}]
+  # Nothing tells a process that was stopped from one that has crashed.
+  through: {processes: &stopped {fires: InferenceModelDown, within: 10, also: [InferenceTargetDown]}}
 
 - situation: The same, taking the last exporter with it for hours
   servers: [{sidecar: true, at: {-2: idle, 0: gone}}]
@@ -74,16 +94,19 @@
 - situation: A model scaled to zero whose health checks each generate a token
   servers: [{runtime: SGLang, at: {-3: {state: idle, health_checks: 6}, 0: gone}}]
   minutes: 12
+  through: {processes: *stopped}
 
 - situation: A model that scales from zero again and again
   servers: [{labels: {model_name: chat}, at: {0: down, 6: serving, 7: idle, 9: down, 10: gone}, repeat: 13}]
   minutes: 45
+  through: {processes: {fires: InferenceModelCrashLooping, within: 12, also: [InferenceTargetFlapping, InferenceEngineRestarting]}}
 
 - situation: A rolling update, with new pod names
   every_runtime: true
   servers:
     - {name: old, at: {7: down, 8: gone}}
     - {name: new, at: {-20: gone, 0: down, 7: serving}}
+  through: {processes: {fires: InferenceTargetDown, within: 17}}
 
 - situation: The same with sidecars, stopping the old pod first
   servers:
@@ -114,6 +137,7 @@
     - {name: a, runtime: special/Triton, labels: {model_name: chat}, at: {0: {waiting: 7}}}
     - {name: b, runtime: special/Triton, target: {runtime: Triton}, labels: {model_name: chat}, at: {0: {waiting: 2}}}
   values: {'model:inference_requests_in_flight:sum': 9, 'model:inference_requests_waiting:sum': 9}
+  minutes: 3
 
 - situation: A frontend, a prefill and a decode server, whose requests count once
   servers:

@@ -30,6 +30,9 @@ func runtimes(t *testing.T) []string {
 	return names
 }
 
+// minuteZero is a Unix time.
+const minuteZero = 1_800_000_000
+
 // process is what a page's template is given. It has the first shard's fields, for runtimes with no other.
 type process struct {
 	*shard
@@ -148,7 +151,6 @@ func (s *liveServer) live(t *testing.T, minute int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.listening == nil || now.Restart {
-		const minuteZero = 1_800_000_000
 		s.process = &process{Model: cmp.Or(now.Model, s.Model), Role: s.Role, Started: minuteZero + 60*minute}
 		for range s.Shards {
 			s.process.Shards = append(s.process.Shards, newShard())
@@ -189,6 +191,10 @@ func (s *liveServer) serve(w http.ResponseWriter, r *http.Request) error {
 	defer s.mu.Unlock()
 	for s.blocked {
 		s.changed.Wait()
+	}
+	if status := s.process.Now.Status; status != 0 && strings.HasSuffix(r.URL.Path, "/metrics") {
+		w.WriteHeader(status)
+		return nil
 	}
 	s.process.Header = w.Header()
 	var page bytes.Buffer

@@ -30,14 +30,27 @@ func TestGeneratedTable(t *testing.T) {
 	testbed.Golden(t, path, generated.ReplaceAllLiteralString(readme, table))
 }
 
+func (o outcome) describe(severities map[string]string) string {
+	switch {
+	case o.Fires != "":
+		verb := map[string]string{"critical": "**Page**", "warning": "Warning", "info": "Info"}[severities[o.Fires]]
+		return fmt.Sprintf("%s: [%s](runbook.md#%s)", verb, strings.TrimPrefix(o.Fires, "Inference"), strings.ToLower(o.Fires))
+	case len(o.Also) > 0:
+		return "A warning at most"
+	default:
+		return "Nothing"
+	}
+}
+
 func (d drill) row(severities map[string]string) string {
-	raises, within := "Nothing", ""
+	raises, within := d.describe(severities), ""
 	if d.Fires != "" {
-		verb := map[string]string{"critical": "**Page**", "warning": "Warning", "info": "Info"}[severities[d.Fires]]
-		raises = fmt.Sprintf("%s: [%s](runbook.md#%s)", verb, strings.TrimPrefix(d.Fires, "Inference"), strings.ToLower(d.Fires))
 		within = fmt.Sprint(d.Within, " min")
-	} else if len(d.Also) > 0 {
-		raises = "A warning at most"
+	}
+	for _, source := range d.sources() {
+		if other := d.through(source).describe(severities); other != d.describe(severities) {
+			raises += fmt.Sprintf(". Found by `%s`: %s", source, other)
+		}
 	}
 
 	var played []string

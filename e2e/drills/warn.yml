@@ -22,6 +22,7 @@
   history: 20
   fires: InferenceTargetFlapping
   within: 12
+  also: [InferenceEngineRestarting]
 
 - situation: A new replica never comes up, and the old one serves on
   servers:
@@ -30,6 +31,7 @@
     - {name: unnamed, sidecar: true, runtime: SGLang, at: {-20: gone, 0: down}}
   fires: InferenceTargetDown
   within: 10
+  through: {processes: {fires: InferenceEngineSkipped, within: 25}}
 
 - situation: A working engine answers few scrapes in time
   servers: [{runtime: llama.cpp, at: {0: busy, 5: serving}, repeat: 6}]
@@ -42,6 +44,36 @@
   history: 20
   minutes: 18
   also: [InferenceTargetFlapping]
+
+- situation: A serving engine's metrics route answers 500
+  every_runtime: true
+  servers: [{at: {0: {status: 500}}}]
+  fires: InferenceMetricsUnreadable
+  within: 10
+
+- situation: An engine is started with its metrics off, or with a key that the exporter lacks
+  servers:
+    - {name: a, runtime: llama.cpp, labels: {model_name: a}, at: {-20: gone, 0: {status: 501}}}
+    - {name: b, runtime: SGLang, labels: {model_name: b}, at: {-20: gone, 0: {status: 404}}}
+    - {name: c, labels: {model_name: c}, at: {-20: gone, 0: {status: 401}}}
+  history: 1
+  fires: InferenceMetricsUnreadable
+  within: 10
+  values: {'count(ALERTS{alertstate="firing"})': 3}
+
+- situation: Discovery finds an engine that has no fixed port
+  only: [processes]
+  servers: [{launch: --port 0, at: {-20: gone, 0: serving}}]
+  history: 1
+  fires: InferenceEngineSkipped
+  within: 10
+
+- situation: Twice as many requests come as finish, and clients leave after 8 s
+  every_runtime: true
+  servers: [{at: {0: {running: 8, waiting: 8, requests: 58, queue_wait: 4, first_token: 4.1}}}]
+  fires: InferenceQueueNeverEmpty
+  within: 8
+  cannot: [Dynamo, Xinference]
 
 - situation: A tenth of requests end in errors
   every_runtime: true
@@ -62,7 +94,7 @@
   servers: [{at: {0: {waiting: 300, queue_wait: 300}}}]
   fires: InferenceQueueSlow
   within: 15
-  also: [InferenceQueueDeep]
+  also: [InferenceQueueDeep, InferenceQueueNeverEmpty]
   cannot: [llama.cpp, Xinference]
 
 - situation: The same, at a frontend that serves embeddings
@@ -74,6 +106,7 @@
   servers: [{runtime: llama.cpp, at: {0: {waiting: 40}}}]
   fires: InferenceQueueDeep
   within: 15
+  also: [InferenceQueueNeverEmpty]
 
 - situation: The same, while every eighth scrape times out
   servers:
@@ -81,7 +114,7 @@
     - {name: b, runtime: LMDeploy, at: *late, repeat: 8}
   fires: InferenceQueueDeep
   within: 15
-  also: [InferenceQueueSlow]
+  also: [InferenceQueueSlow, InferenceQueueNeverEmpty]
   values: {'ALERTS{alertname="InferenceQueueSlow", alertstate="firing"}': 1}
 
 - situation: Requests wait behind one that never ends
@@ -110,7 +143,7 @@
   servers: [{at: {0: {kv: 0.98, waiting: 5, preemptions: 12}}}]
   fires: InferenceKVCacheSaturated
   within: 10
-  also: [InferencePreemptionsHigh]
+  also: [InferencePreemptionsHigh, InferenceQueueNeverEmpty]
 
 - situation: An idle engine keeps its KV cache
   servers: [{at: {0: {running: 0, requests: 0, kv: 0.98}}}]
