@@ -224,6 +224,9 @@ func TestCommonSlipsGetTheirOwnAdvice(t *testing.T) {
 }
 
 func TestAnEngineThatIsThereIsToldFromOneThatIsNot(t *testing.T) {
+	unreadableKey := func(t *collector.Target) {
+		t.HTTPClient = &promconfig.HTTPClientConfig{Authorization: &promconfig.Authorization{Type: "Bearer", CredentialsFile: "/no/such/file"}}
+	}
 	discovered := func(t *collector.Target) { t.Incarnation = "1" }
 	for name, test := range map[string]struct {
 		status  int
@@ -236,6 +239,7 @@ func TestAnEngineThatIsThereIsToldFromOneThatIsNot(t *testing.T) {
 		"a refused key":                   {status: 401, isThere: true},
 		"no route, but a version":         {status: 404, version: "0.5.18", isThere: true},
 		"no route, at a known process":    {status: 404, edits: []func(*collector.Target){discovered}, isThere: true},
+		"a key that was never sent":       {status: 200, edits: []func(*collector.Target){unreadableKey}},
 		"a proxy that has no such engine": {status: 404},
 		"a proxy whose engine has gone":   {status: 502},
 		"an engine that cannot serve":     {status: 503, version: "0.5.18", edits: []func(*collector.Target){discovered}},

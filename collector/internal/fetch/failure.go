@@ -78,10 +78,10 @@ func (f *Failure) MeansNoMetrics() bool {
 // A 502, 503 or 504 is what an engine says that cannot serve, or a proxy whose engine has gone.
 func (f *Failure) CostsOnlyMetrics() bool {
 	switch f.status {
-	case http.StatusInternalServerError, http.StatusNotImplemented, http.StatusTooManyRequests:
+	case http.StatusInternalServerError, http.StatusNotImplemented, http.StatusTooManyRequests, http.StatusUnauthorized, http.StatusForbidden:
 		return true
 	default:
-		return f.engineAnswers || f.Reason == Auth || f.Reason == TooLarge || f.Reason == Parse && !f.otherDocument
+		return f.engineAnswers || f.Reason == TooLarge || f.Reason == Parse && !f.otherDocument
 	}
 }
 
