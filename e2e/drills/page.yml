@@ -75,10 +75,17 @@
   through: {processes: {fires: InferenceEngineSkipped, within: 25}}
 
 - situation: An engine that tells nothing of its load dies
-  servers: [{runtime: special/Ollama, at: {0: down}}, {name: other, runtime: special/Ollama, model: other}]
+  servers: [{runtime: special/Ollama, at: {0: down}}, {name: other}]
   fires: InferenceModelDown
   within: 10
   also: [InferenceTargetDown]
+
+- situation: The same, beside an engine whose metrics are off
+  servers: [{runtime: special/Ollama, at: {0: down}}, {name: other, runtime: llama.cpp, at: {-20: {status: 501}}}]
+  history: 3
+  fires: InferenceModelDown
+  within: 10
+  also: [InferenceTargetDown, InferenceMetricsUnreadable]
 
 - situation: A model that has been idle dies
   every_runtime: true

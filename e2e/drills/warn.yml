@@ -12,6 +12,11 @@
   fires: InferenceTargetDown
   within: 10
 
+- situation: One Ollama of two dies, and the other has no model loaded
+  servers: [{runtime: special/Ollama, at: {0: down}}, {name: second, runtime: special/Ollama, at: {-20: idle}}]
+  fires: InferenceTargetDown
+  within: 10
+
 - situation: One router of two dies
   servers: [{runtime: special/production-stack, at: {0: down}}, {name: second, runtime: special/production-stack}]
   fires: InferenceTargetDown

@@ -19,7 +19,7 @@ groups:
 - name: "inference-exporter-availability.rules"
   rules:
   - expr: |
-      time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes)"})
+      time() * group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
       or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       (
         last_over_time(replica:inference_last_seen:timestamp[2h])
@@ -57,7 +57,7 @@ groups:
       0 * group by (cluster, cluster_name, namespace, model_name, engine_role) (
         replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 1 and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} offset 1m == 1
         unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
-        (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes)"})
+        (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"}[3m]) unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total)"})
         or
         replica:inference_up:bool and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_on_demand{job=~"inference_exporter.*"}
       )
@@ -68,6 +68,10 @@ groups:
       replica:inference_up:bool
     record: "deployment:inference_scaled_to_zero:bool"
   - expr: |
+      min by (cluster, cluster_name, namespace, model_name, engine_role) (max by (cluster, cluster_name, namespace, model_name, engine_role, runtime) (
+        replica:inference_up:bool{model_name=""} * on (cluster, cluster_name, namespace, job, instance, model_instance_name) group_left (runtime) topk by (cluster, cluster_name, namespace, job, instance, model_instance_name) (1, inference_exporter_target_info{job=~"inference_exporter.*"})
+      ))
+      or
       max by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_up:bool)
       or on (cluster, cluster_name, namespace, model_name, engine_role)
       (

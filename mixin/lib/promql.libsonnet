@@ -40,8 +40,7 @@ function(config) {
 
   // Whatever else it has, an engine that can be read shows its model on one of these.
   modelSeries(matchers=[]):: q.anyOf(
-    'num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total|model_memory_bytes',
-    matchers
+    'num_requests_running|num_requests_waiting|requests_in_flight|request_success_total|forwarded_requests_total|prompt_tokens_total', matchers
   ),
 
   // 1 for a target whose engine is there, even if its metrics cannot be read, and else 0.

@@ -93,12 +93,17 @@ function(config, q)
     },
     {
       // Whether any replica of a deployment answers. The parts, in order:
-      // 1. The replicas of each model. Targets that name none count as replicas of one unnamed model.
+      // 1. The replicas of each model. Targets that name none count as replicas of one unnamed model, which is down
+      //    once all those of one runtime are: a healthy llama.cpp router says nothing of a dead Ollama.
       // 2. A deployment that left while it had work is down, unless one of its targets now serves another model.
       // 3. A target that has never answered is probably a new replica of something known. It stands
       //    for its model only if nothing known fits the labels that it was given.
       record: 'deployment:inference_up:bool',
       expr: |||
+        min by (%(deployment)s) (max by (%(deployment)s, runtime) (
+          replica:inference_up:bool{model_name=""} * on (%(target)s) group_left (runtime) topk by (%(target)s) (1, %(info)s)
+        ))
+        or
         max by (%(deployment)s) (replica:inference_up:bool)
         or on (%(deployment)s)
         (
@@ -113,6 +118,7 @@ function(config, q)
         or on (%(place)s)
         max by (%(deployment)s) (%(withNeither)s)
       ||| % terms {
+        info: q.own('target_info'),
         local neverAnswered(matchers) = '%s unless on (%s) replica:inference_up:bool' % [q.reachable(matchers), terms.target],
         withModelAndRole: neverAnswered(['model_name!=""', 'engine_role!=""']),
         withModel: neverAnswered(['model_name!=""']),
