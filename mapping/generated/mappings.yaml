@@ -11,8 +11,8 @@ managers: [llama-swap*, lm-studio*, LM-Studio*, llmster*, lemonade*, lemond, Jan
 
 # Programs that a container's command may have before the engine's.
 wrappers: ['*.sh', '*entrypoint*', tini*, dumb-init, catatonit, env, exec, nohup, setsid, stdbuf, time, timeout, nice, ionice, taskset, numactl,
-  sudo, gosu *, su-exec *, uvx, uv run, poetry run, pixi run, conda run, mamba run, micromamba run, opentelemetry-instrument,
-  srun, mpirun, trtllm-llmapi-launch, apptainer exec, apptainer run, singularity exec, singularity run, '*.sif']
+  sudo, runuser, gosu *, su-exec *, uvx, uv run, poetry run, pixi run, conda run, mamba run, micromamba run, opentelemetry-instrument,
+  nsys profile, srun, mpirun, trtllm-llmapi-launch, apptainer exec, apptainer run, singularity exec, singularity run, '*.sif']
 
 metrics:
   # Load
@@ -197,7 +197,7 @@ runtimes:
       commands: [tritonserver]
       renamed: ['*tritonserver* --model-repo*', '*tritonserver* --model-store']
       images: [nvidia/tritonserver]
-      port: {flags: [--metrics-port], default: 8002}
+      port: {flags: [--metrics-port], default: 8002, metrics_only: true}
       host: {flags: [--metrics-address]}
       skip: [{flags: [--allow-metrics], is: ['false', '0', 'off'], reason: it was started with --allow-metrics=false}]
     notes:
@@ -376,6 +376,7 @@ runtimes:
     labels: {fixed_role: frontend}
     discover:
       commands: [python -m vllm_router.app]
+      renamed: [vllm-router] # Another router has this name too.
       images: [lmcache/lmstack-router]
       port: {flags: [--port], default: 8001}
       host: {flags: [--host]}
@@ -636,7 +637,7 @@ runtimes:
       images: [lmsysorg/sglang]
       config: {flags: [--config]}
       port: {flags: ['--por[t]'], default: 30000}
-      host: {flags: [--host]}
+      host: {flags: [--host], loopback_by_default: true}
       # Its own port then speaks gRPC.
       metrics_port:
         when: {flags: [--grpc-mode, --smg-grpc-mode]}
@@ -644,6 +645,8 @@ runtimes:
         offset: 1
       tls: [{flags: ['--ssl-cert[file]']}]
       model: {flags: ['--served-m[odel-name]', '--model[-path]']}
+      # A later node serves nothing but its metrics.
+      follower: [{flags: [--node-rank], is_not: ['0'], unless: [--enable-metrics]}]
       roles:
         - {flags: ['--disaggregation-m[ode]'], is: [prefill], role: prefill}
         - {flags: ['--disaggregation-m[ode]'], is: [decode], role: decode}
@@ -894,8 +897,9 @@ runtimes:
       max_running_requests: {names: [-np, --parallel]}
     discover:
       commands: [llama-server, llama serve, llama server]
-      renamed: ['* --metrics *.gguf', '* --metrics -hf', '* --metrics --models-dir', '* --metrics --models-preset', '*llama*server* --metrics',
-        '*llama*server* -m *.gguf', '*llama*server* --model *.gguf', '*llama*server* -hf', '*llama*server* --models-*', '*llamafile* --server']
+      renamed: ['* --metrics *.gguf', '* --metrics -hf', '* --metrics --models-dir', '* --metrics --models-preset', '*llama-server* --metrics',
+        '*llama-server* -m *.gguf', '*llama-server* --model *.gguf', '*llama-server* -hf', '*llama-server* --models-*', '*llama_server* --model',
+        '*llamafile* --server']
       images: ["ggml-org/llama.cpp:server*", "ggerganov/llama.cpp:server*"]
       port:
         flags: [--port]
@@ -970,7 +974,7 @@ runtimes:
     discover:
       commands: [text-generation-launcher, text-generation-router*, tgi-entrypoint.sh]
       images: [huggingface/text-generation-inference]
-      port: {flags: [-p, --port], env: PORT, default: 3000}
+      port: {flags: [-p, --port], env: PORT, default: [3000, 80]} # Its image sets PORT.
       host: {flags: [--hostname]}
       model: {flags: [--model-id]}
     core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
@@ -1018,7 +1022,7 @@ runtimes:
     discover:
       commands: [text-embeddings-router*]
       images: [huggingface/text-embeddings-inference]
-      port: {flags: [-p, --port], env: PORT, default: 3000}
+      port: {flags: [-p, --port], env: PORT, default: [3000, 80]} # Its image sets PORT.
       host: {flags: [--hostname]}
       model: {flags: [--model-id]}
     core: [num_requests_waiting, prompt_tokens]
@@ -1064,7 +1068,7 @@ runtimes:
       commands: [trtllm-serve]
       images: [nvidia/tensorrt-llm/release]
       port: {flags: [--port], default: 8000}
-      host: {flags: [--host]}
+      host: {flags: [--host], loopback_by_default: true}
       roles: [{flags: [--server_role], is: [context], role: prefill}, {flags: [--server_role], is: [generation], role: decode}]
     core: [num_requests_running|requests_in_flight, prompt_tokens, generation_tokens]
     notes:
@@ -1150,7 +1154,7 @@ runtimes:
     discover:
       commands: [mindieservice_daemon]
       config: {default: conf/config.json}
-      port: {field: ServerConfig.metricsPort, default: 1027}
+      port: {field: ServerConfig.metricsPort, default: 1027, metrics_only: true}
     core: [num_requests_running, num_requests_waiting, generation_tokens|prompt_tokens]
     absent:
       request_failures: It gives no reason, so a client's mistake may count too. Use requests_unsuccessful_total.

@@ -52,6 +52,11 @@ func splitProgram(args []string) invocation {
 	return invocation{}
 }
 
+// onlyPrints reports whether it asks for the program's help or version, as scripts do to learn which flags it has.
+func (i invocation) onlyPrints() bool {
+	return slices.ContainsFunc(i.args, func(arg string) bool { return strings.HasPrefix(arg, "--help") }) || slices.Equal(i.args, []string{"--version"})
+}
+
 // CommandPattern is the start of a command line, such as "vllm serve". In each word, * is any text.
 type CommandPattern struct {
 	program     string

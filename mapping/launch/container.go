@@ -29,11 +29,11 @@ func (r Reader) OfContainer(c Container) []Launch {
 			certain = append(certain, launch)
 		}
 	}
-	switch {
-	case certain != nil:
+	if alternatives != nil {
+		certain = slices.Insert(certain, 0, c.choose(alternatives))
+	}
+	if certain != nil {
 		return withoutRepeats(certain)
-	case alternatives != nil:
-		return []Launch{c.choose(alternatives)}
 	}
 	runtime := cmp.Or(r.ofImage(c.Image), c.Runtime)
 	if runtime == nil {
@@ -41,9 +41,9 @@ func (r Reader) OfContainer(c Container) []Launch {
 	}
 	args := c.Args
 	if !c.EntrypointUnknown && len(args) > 0 {
-		// A script that we cannot read may add flags of its own.
-		args = append(commandWords(args[1:]), Unknown)
+		args = commandWords(args[1:])
 	}
+	args = append(slices.Clip(args), Unknown) // An entrypoint that we cannot read may add flags of its own.
 	return []Launch{c.narrow(r.read(match{runtime: runtime, isGuess: true, args: args}, c.Command))}
 }
 

@@ -25,6 +25,8 @@ type Endpoint struct {
 	Doubt string
 	// Host is the zero Addr unless the server was given an IP address to listen on.
 	Host netip.Addr
+	// MayBeLoopback says that it was given none, and then listens on loopback alone.
+	MayBeLoopback bool
 	// Socket is the path of a Unix socket, as the engine sees it. It may be relative.
 	Socket string
 	TLS    bool
@@ -50,7 +52,7 @@ func (r *Runtime) endpoints(in input) (endpoints []Endpoint, skip string) {
 	if first.Path = r.pathIn(in); first.Path != keepText(first.Path) {
 		return nil, "the path of its metrics page cannot be read from its launch"
 	}
-	addresses, _ := in.read(rules.Host)
+	addresses, _ := in.read(rules.Host.Setting)
 	address, _, _ := strings.Cut(addresses, ",") // llama.cpp takes a list.
 	socket, onSocket := in.read(rules.Socket)
 	if strings.HasSuffix(address, ".sock") {
@@ -63,7 +65,11 @@ func (r *Runtime) endpoints(in input) (endpoints []Endpoint, skip string) {
 		return []Endpoint{first}, ""
 	}
 	host, port := splitAddress(address)
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
 	first.Host, _ = netip.ParseAddr(host)
+	first.MayBeLoopback = addresses == "" && rules.Host.LoopbackByDefault
 	first.Host = first.Host.WithZone("").Unmap()
 	rules.readPort(in, port, &first)
 
@@ -99,9 +105,10 @@ func (r *Rules) readPort(in input, ofHost string, e *Endpoint) {
 	text, given := in.read(r.Port.Setting)
 	switch text = cmp.Or(text, ofHost); {
 	case !given && text == "":
-		e.Ports, e.PortMayDiffer = defaults, in.mayHide(r.Port.Setting) || in.mayHide(r.Host)
+		e.Ports, e.PortMayDiffer = defaults, !r.Port.MetricsOnly && (in.mayHide(r.Port.Setting) || in.mayHide(r.Host.Setting))
 	case ParsePort(text) != 0:
 		e.Ports, e.PortGiven = []uint16{ParsePort(text)}, true
+		e.PortMayDiffer = slices.ContainsFunc(in.fallbacks, func(word string) bool { return word == text || strings.HasSuffix(word, "="+text) })
 		// The engine may not have read the port in its file: that may be newer, and some versions pass over --config=FILE.
 		if _, isFlag := in.fromArgs(r.Port.Setting); !isFlag && in.config != nil && !slices.Contains(defaults, e.Port()) {
 			e.Ports = append(e.Ports, defaults...)

@@ -11,8 +11,8 @@ import (
 
 // input is all that an engine was started with. It holds secrets, and must not outlive the reading.
 type input struct {
-	args, environment  []string
-	partialEnvironment bool
+	args, environment, fallbacks []string
+	partialEnvironment           bool
 	// config has the keys of the config file.
 	config         []yamlfile.Entry
 	configIsEdited bool
@@ -21,7 +21,7 @@ type input struct {
 }
 
 func newInput(args []string, c Command, rule configRule) input {
-	in := input{args: args, environment: c.Environment, partialEnvironment: c.PartialEnvironment}
+	in := input{args: args, environment: c.Environment, fallbacks: c.fallbacks, partialEnvironment: c.PartialEnvironment}
 	path, _ := in.read(rule.Setting)
 	if path = cmp.Or(path, rule.Default); path != "" {
 		in.configError = in.readConfig(path, c.ReadFile)
@@ -117,12 +117,12 @@ func fieldOf(node yamlfile.Node, field string) yamlfile.Node {
 	return node
 }
 
-// textOf takes the first item of a list. As for the engines, false means that the flag is not given.
+// textOf takes the first item of a list. As for the engines, which read YAML 1.1, false, no and off mean that the flag is not given.
 func textOf(node yamlfile.Node) (text string, given bool) {
 	if items := node.Items(); len(items) > 0 {
 		text = items[0].Text()
 	}
-	return text, text != "" && !strings.EqualFold(text, "false")
+	return text, !slices.Contains([]string{"", "false", "no", "off"}, strings.ToLower(text))
 }
 
 // mayHide reports whether a setting that was not found may be given all the same, in what could not be read.

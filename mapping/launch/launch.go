@@ -32,6 +32,9 @@ type Command struct {
 	PartialEnvironment bool
 	// ReadFile returns a file as the program sees it. It is nil where the program's files are out of reach.
 	ReadFile func(path string) (File, error)
+
+	// fallbacks are those of the script that starts it.
+	fallbacks []string
 }
 
 // File is an engine's config file, or as much of it as shows that it is past yamlfile.MaxSize.
@@ -86,6 +89,9 @@ type match struct {
 
 func (r Reader) match(args []string) match {
 	called := splitProgram(args)
+	if called.onlyPrints() {
+		return match{}
+	}
 	for _, runtime := range r.Runtimes {
 		if rest, found := firstMatch(runtime.Discover.Commands, called); found {
 			return match{runtime: runtime, args: rest}

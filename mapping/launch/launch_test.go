@@ -128,6 +128,9 @@ func TestProgramsUnderAnotherName(t *testing.T) {
 		"python -msglang.launch_server":                                      "SGLang 30000",
 		"ollama-linux-amd64 serve":                                           "? Ollama 11434",
 		"llama-server-exporter --port 9100":                                  "",
+		"python -m llama_cpp.server --model a.gguf":                          "",
+		"vllm serve --help=all":                                              "",
+		"python /bin/vllm-router":                                            "? production-stack router 8001",
 		"llama-bench -m chat.gguf":                                           "",
 		"llama cli -m chat.gguf":                                             "",
 		"python /src/lmdeploy/serve/openai/api_server.py":                    "",
@@ -158,6 +161,9 @@ func TestFlagsThatMoveThePage(t *testing.T) {
 		"tritonserver --allow-metrics=true":                         "Triton 8002",
 		"vllm serve org/m --headless":                               "vLLM follows org/m",
 		"vllm serve m --served-model-name a b --api-server-count 0": "vLLM follows a",
+		"sglang serve --model-path m --node-rank 1":                 "SGLang follows m",
+		"sglang serve --node-rank 1 --enable-metrics":               "SGLang 30000",
+		"sglang serve --node-rank 0":                                "SGLang 30000",
 		"vllm serve m --api-server-count 4":                         "vLLM 8000",
 	})
 }
@@ -191,7 +197,7 @@ func TestAnEnginesConfigFile(t *testing.T) {
 		"saved on Windows":     {content: "\uFEFFport: \"8123\"\r\n\r\nhost: ::1\r\n", want: "vLLM 8123|8000 ::1"},
 		"a key twice":          {content: "port: 1\nport: 8123", want: "vLLM 8123|8000"},
 		"the command line":     {line: vllm + " --port 81", content: "port: 8123", want: "vLLM 81"},
-		"false and null":       {content: "headless: false\nuds: null", want: "vLLM 8000"},
+		"false and null":       {content: "headless: no\ngrpc: false\nuds: null", want: "vLLM 8000"},
 		"a follower":           {content: "headless: true\nserved-model-name: [a, b]", want: "vLLM follows a"},
 		"a nested role":        {content: "kv-transfer-config: {kv_role: kv_producer}", want: "vLLM 8000 prefill"},
 		"a role in JSON":       {content: `kv_transfer_config: '{"kv_role": "kv_consumer"}'`, want: "vLLM 8000 decode"},

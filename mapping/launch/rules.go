@@ -28,9 +28,8 @@ type Rules struct {
 	Images   []imagePattern   `yaml:"images"`
 	Config   configRule       `yaml:"config"`
 
-	Port portRule `yaml:"port"`
-	// Host may give a port too, as OLLAMA_HOST does, or a socket.
-	Host        setting         `yaml:"host"`
+	Port        portRule        `yaml:"port"`
+	Host        hostRule        `yaml:"host"`
 	MetricsPort metricsPortRule `yaml:"metrics_port"`
 	Servers     serversRule     `yaml:"servers"`
 	Socket      setting         `yaml:"socket"`
@@ -57,9 +56,14 @@ type condition struct {
 	Setting setting  `yaml:",inline"`
 	Is      []string `yaml:"is"`
 	IsNot   []string `yaml:"is_not"`
+	// With any flag of Unless, it does not hold.
+	Unless []flagName `yaml:"unless"`
 }
 
 func (c condition) holds(in input) bool {
+	if _, isLifted := in.read(setting{Flags: c.Unless}); isLifted {
+		return false
+	}
 	value, given := in.read(c.Setting)
 	fits := func(pattern string) bool { return wildcard.Match(strings.ToLower(pattern), strings.ToLower(value)) }
 	if c.Is == nil && c.IsNot == nil {
@@ -82,6 +86,8 @@ type portRule struct {
 	Setting setting `yaml:",inline"`
 	// Default has several ports if they depend on the version.
 	Default []int `yaml:"default"`
+	// MetricsOnly says that the engine serves, and is probed, on another port.
+	MetricsOnly bool `yaml:"metrics_only"`
 	// Presets are flags that bring a default of their own.
 	Presets []presetRule `yaml:"presets"`
 	// Advice is for a launch that names no port.
@@ -102,6 +108,12 @@ func (r portRule) defaults(in input) (ports []uint16) {
 		ports = append(ports, uint16(number))
 	}
 	return ports
+}
+
+// hostRule's setting may give a port too, as OLLAMA_HOST does, or a socket.
+type hostRule struct {
+	Setting           setting `yaml:",inline"`
+	LoopbackByDefault bool    `yaml:"loopback_by_default"`
 }
 
 // metricsPortRule moves the page to a port of its own: that of its setting, or else the engine's port plus Offset.

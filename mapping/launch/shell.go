@@ -24,6 +24,8 @@ type shell struct {
 	mayHaveBecomeAnother bool
 	// sawUnknown and sawUnset are set when an expansion reads such a variable.
 	sawUnknown, sawUnset bool
+	// exportsAll is set by set -a.
+	exportsAll bool
 }
 
 const (
@@ -89,6 +91,12 @@ func (sh *shell) runCommand(command syntax.Command) {
 		if c.Name != nil {
 			sh.functions[c.Name.Value] = c.Body
 		}
+	case *syntax.TimeClause:
+		if c.Stmt != nil {
+			sh.run(c.Stmt)
+		}
+	case *syntax.ArithmCmd:
+		sh.calculate(c.X)
 	case *syntax.Block:
 		sh.run(c.Stmts...)
 	case *syntax.Subshell:
@@ -131,6 +139,8 @@ func (sh *shell) runCall(call *syntax.CallExpr) {
 		sh.hasEnded, sh.mayHaveBecomeAnother = true, true
 	case name == "set" && len(args) > 1 && args[1] == "--":
 		sh.parameters = args[1:]
+	case name == "set" && len(args) > 1 && strings.Contains(args[1], "a"):
+		sh.exportsAll = strings.HasPrefix(args[1], "-")
 	case sh.functions[name] != nil:
 		outer := callee.parameters
 		callee.parameters = args
@@ -141,15 +151,25 @@ func (sh *shell) runCall(call *syntax.CallExpr) {
 	}
 }
 
-func (sh *shell) runFor(loop *syntax.ForClause) {
-	words, isOverWords := loop.Loop.(*syntax.WordIter)
-	if !isOverWords {
-		sh.run(loop.Do...)
-		return
-	}
-	for _, value := range sh.fields(words.Items...) {
-		sh.variables[words.Name.Value] = expand.Variable{Set: true, Kind: expand.String, Str: value}
-		sh.run(loop.Do...)
+func (sh *shell) runFor(clause *syntax.ForClause) {
+	switch loop := clause.Loop.(type) {
+	case *syntax.WordIter:
+		for _, value := range sh.fields(loop.Items...) {
+			sh.variables[loop.Name.Value] = expand.Variable{Set: true, Kind: expand.String, Str: value}
+			sh.run(clause.Do...)
+		}
+	case *syntax.CStyleLoop:
+		sh.calculate(loop.Init)
+		for range maxServers {
+			goesOn, isKnown := sh.calculate(loop.Cond)
+			if isKnown && goesOn == 0 {
+				return
+			}
+			sh.run(clause.Do...)
+			if sh.calculate(loop.Post); !isKnown {
+				return
+			}
+		}
 	}
 }
 
@@ -158,7 +178,7 @@ func (sh *shell) assign(assign *syntax.Assign, exports bool) {
 		return
 	}
 	variable := sh.variables[assign.Name.Value]
-	variable.Exported = variable.Exported || exports
+	variable.Exported = variable.Exported || exports || sh.exportsAll
 	if !assign.Naked && !assign.Append {
 		variable.Str, variable.List = "", nil
 	}

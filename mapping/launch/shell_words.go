@@ -13,7 +13,7 @@ import (
 // fields expands words as a command's arguments.
 func (sh *shell) fields(words ...*syntax.Word) (fields []string) {
 	for _, word := range words {
-		sh.prepareFor(word)
+		hasFallback := sh.prepareFor(word)
 		var expanded []string
 		var failed error
 		for field, err := range expand.FieldsSeq(sh.expansion(), word) {
@@ -25,7 +25,9 @@ func (sh *shell) fields(words ...*syntax.Word) (fields []string) {
 		if failed != nil || sh.sawUnknown && calculates(word) {
 			expanded = []string{Unknown}
 		}
-		fields = append(fields, expanded...)
+		if fields = append(fields, expanded...); hasFallback {
+			sh.search.fallbacks = append(sh.search.fallbacks, expanded...)
+		}
 	}
 	return fields
 }
@@ -35,26 +37,50 @@ func (sh *shell) text(word *syntax.Word) string {
 	if word == nil || !sh.search.spend(1) {
 		return ""
 	}
-	sh.prepareFor(word)
+	hasFallback := sh.prepareFor(word)
 	text, err := expand.Literal(sh.expansion(), word)
 	if !sh.search.spend(len(text)) || err != nil || sh.sawUnknown && calculates(word) {
 		return Unknown
 	}
+	if hasFallback {
+		sh.search.fallbacks = append(sh.search.fallbacks, text)
+	}
 	return text
 }
 
-// prepareFor takes a variable that is used with no fallback to be set, if some of the environment is out of sight.
-func (sh *shell) prepareFor(word *syntax.Word) {
+// calculate takes nil for a part of a loop that is left out.
+func (sh *shell) calculate(expression syntax.ArithmExpr) (value int, isKnown bool) {
+	if expression == nil {
+		return 0, false
+	}
+	sh.prepareFor(expression)
+	value, err := expand.Arithm(sh.expansion(), expression)
+	return value, err == nil && !sh.sawUnknown
+}
+
+// unknownVariable is a name that no script can set.
+const unknownVariable = "not known"
+
+// prepareFor is for an environment that is partly out of sight, in which any variable may be set after all.
+// One with no fallback is then Unknown. It reports whether a fallback stands in for another.
+func (sh *shell) prepareFor(expression syntax.Node) (hasFallback bool) {
 	sh.sawUnknown = false
-	for node := range syntax.Preorder(word) {
+	for node := range syntax.Preorder(expression) {
 		use, isVariable := node.(*syntax.ParamExp)
-		if sh.search.spend(1); !isVariable || use.Param == nil || sh.Get(use.Param.Value).Set {
-			continue
-		}
-		if sh.sawUnset = true; use.Exp == nil && sh.search.partialEnvironment {
+		switch sh.search.spend(1); {
+		case !isVariable || use.Param == nil:
+		case use.Repl != nil: // One replacement can square a value's length.
+			*use = syntax.ParamExp{Param: &syntax.Lit{Value: unknownVariable}}
+		case sh.Get(use.Param.Value).Set:
+		case !sh.search.partialEnvironment:
+			sh.sawUnset = true
+		case use.Exp != nil:
+			sh.sawUnset, hasFallback = true, true
+		default:
 			sh.variables[use.Param.Value] = expand.Variable{Set: true, Kind: expand.String, Str: Unknown}
 		}
 	}
+	return hasFallback
 }
 
 // calculates reports whether a word has arithmetic, which would take an unknown number for 0.
@@ -71,12 +97,34 @@ func calculates(word *syntax.Word) bool {
 func (sh *shell) expansion() *expand.Config {
 	return &expand.Config{
 		Env: sh,
-		CmdSubst: func(output io.Writer, _ *syntax.CmdSubst) error {
-			sh.sawUnknown = true
-			_, err := io.WriteString(output, Unknown)
+		CmdSubst: func(output io.Writer, command *syntax.CmdSubst) error {
+			text := sh.fork().outputOf(command.Stmts)
+			sh.sawUnknown = sh.sawUnknown || text == Unknown
+			_, err := io.WriteString(output, text)
 			return err
 		},
 	}
+}
+
+// outputOf knows only seq FIRST LAST, with which scripts count their ranks.
+func (sh *shell) outputOf(statements []*syntax.Stmt) string {
+	if len(statements) != 1 {
+		return Unknown
+	}
+	call, isCall := statements[0].Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Args) != 3 || call.Args[0].Lit() != "seq" {
+		return Unknown
+	}
+	first, firstErr := strconv.ParseUint(sh.text(call.Args[1]), 10, 16)
+	last, lastErr := strconv.ParseUint(sh.text(call.Args[2]), 10, 16)
+	if firstErr != nil || lastErr != nil || last > first+maxServers {
+		return Unknown
+	}
+	var numbers []string
+	for number := first; number <= last; number++ {
+		numbers = append(numbers, strconv.FormatUint(number, 10))
+	}
+	return strings.Join(numbers, " ")
 }
 
 // Get implements expand.Environ.
@@ -91,7 +139,7 @@ func (sh *shell) Get(name string) expand.Variable {
 		variable = text(strconv.Itoa(len(arguments)))
 	case err == nil && position >= 0 && position < len(sh.parameters):
 		variable = text(sh.parameters[position])
-	case strings.HasPrefix(name, "HOME "): // The library would look the user up on this host.
+	case name == unknownVariable, strings.HasPrefix(name, "HOME "): // For ~user, the library would look that user up on this host.
 		variable = text(Unknown)
 	}
 	isUnknown := func(value string) bool { return strings.Contains(value, Unknown) }

@@ -27,6 +27,8 @@ type search struct {
 	reader             Reader
 	partialEnvironment bool
 	found              []engineCall
+	// fallbacks are the words that scripts made of a fallback such as ${PORT:-8000}, where the variable may be set after all.
+	fallbacks []string
 	// workLeft counts down the bytes that scripts expand to, and the statements that they run. Anyone may have written them.
 	workLeft int
 }
@@ -67,7 +69,7 @@ func (s *search) call(args []string, caller *shell) {
 			return
 		// A pattern for any program would take a wrapper, or one of its options, for the engine.
 		case found.runtime != nil && (!found.isGuess || !isWrapper && !isShell && !isOption):
-			command := Command{Args: args, Environment: append(caller.environment(), assignments...), PartialEnvironment: s.partialEnvironment}
+			command := Command{Args: args, Environment: append(caller.environment(), assignments...), PartialEnvironment: s.partialEnvironment, fallbacks: s.fallbacks}
 			s.found = append(s.found, engineCall{found, command, caller.isUncertain})
 			return
 		case isWrapper:

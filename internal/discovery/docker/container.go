@@ -97,7 +97,8 @@ func (r *round) examine(c container.InspectResponse) *engine {
 	}
 	e.chooseServers(launches, label(labels, "port"))
 	for _, s := range e.servers {
-		s.mustListenFirst = !isKnown || s.Socket != "" || s.IsGuess && !optsIn(labels)
+		isExtra := len(launches) > 1 && s.process != nil // It may be a second engine, or only somebody's try.
+		s.mustListenFirst = !isKnown || isExtra || s.Socket != "" || s.IsGuess && !optsIn(labels)
 		if s.Ports == nil && s.Socket == "" {
 			s.invalid = cmp.Or(s.Doubt, fmt.Sprintf("it exposes %d TCP ports", len(exposedPorts(c)))) + portAdvice
 		}

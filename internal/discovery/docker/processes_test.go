@@ -79,6 +79,7 @@ func TestAContainerThatItsManagerEndsGoesAtOnce(t *testing.T) {
 	r := newRig(t, managed, other)
 	r.proc.Start(proctest.Process{PID: 10, Command: "llama-swap"})
 	r.proc.Start(proctest.Process{PID: 11, Parent: 10, Command: "docker run --rm --name chat vllm"})
+	r.proc.Start(proctest.Process{PID: 12, Parent: 10, Command: "llama-server --alias other"})
 	if targets := r.refresh(); !targets[0].OnDemand || targets[1].OnDemand {
 		t.Errorf("got %+v, want only the first on demand", targets)
 	}

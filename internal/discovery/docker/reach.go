@@ -64,7 +64,7 @@ func (r *round) findReach(ctx context.Context, c container.InspectResponse, s *s
 		}
 	}
 	isOnHost := owner.HostConfig.NetworkMode.IsHost()
-	if isOnHost && s.mustListenFirst && (!takesFlags(c) || !s.PortGiven) {
+	if isOnHost && s.mustListenFirst && s.process == nil && (!takesFlags(c) || !s.PortGiven) {
 		s.ineligible = "it is on the host's network, and its command is no known engine's; if it is one, label it " + discoverLabel + "=true"
 		return reach{}, nil
 	}

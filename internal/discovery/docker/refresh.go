@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -54,7 +55,7 @@ func (s *source) refresh(ctx context.Context) (*discovery.Result, error) {
 	if r.place = locate(s.thisHost(), s.settings.Host, containers); !r.place.isRemote {
 		r.system, _ = proc.Open(s.procPath) // Without it, the daemon's word is taken.
 	}
-	if r.system != nil && len(containers) > 0 {
+	if r.system != nil && len(containers)+len(r.targets) > 0 {
 		r.findProcesses()
 	}
 	// One container that the daemon cannot describe must not hide the others, so there is a result in any case.
@@ -167,15 +168,23 @@ func (r *round) managerOf(c container.InspectResponse) *running.Process {
 	if r.processes == nil {
 		return nil
 	}
-	name := strings.TrimPrefix(c.Name, "/")
 	for _, manager := range r.scanner.Managers() {
 		for _, pid := range r.system.Descendants(manager.PID) {
-			args, _ := r.system.CmdLine(pid) // One that has ended is not the one.
-			isNamed := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--name") })
-			if slices.Contains(args, name) || slices.Contains(args, "--name="+name) || !isNamed && slices.Contains(args, c.Config.Image) {
+			if args, _ := r.system.CmdLine(pid); startsContainer(args, strings.TrimPrefix(c.Name, "/"), c.Config.Image) {
 				return manager
 			}
 		}
 	}
 	return nil
+}
+
+func startsContainer(args []string, name, image string) bool {
+	if len(args) == 0 || !slices.Contains([]string{"docker", "podman"}, path.Base(args[0])) {
+		return false
+	}
+	words := strings.Fields(strings.ReplaceAll(strings.Join(args, " "), "--name=", "--name "))
+	if i := slices.Index(words, "--name"); i >= 0 {
+		return i+1 < len(words) && words[i+1] == name
+	}
+	return slices.Contains(words, "run") && slices.Contains(words, image) || slices.Contains(words, "start") && slices.Contains(words, name)
 }

@@ -188,7 +188,7 @@ func (r *round) addEnded(ctx context.Context) {
 		if !t.isRemoved {
 			r.followEnd(ctx, t)
 		}
-		if !r.now.Before(t.dropAt) || t.manager.IsRunning(r.system) {
+		if !r.now.Before(t.dropAt) || r.scanner.IsManaging(t.manager) {
 			delete(r.targets, name)
 			continue
 		}

@@ -27,7 +27,7 @@ type probe struct {
 }
 
 // otherProtocol is in the names of an engine's ports that a stray request may harm.
-var otherProtocol = regexp.MustCompile(`zmq|nixl|nccl|rpc|kv`)
+var otherProtocol = regexp.MustCompile(`zmq|nixl|nccl|rpc|kv|gcs|redis`)
 
 func containersOf(pod *corev1.Pod, reader launch.Reader) (containers []container) {
 	for _, spec := range slices.Concat(pod.Spec.Containers, nativeSidecars(pod)) {

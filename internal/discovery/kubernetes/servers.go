@@ -20,7 +20,7 @@ type engines struct {
 }
 
 // errNoEngine is for a pod that only has an engine's image, such as a worker of Ray.
-var errNoEngine = errors.New("it has an engine's image, but no engine's command and no port")
+var errNoEngine = errors.New("it has an engine's image, but no engine's command and no clear port")
 
 // servers takes the annotation's port, or else those of the launches, or else the one that the pod's ports and probes suggest.
 func (e engines) servers(annotated string) (servers []launch.Server, err error) {
@@ -51,6 +51,9 @@ func (e engines) launched() []launch.Server {
 				s.Ports = slices.DeleteFunc(slices.Clone(s.Ports), func(port uint16) bool {
 					return port != s.Port() && c.has(s.Port()) || !c.has(port) && !s.PortGiven && e.ownerOf(port) != nil
 				})
+				if proxy, _ := e.suggestedPort(); s.MayBeLoopback && s.Port() != 0 && !c.has(s.Port()) && proxy != 0 && !c.has(proxy) {
+					s.Ports = append(s.Ports, proxy)
+				}
 				switch isOnOwnLoopback := s.Host.IsLoopback() && s.Host.String() != e.pod.Status.PodIP; {
 				case s.Port() == 0, isOnOwnLoopback:
 				case !s.IsGuess:
@@ -84,34 +87,55 @@ func (e engines) follower() (*launch.Launch, *container) {
 
 // port is for a pod whose launch does not lead to the page.
 func (e engines) port(annotated string) (uint16, error) {
-	port, err := choosePort(e.pod, annotated)
+	if annotated != "" {
+		return choosePort(e.pod, annotated)
+	}
 	var launches []launch.Launch
-	var probed, withGPUs []uint16
 	for _, c := range e.containers {
 		launches = append(launches, c.launches...)
+	}
+	port, err := e.suggestedPort()
+	certain := slices.IndexFunc(launches, func(l launch.Launch) bool { return !l.IsGuess })
+	switch {
+	case certain >= 0 && (port == 0 || !needsProxy(launches[certain])):
+		return 0, errors.New(whyNotAsked(launches[certain]))
+	case port == 0 && launches != nil:
+		return 0, errNoEngine
+	default:
+		return port, err
+	}
+}
+
+// suggestedPort goes by the ports that the pod declares, and then by its GPUs and its probes.
+func (e engines) suggestedPort() (uint16, error) {
+	var probed, withGPUs, ofOtherProtocols []uint16
+	for _, c := range e.containers {
 		if len(c.probes) > 0 {
 			probed = append(probed, c.described.LikeliestPort)
 		}
 		if asksForGPUs(*c.Container) {
 			withGPUs = append(withGPUs, c.described.LikeliestPort)
 		}
+		for _, declared := range c.Ports {
+			if otherProtocol.MatchString(declared.Name) {
+				ofOtherProtocols = append(ofOtherProtocols, uint16(declared.ContainerPort))
+			}
+		}
 	}
-	if annotated != "" {
-		return port, err
-	}
-	port = cmp.Or(port, only(withGPUs), only(probed))
-	certain := slices.IndexFunc(launches, func(l launch.Launch) bool { return !l.IsGuess })
-	switch {
-	// Another container's port may be a proxy for the engine. Its own would be one that the launch rules out.
-	case certain >= 0 && (port == 0 || e.ownerOf(port).launches != nil && launches[certain].Skip != ""):
-		return 0, errors.New(whyNotAsked(launches[certain]))
-	case port == 0 && launches != nil && len(tcpPorts(e.pod.Spec.Containers, "")) == 0:
-		return 0, errNoEngine
+	declared, err := choosePort(e.pod, "")
+	switch port := cmp.Or(declared, only(withGPUs), only(probed)); {
+	case slices.Contains(ofOtherProtocols, port):
+		return 0, fmt.Errorf("by its name, the pod's port %d does not speak HTTP", port)
 	case port == 0:
 		return 0, err
 	default:
 		return port, nil
 	}
+}
+
+// needsProxy reports whether an engine has a page that only its own pod can reach. The pod's port is then likely to lead there.
+func needsProxy(started launch.Launch) bool {
+	return started.Endpoints != nil && (started.Endpoints[0].Socket != "" || started.Endpoints[0].Host.IsLoopback())
 }
 
 func whyNotAsked(started launch.Launch) string {

@@ -48,8 +48,15 @@ func TestAPodsEnginesAreFoundWithNoAnnotation(t *testing.T) {
 		"the one with GPUs": {
 			containers: "{ports: [{containerPort: 81}]}, {ports: [{containerPort: 82}], resources: {limits: {nvidia.com/gpu: 1}}}", want: "p=:82",
 		},
-		"behind a proxy": {containers: "{command: [vllm, serve, --host, 127.0.0.1]}, {ports: [{containerPort: 81}]}", want: "p=:81"},
-		"behind nothing": {containers: "{command: [vllm, serve, --host, 127.0.0.1]}", want: "invalid: vLLM listens where only its own pod can reach it"},
+		"behind a proxy":                       {containers: "{command: [vllm, serve, --host, 127.0.0.1]}, {ports: [{containerPort: 81}]}", want: "p=:81"},
+		"behind a proxy, by name":              {containers: "{command: [vllm, serve, --host, localhost]}, {ports: [{containerPort: 81}]}", want: "p=:81"},
+		"behind a proxy, by default":           {containers: "{command: [sglang, serve]}, {ports: [{containerPort: 81}]}", want: "p=:30000 or [81]"},
+		"a fallback that may not apply":        {containers: "{command: [sh, -c, 'vllm serve --port ${PORT:-8000}'], ports: [{containerPort: 81}]}", want: "p=:81"},
+		"a port in the entrypoint":             {containers: "{image: corp/vllm/vllm-openai-qwen, ports: [{containerPort: 81}]}", want: "p=:81"},
+		"never Triton's other port":            {containers: "{command: [sh, -c, 'tritonserver $MORE'], readinessProbe: {httpGet: {port: 8000}}}", want: "p=:8002"},
+		"never a sidecar for want of a page":   {containers: "{command: [vllm, serve, --grpc]}, {ports: [{containerPort: 6379}]}", want: "invalid: with --grpc"},
+		"never a side channel for want of one": {containers: "{command: [vllm, serve, --uds, /a.sock], ports: [{name: zmq, containerPort: 5557}]}", want: "invalid: vLLM listens"},
+		"behind nothing":                       {containers: "{command: [vllm, serve, --host, 127.0.0.1]}", want: "invalid: vLLM listens where only its own pod can reach it"},
 		"every rank": {
 			containers: "{command: [vllm, serve, --port, '8200', -dpl, '2', --data-parallel-multi-port-external-lb], readinessProbe: {httpGet: {port: 8208}}}",
 			want:       "p=:8200 p:8201=:8201",

@@ -106,6 +106,8 @@ func TestAnEngineThatItsManagerEndsGoesAtOnce(t *testing.T) {
 	r.Kill(10)
 	r.Kill(13)
 	r.want("once the manager has died with it", "llama.cpp:5801=127.0.0.1:5801!")
+	r.Start(started{PID: 20, Command: "/app/llama-swap -config c.yaml"})
+	r.want("once the manager is back", "")
 }
 
 func TestAnEndedEngineGoesOnceItIsReplaced(t *testing.T) {

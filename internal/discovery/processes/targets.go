@@ -48,7 +48,7 @@ func (r *round) updateTargets() {
 		switch {
 		case t.isAlive:
 			r.result.Local = append(r.result.Local, t.Local)
-		case t.server.Manager.IsRunning(r.system), r.now.Sub(t.aliveAt) >= discovery.Linger, ended == mostEnded:
+		case r.scanner.IsManaging(t.server.Manager), r.now.Sub(t.aliveAt) >= discovery.Linger, ended == mostEnded:
 			delete(r.targets, t.Name)
 		default:
 			ended++

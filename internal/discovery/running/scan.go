@@ -175,6 +175,11 @@ func (s *Scanner) Managers() []*Process {
 	return slices.DeleteFunc(s.oldestFirst(), func(p *Process) bool { return !p.isManager() })
 }
 
+// IsManaging reports whether a manager runs, or has been started again. It is false for nil.
+func (s *Scanner) IsManaging(manager *Process) bool {
+	return manager != nil && slices.ContainsFunc(s.Managers(), func(other *Process) bool { return other.name == manager.name })
+}
+
 func (s *Scanner) oldestFirst() []*Process {
 	return slices.SortedFunc(maps.Values(s.known), func(a, b *Process) int {
 		return cmp.Or(cmp.Compare(a.startTime, b.startTime), cmp.Compare(a.PID, b.PID))
