@@ -51,6 +51,8 @@ type Status struct {
 	// Warnings are sentences about numbers that the engine could give, and does not.
 	Warnings []string `json:"warnings,omitempty"`
 
+	// ModelParameter is set for a router. It picks one of its models in a URL's query.
+	ModelParameter string `json:"-"`
 	// History ends with this scrape. It is nil for a target that is pending, or that the scraper did not wait for.
 	History *history.Target `json:"-"`
 	// AskedAt is when the request that is still under way began, or zero.
@@ -87,6 +89,9 @@ func (s *scraper) statusAfter(r *result) Status {
 	status.RuntimeGiven = status.Runtime != "" && strings.EqualFold(status.Runtime, t.Runtime)
 	status.LastScrape, status.Seconds = r.at, r.duration.Seconds()
 	status.account, status.mapped, status.History = s.account, r.mapped, r.history
+	if r.routing != nil {
+		status.ModelParameter = r.routing.Parameter
+	}
 	if r.failure != nil {
 		status.Reason, status.Error = r.failure.Reason.String(), r.failure.Cause
 	} else {

@@ -41,7 +41,7 @@ func TestExplainSaysWhatToDoAboutAnAbsence(t *testing.T) {
 	testbed.Contains(t, runExplain(t, 0, "process_open_fds 7\n", "-", "--runtime", "vllm"), "do not pass --disable-log-stats")
 
 	text := runExplain(t, 0, "", "testdata/incidents/dynamo-vllm-decode-worker.prom")
-	testbed.Contains(t, text, "Give the target an engine_role", "dynamo_request_queue")
+	testbed.Contains(t, text, "give any other target an engine_role", "dynamo_request_queue")
 	if count := strings.Count(text, "vLLM has none"); count != 1 {
 		t.Errorf("the families that vLLM lacks are in %d lists:\n%s", count, text)
 	}

@@ -109,6 +109,7 @@ func TestRefusalsRecordedFromLlamaCpp(t *testing.T) {
 			engine := testbed.StartEngine(t, "", "")
 			engine.Handle("/props", replay(t, dir, c.props))
 			engine.Handle("/metrics", replay(t, dir, c.metrics))
+			engine.Handle("/v1/models", replay(t, dir, "router.v1-models.http"))
 			testbed.Contains(t, runExplain(t, 2, "", engine.URL), engine.URL, c.want)
 		})
 	}

@@ -199,6 +199,8 @@ func (e *explainer) explainLive(ctx context.Context, t collector.Target, version
 	switch {
 	case status.State == collector.Down:
 		return explained{}, fmt.Errorf("%s: %s: %s. %s", status.URL, status.Reason, status.Error, status.Advice)
+	case status.ModelParameter != "":
+		return explained{}, fmt.Errorf("%s is a router, which has no metrics of its own. Add /metrics?%s=NAME to its URL", status.URL, status.ModelParameter)
 	case status.State == collector.Sleeping && len(report.EngineFamilies) == 0:
 		return explained{}, fmt.Errorf("%s is asleep, and asking for its metrics would wake it", status.URL)
 	default:

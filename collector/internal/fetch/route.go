@@ -80,6 +80,9 @@ func (s *session) findAndFetch(ctx context.Context) Result {
 		s.routes.afterFailure(result.Failure)
 		s.advise(result.Failure, known)
 	}
+	if result.Failure != nil && result.Routing != nil && result.Failure.Reason != Auth {
+		result.Failure.Advice = "It is a router that does not list its models. Give each as a target, at /metrics?" + result.Routing.Parameter + "=NAME."
+	}
 	return result
 }
 
@@ -152,11 +155,10 @@ func (s *session) askRouter(ctx context.Context, runtime *mapping.Runtime) Resul
 	failed := withRetries(ctx, func() *Failure { return s.askJSON(ctx, router.Path, runtime).failed })
 	models, isList := s.replies[router.Path].loadedModels[router]
 	if failed == nil && !isList {
-		failed = &Failure{Reason: Parse, Cause: "the reply is no list of models, or is past the limit for a list",
-			Advice: "Give each of the router's models as a target, with ?" + router.Parameter + "=NAME after its metrics path."}
+		failed = &Failure{Reason: Parse, Cause: "the reply is no list of models, or is past the limit for a list"}
 	}
 	if failed != nil {
-		return Result{Failure: atPath(router.Path, failed)}
+		return Result{Failure: atPath(router.Path, failed), Routing: &Routing{Parameter: router.Parameter}}
 	}
 	return Result{Runtime: runtime, Routing: &Routing{router.Parameter, models}}
 }
