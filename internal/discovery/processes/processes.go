@@ -105,7 +105,7 @@ func (r *round) place(engine *running.Process, servers []*server) error {
 	}
 	for _, s := range servers {
 		if s.endpoint.Ports == nil && s.endpoint.Socket == "" && !engine.EnvironmentDenied {
-			r.cannotAsk(s, s.endpoint.Doubt)
+			r.cannotAsk(s, s.endpoint.Doubt+"; give it a port, or name the engine with --target")
 			continue
 		}
 		switch err := s.findSocket(r.system); {
