@@ -79,7 +79,7 @@ func (c *Client) getJSON(ctx context.Context, request jsonRequest) jsonReply {
 		body := &chargedBody{body: io.LimitReader(r.body, maxJSONSize+1), account: account}
 		start, err := io.ReadAll(io.LimitReader(body, usualJSONSize))
 		readOn := func() {
-			whole, err := io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
+			whole, err := readRest(start, body)
 			picked = request.conclude(ctx, r.status, whole, err)
 		}
 		if err != nil || len(start) < usualJSONSize {
@@ -93,6 +93,20 @@ func (c *Client) getJSON(ctx context.Context, request jsonRequest) jsonReply {
 		return jsonReply{failed: OverBudget(exceeded)}
 	}
 	return picked
+}
+
+// readRest is io.ReadAll, except that it joins nothing after an error. A reply that the budget has refused must take no more memory.
+func readRest(start []byte, body io.Reader) ([]byte, error) {
+	for pieces := [][]byte{start}; ; {
+		piece := bytes.NewBuffer(make([]byte, 0, usualJSONSize+bytes.MinRead))
+		size, err := piece.ReadFrom(io.LimitReader(body, usualJSONSize))
+		if err != nil {
+			return nil, err
+		}
+		if pieces = append(pieces, piece.Bytes()); size < usualJSONSize {
+			return bytes.Join(pieces, nil), nil
+		}
+	}
 }
 
 // conclude takes the body, and the error of reading it.
