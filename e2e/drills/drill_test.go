@@ -187,7 +187,7 @@ func TestDrills(t *testing.T) {
 				for _, source := range d.sources() {
 					t.Run(string(source), func(t *testing.T) {
 						played := d.through(source)
-						played.judge(t, played.play(t, source), source == static)
+						played.judge(t, played.play(t, source), source)
 					})
 				}
 			})

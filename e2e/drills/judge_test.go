@@ -125,8 +125,8 @@ func (d drill) faults() map[string]string {
 }
 
 // judge has promtool evaluate the shipped rules on a recording, once a minute.
-// The rules are the same whichever source found the targets, so one play of each drill is enough for the older Prometheus.
-func (d drill) judge(t *testing.T, stored *recording, withPrometheus2 bool) {
+// A source changes only which targets are listed, so its play leaves out the older Prometheus and the rules on latency objectives.
+func (d drill) judge(t *testing.T, stored *recording, source sourceName) {
 	type series struct{ Series, Values string }
 	type query struct {
 		Expr     string
@@ -164,6 +164,9 @@ func (d drill) judge(t *testing.T, stored *recording, withPrometheus2 bool) {
 	if !slices.ContainsFunc(played.Input, func(s series) bool { return strings.Contains(s.Series, "gpu") }) {
 		rules.Groups = slices.DeleteFunc(rules.Groups, func(group ruleGroup) bool { return strings.Contains(group.Name, "gpus") })
 	}
+	if source != static && !strings.Contains(d.Fires, "SLO") {
+		rules.Groups = slices.DeleteFunc(rules.Groups, func(group ruleGroup) bool { return strings.Contains(group.Name, "slo") })
+	}
 	rendered, err := yaml.Marshal(rules)
 	testbed.Must(t, err)
 	file := struct {
@@ -177,7 +180,7 @@ func (d drill) judge(t *testing.T, stored *recording, withPrometheus2 bool) {
 	text, err := yaml.Marshal(file)
 	testbed.Must(t, err)
 
-	if withPrometheus2 {
+	if source == static {
 		runPromtool(t, "promtool", string(text))
 	}
 	// Prometheus 3 stores every bound as a float.
