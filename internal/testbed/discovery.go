@@ -18,12 +18,7 @@ import (
 // ServeOn serves a handler on a free port of a loopback IP, and returns its host:port.
 func ServeOn(t testing.TB, ip string, handler http.Handler) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", net.JoinHostPort(ip, "0"))
-	Must(t, err)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
-	server.Start()
-	t.Cleanup(server.Close)
-	return listener.Addr().String()
+	return serveAt(t, "tcp", net.JoinHostPort(ip, "0"), handler)
 }
 
 // ServeOnSocket serves a handler on a new Unix socket, and returns its path.
@@ -32,7 +27,12 @@ func ServeOnSocket(t testing.TB, handler http.Handler) string {
 	dir, err := os.MkdirTemp("", "socket") // A test's own folder may have too long a name.
 	Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	listener, err := net.Listen("unix", filepath.Join(dir, "Chat.sock"))
+	return serveAt(t, "unix", filepath.Join(dir, "Chat.sock"), handler)
+}
+
+func serveAt(t testing.TB, network, address string, handler http.Handler) string {
+	t.Helper()
+	listener, err := net.Listen(network, address)
 	Must(t, err)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
 	server.Start()
