@@ -155,7 +155,7 @@ func (sh *shell) runFor(clause *syntax.ForClause) {
 	switch loop := clause.Loop.(type) {
 	case *syntax.WordIter:
 		for _, value := range sh.fields(loop.Items...) {
-			sh.variables[loop.Name.Value] = expand.Variable{Set: true, Kind: expand.String, Str: value}
+			sh.variables[loop.Name.Value] = stringVariable(value)
 			sh.run(clause.Do...)
 		}
 	case *syntax.CStyleLoop:

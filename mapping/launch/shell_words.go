@@ -77,7 +77,7 @@ func (sh *shell) prepareFor(expression syntax.Node) (hasFallback bool) {
 		case use.Exp != nil:
 			sh.sawUnset, hasFallback = true, true
 		default:
-			sh.variables[use.Param.Value] = expand.Variable{Set: true, Kind: expand.String, Str: Unknown}
+			sh.variables[use.Param.Value] = stringVariable(Unknown)
 		}
 	}
 	return hasFallback
@@ -127,20 +127,23 @@ func (sh *shell) outputOf(statements []*syntax.Stmt) string {
 	return strings.Join(numbers, " ")
 }
 
+func stringVariable(value string) expand.Variable {
+	return expand.Variable{Set: true, Kind: expand.String, Str: value}
+}
+
 // Get implements expand.Environ.
 func (sh *shell) Get(name string) expand.Variable {
-	text := func(value string) expand.Variable { return expand.Variable{Set: true, Kind: expand.String, Str: value} }
 	arguments := sh.parameters[min(1, len(sh.parameters)):]
 	variable := sh.variables[name]
 	switch position, err := strconv.Atoi(name); {
 	case name == "@" || name == "*":
 		variable = expand.Variable{Set: true, Kind: expand.Indexed, List: arguments}
 	case name == "#":
-		variable = text(strconv.Itoa(len(arguments)))
+		variable = stringVariable(strconv.Itoa(len(arguments)))
 	case err == nil && position >= 0 && position < len(sh.parameters):
-		variable = text(sh.parameters[position])
+		variable = stringVariable(sh.parameters[position])
 	case name == unknownVariable, strings.HasPrefix(name, "HOME "): // For ~user, the library would look that user up on this host.
-		variable = text(Unknown)
+		variable = stringVariable(Unknown)
 	}
 	isUnknown := func(value string) bool { return strings.Contains(value, Unknown) }
 	sh.sawUnknown = sh.sawUnknown || isUnknown(variable.Str) || slices.ContainsFunc(variable.List, isUnknown)
