@@ -44,6 +44,7 @@ func (e engines) servers(annotated string) (servers []launch.Server, err error) 
 // launched leaves out the guesses if any launch is certain: a sidecar may have the engine's image.
 func (e engines) launched() []launch.Server {
 	var certain, guesses []launch.Server
+	proxy, _ := e.suggestedPort()
 	for _, c := range e.containers {
 		for _, started := range c.launches {
 			for _, s := range started.Servers() {
@@ -51,7 +52,7 @@ func (e engines) launched() []launch.Server {
 				s.Ports = slices.DeleteFunc(slices.Clone(s.Ports), func(port uint16) bool {
 					return port != s.Port() && c.has(s.Port()) || !c.has(port) && !s.PortGiven && e.ownerOf(port) != nil
 				})
-				if proxy, _ := e.suggestedPort(); s.MayBeLoopback && s.Port() != 0 && !c.has(s.Port()) && proxy != 0 && !c.has(proxy) {
+				if s.MayBeLoopback && s.Port() != 0 && !c.has(s.Port()) && proxy != 0 && !c.has(proxy) {
 					s.Ports = append(s.Ports, proxy)
 				}
 				switch isOnOwnLoopback := s.Host.IsLoopback() && s.Host.String() != e.pod.Status.PodIP; {
