@@ -52,7 +52,7 @@ func ClientForHolder(given *promconfig.HTTPClientConfig, u *url.URL) *promconfig
 // FollowerReason is why a follower is no target.
 const FollowerReason = "it is headless, and the node with the API server has its metrics"
 
-// ListPorts is such as "9931 or 8080".
-func ListPorts(ports []uint16) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ports), "[]"), " ", " or ")
+// JoinPorts is strings.Join for ports.
+func JoinPorts(ports []uint16, separator string) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ports), "[]"), " ", separator)
 }

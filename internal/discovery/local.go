@@ -6,8 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/module"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
@@ -34,6 +37,12 @@ type Local struct {
 	ListensSince time.Time
 	// Ended marks an engine that has gone. It stays a target only if it was one.
 	Ended bool
+}
+
+// AsHolder names a follower's model, by its launch unless its labels do. With no model, its GPUs would count for nobody.
+func (l Local) AsHolder(launchedModel string) (holder Local, isKnown bool) {
+	l.Labels = model.LabelSet{naming.ModelLabel: model.LabelValue(launchedModel)}.Merge(l.Labels)
+	return l, l.Labels[naming.ModelLabel] != ""
 }
 
 // Listens is false for an engine that is known not to.

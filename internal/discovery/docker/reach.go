@@ -151,7 +151,7 @@ func (r *round) reachBySocket(c container.InspectResponse, s *server, before rea
 	}
 	found.port, found.awaited = cmp.Or(before.port, s.Port()), true
 	found.address, found.aliases = r.place.Reach(netip.AddrPortFrom(s.Host, found.port))
-	found.guard = discovery.Refusal("nothing in the container listens on port " + discovery.ListPorts(s.Ports) + "; it may be loading its model")
+	found.guard = discovery.Refusal("nothing in the container listens on port " + discovery.JoinPorts(s.Ports, " or ") + "; it may be loading its model")
 	return found, nil
 }
 

@@ -11,12 +11,10 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
-	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/running"
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/naming"
 )
 
 const uncheckedPort = "it is on the host's network, and the exporter cannot see who holds port %d, so another server there would be " +
@@ -73,9 +71,7 @@ func (r *round) addRunning() {
 
 func (r *round) addFollower(seen *sighting) {
 	addNote(&r.result.Ineligible, seen.local.Name, discovery.FollowerReason)
-	holder := seen.local
-	holder.Labels = model.LabelSet{naming.ModelLabel: model.LabelValue(seen.follower.Model)}.Merge(holder.Labels)
-	if holder.Labels[naming.ModelLabel] != "" {
+	if holder, isKnown := seen.local.AsHolder(seen.follower.Model); isKnown {
 		r.result.Holders = append(r.result.Holders, holder)
 	}
 }
@@ -110,7 +106,7 @@ func (r *round) addServer(seen *sighting, s *server, name string, nameAt map[str
 	}
 	isAwaited := s.mustListenFirst && !s.listens && r.targets[name] == nil && (s.awaited || !seen.isRunning)
 	local, err := r.localOf(seen, s, name)
-	switch place := cmp.Or(s.Socket, "port "+discovery.ListPorts(s.Ports)); {
+	switch place := cmp.Or(s.Socket, "port "+discovery.JoinPorts(s.Ports, " or ")); {
 	case s.ineligible != "":
 		addNote(&r.result.Ineligible, name, s.ineligible)
 	case isAwaited && isOverdue && !s.IsGuess:
@@ -167,7 +163,7 @@ func (r *round) localOf(seen *sighting, s *server, name string) (local discovery
 		address = discovery.JoinPort(seen.local.Name, s.Port())
 	}
 	if address == "" {
-		return local, fmt.Errorf("its port %s cannot be reached from here; publish it, or put the exporter on one of its networks", discovery.ListPorts(s.Ports))
+		return local, fmt.Errorf("its port %s cannot be reached from here; publish it, or put the exporter on one of its networks", discovery.JoinPorts(s.Ports, " or "))
 	}
 	if local.URL, err = discovery.URLOf(s.Endpoint, address, seen.overrides); err != nil {
 		return local, fmt.Errorf("its launch and its labels give no URL: %w", err)

@@ -122,9 +122,8 @@ func targetsOf(pod *corev1.Pod, servers []launch.Server, settings *config.Kubern
 
 // holderOf returns nil if the model is not known.
 func holderOf(pod *corev1.Pod, containerName, modelName string, settings *config.Kubernetes) *discovery.Local {
-	holder := &discovery.Local{Target: baseTarget(pod, settings)}
-	holder.Labels = model.LabelSet{naming.ModelLabel: model.LabelValue(modelName)}.Merge(holder.Labels)
-	if holder.Labels[naming.ModelLabel] == "" {
+	holder, isKnown := discovery.Local{Target: baseTarget(pod, settings)}.AsHolder(modelName)
+	if !isKnown {
 		return nil
 	}
 	for _, status := range pod.Status.ContainerStatuses {
@@ -132,7 +131,7 @@ func holderOf(pod *corev1.Pod, containerName, modelName string, settings *config
 			holder.Container = idOf(status)
 		}
 	}
-	return holder
+	return &holder
 }
 
 // idOf takes off the runtime's name, as in containerd://ID.

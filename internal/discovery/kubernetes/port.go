@@ -5,20 +5,21 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // choosePort takes the annotation's number or port name. With none, it takes the pod's only port, or one named metrics or http.
 // The ordinary containers come before the native sidecars, which a service mesh adds to a pod with ports of their own.
 func choosePort(pod *corev1.Pod, annotated string) (uint16, error) {
-	if _, err := strconv.Atoi(annotated); err == nil && launch.ParsePort(annotated) == 0 {
+	if _, err := strconv.Atoi(annotated); err == nil {
+		if port := launch.ParsePort(annotated); port != 0 {
+			return port, nil
+		}
 		return 0, errors.New("the annotation's port must be from 1 to 65535")
-	} else if err == nil {
-		return launch.ParsePort(annotated), nil
 	}
 	ordinary := pod.Spec.Containers
 	all := slices.Concat(ordinary, nativeSidecars(pod))
@@ -37,7 +38,7 @@ func choosePort(pod *corev1.Pod, annotated string) (uint16, error) {
 	}
 	switch declared := tcpPorts(all, annotated); {
 	case len(declared) > 0:
-		return 0, fmt.Errorf("the pod declares the ports %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(declared), "[]"), " ", ", "))
+		return 0, fmt.Errorf("the pod declares the ports %s", discovery.JoinPorts(declared, ", "))
 	case annotated != "":
 		return 0, fmt.Errorf("the pod declares no TCP port named %.20q", annotated)
 	default:

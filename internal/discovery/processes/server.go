@@ -92,7 +92,7 @@ func (s *server) place() string {
 	if s.endpoint.Socket != "" {
 		return "its Unix socket"
 	}
-	return "port " + discovery.ListPorts(s.endpoint.Ports)
+	return "port " + discovery.JoinPorts(s.endpoint.Ports, " or ")
 }
 
 // local has all but the name and the address.
