@@ -36,6 +36,12 @@ func (r routes) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
+const llamaPage = "llamacpp:requests_processing 1\n"
+
+func llamaWithALongText() routes {
+	return routes{"/metrics": llamaPage, "/props": `{"t": "` + strings.Repeat("x", 3_900_000) + `", "is_sleeping": false}`}
+}
+
 func stallProtobufScrapes(t *testing.T, address string) {
 	for range 40 {
 		conn, err := net.Dial("tcp", address)
@@ -52,7 +58,6 @@ func TestNoInputPassesACapOf256MiB(t *testing.T) {
 		shard = `vllm:num_requests_running{engine="#",model_name="m"} 1.0` + "\n"
 		// stalledLoad also gets scrapers that never read.
 		stalledLoad = "just enough series"
-		llamaPage   = "llamacpp:requests_processing 1\n"
 	)
 	fourFamilies := shard + strings.Replace(shard, "running", "waiting", 1) +
 		strings.Replace(shard, "num_requests_running", "kv_cache_usage_perc", 1) + strings.Replace(shard, "num_requests_running", "num_preemptions_total", 1)
@@ -70,7 +75,7 @@ func TestNoInputPassesACapOf256MiB(t *testing.T) {
 		stalledLoad:           {8, routes{"/metrics": numbered(10_000, fourFamilies)}, "over the memory budget"},
 		"200,000 families":    {32, routes{"/metrics": numbered(200_000, "a# 1\n")}, "more families than the limit"},
 		"small, dense pages":  {160, routes{"/metrics": numbered(4_900, "a# 1\n") + numbered(5_000, `b{c="#"} 1`+"\n")}, `"state": "up"`},
-		"a long text in JSON": {160, routes{"/metrics": llamaPage, "/props": `{"t": "` + strings.Repeat("x", 3_900_000) + `", "is_sleeping": false}`}, `"llama.cpp"`},
+		"a long text in JSON": {160, llamaWithALongText(), `"llama.cpp"`},
 		"many keys in JSON":   {32, routes{"/metrics": llamaPage, "/props": "{" + numbered(350_000, `"#":0,`) + `"is_sleeping": false}`}, `"llama.cpp"`},
 		"a long list in JSON": {8, routes{"/api/ps": `{"models": [` + strings.Repeat("0,", 2_000_000) + "0]}"}, "more items than the limit"},
 		"long names in JSON": {
@@ -113,5 +118,18 @@ func TestNoInputPassesACapOf256MiB(t *testing.T) {
 			viewers.Wait()
 			exporter.requireAlive(t)
 		})
+	}
+}
+
+func TestASlowCPUTakesNoMoreMemoryForLargeJSONReplies(t *testing.T) {
+	t.Parallel()
+	engine, urls := llamaWithALongText(), []string(nil)
+	for range 48 {
+		urls = append(urls, testbed.ServeOn(t, "127.0.0.1", engine))
+	}
+	exporter := startCappedDocker(t).start(t, "256m", memoryConfig(t, urls), "--cpus=0.2")
+	testbed.Contains(t, exporter.Get(t, "/metrics"), `runtime="llama.cpp"} 1`)
+	if peak := exporter.requireAlive(t); peak > 160*mebibyte {
+		t.Errorf("the peak RSS is %d MiB", peak/mebibyte)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -147,15 +148,15 @@ type cappedExporter struct {
 	container string
 }
 
-func (d cappedDocker) start(t *testing.T, limit, config string) cappedExporter {
+func (d cappedDocker) start(t *testing.T, limit, config string, dockerFlags ...string) cappedExporter {
 	container := fmt.Sprint("capped-", time.Now().UnixNano())
-	cmd := d.Command("run", "--name", container, "--network=host", "--memory="+limit, "--memory-swap="+limit,
-		"--volume", config+":/config.yml:ro", "capped", "/inference_exporter", "--config.file=/config.yml")
+	run := []string{"run", "--name", container, "--network=host", "--memory=" + limit, "--memory-swap=" + limit, "--volume", config + ":/config.yml:ro"}
+	cmd := d.Command(slices.Concat(run, dockerFlags, []string{"capped", "/inference_exporter", "--config.file=/config.yml"})...)
 	return cappedExporter{testbed.StartExporterCommand(t, cmd), d, container}
 }
 
 // requireAlive also logs the peak RSS.
-func (e cappedExporter) requireAlive(t *testing.T) {
+func (e cappedExporter) requireAlive(t *testing.T) (peakBytes uint64) {
 	t.Helper()
 	state := strings.Fields(e.docker.Run(t, "inspect", "--format={{.State.Running}} {{.State.OOMKilled}} {{.State.Pid}}", e.container))
 	if state[0] != "true" || state[1] != "false" {
@@ -163,7 +164,7 @@ func (e cappedExporter) requireAlive(t *testing.T) {
 	}
 	pid, err := strconv.Atoi(state[2])
 	testbed.Must(t, err)
-	peakRSS(t, pid)
+	return peakRSS(t, pid)
 }
 
 func TestUnderARealMemoryCap(t *testing.T) {

@@ -74,15 +74,19 @@ func (a *Account) Parse(ctx context.Context, pageSize int, work func()) (ran boo
 	return ran
 }
 
-// LargeJSON is like Map, for reading a large JSON reply. Read all at once, such replies would come faster than the budget
-// can take memory back. Work that outlasts its turn goes on without one, so it must charge the account as it reads.
-func (a *Account) LargeJSON(ctx context.Context, work func()) bool {
+// LargeJSON reads a large JSON reply in its turn and, unless read returns 0, parses it as Map would. It reports false if ctx ends first.
+// Read all at once, such replies would come faster than the budget can take memory back.
+//
+// A read that outlasts its turn goes on without one, so it must charge the account as it goes.
+// Parsing never does: on a slow CPU, each reply that ran out of time would let in one more to share it.
+func (a *Account) LargeJSON(ctx context.Context, read func() (size int), parse func()) bool {
 	if !a.budget.lanes.largeJSON.take(ctx) {
 		return false
 	}
 	end := sync.OnceFunc(a.budget.lanes.largeJSON.end)
 	defer end()
-	defer time.AfterFunc(longestJSONTurn, end).Stop()
-	work()
-	return true
+	stalled := time.AfterFunc(longestJSONTurn, end)
+	size := read()
+	stalled.Stop()
+	return size == 0 || a.Map(ctx, size, parse)
 }

@@ -78,14 +78,10 @@ func (c *Client) getJSON(ctx context.Context, request jsonRequest) jsonReply {
 		}
 		body := &chargedBody{body: io.LimitReader(r.body, maxJSONSize+1), account: account}
 		start, err := io.ReadAll(io.LimitReader(body, usualJSONSize))
-		readOn := func() {
-			whole, err := readRest(start, body)
-			picked = request.conclude(ctx, r.status, whole, err)
-		}
 		if err != nil || len(start) < usualJSONSize {
 			picked = request.conclude(ctx, r.status, start, err)
-		} else if !account.LargeJSON(ctx, readOn) {
-			return NoTurn()
+		} else {
+			picked = request.readLarge(ctx, r.status, start, body)
 		}
 		return picked.failed
 	})
@@ -95,18 +91,25 @@ func (c *Client) getJSON(ctx context.Context, request jsonRequest) jsonReply {
 	return picked
 }
 
-// readRest is io.ReadAll, except that it joins nothing after an error. A reply that the budget has refused must take no more memory.
-func readRest(start []byte, body io.Reader) ([]byte, error) {
-	for pieces := [][]byte{start}; ; {
-		piece := bytes.NewBuffer(make([]byte, 0, usualJSONSize+bytes.MinRead))
-		size, err := piece.ReadFrom(io.LimitReader(body, usualJSONSize))
-		if err != nil {
-			return nil, err
+// readLarge reads the rest of a reply. It is joined only in its turn to be parsed, and never once the budget has refused it.
+func (r jsonRequest) readLarge(ctx context.Context, status int, start []byte, body *chargedBody) (picked jsonReply) {
+	pieces := [][]byte{start}
+	read := func() (size int) {
+		for len(pieces[len(pieces)-1]) == usualJSONSize {
+			piece := bytes.NewBuffer(make([]byte, 0, usualJSONSize+bytes.MinRead))
+			if _, err := piece.ReadFrom(io.LimitReader(body, usualJSONSize)); err != nil {
+				picked = r.conclude(ctx, status, nil, err)
+				return 0
+			}
+			pieces = append(pieces, piece.Bytes())
 		}
-		if pieces = append(pieces, piece.Bytes()); size < usualJSONSize {
-			return bytes.Join(pieces, nil), nil
-		}
+		return int(body.size)
 	}
+	parse := func() { picked = r.conclude(ctx, status, bytes.Join(pieces, nil), nil) }
+	if !body.account.LargeJSON(ctx, read, parse) {
+		return jsonReply{failed: NoTurn()}
+	}
+	return picked
 }
 
 // conclude takes the body, and the error of reading it.
