@@ -15,14 +15,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/common/model"
-
-	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/discovery/running"
 	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 )
 
@@ -127,17 +123,16 @@ func (r *round) place(engine *running.Process, servers []*server) error {
 // addFollower gives the GPUs of an engine's ranks on this host to its model, whose metrics are on another.
 func (r *round) addFollower(engine *running.Process) {
 	r.result.Ineligible = append(r.result.Ineligible, module.Note{Name: describe(engine), Reason: discovery.FollowerReason})
-	if engine.Launch.Model == "" {
+	holder, isKnown := discovery.Local{Container: engine.Container}.AsHolder(engine.Launch.Model)
+	if !isKnown {
 		return
 	}
-	name := namePrefixOf(engine) + ":follower:" + engine.Launch.Model
+	holder.Name = namePrefixOf(engine) + ":follower:" + engine.Launch.Model
 	if engine.Container != "" {
-		name += fmt.Sprintf("@%.12s", engine.Container)
+		holder.Name += fmt.Sprintf("@%.12s", engine.Container)
 	}
-	at := slices.IndexFunc(r.result.Holders, func(holder discovery.Local) bool { return holder.Name == name })
+	at := slices.IndexFunc(r.result.Holders, func(other discovery.Local) bool { return other.Name == holder.Name })
 	if at < 0 {
-		labels := model.LabelSet{naming.ModelLabel: model.LabelValue(engine.Launch.Model)}
-		holder := discovery.Local{Target: collector.Target{Name: name, Labels: labels}, Container: engine.Container}
 		at, r.result.Holders = len(r.result.Holders), append(r.result.Holders, holder)
 	}
 	r.result.Holders[at].GPUs.PIDs = append(r.result.Holders[at].GPUs.PIDs, engine.PID)
