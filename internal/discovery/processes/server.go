@@ -55,16 +55,13 @@ func (s *server) findSocket(system *proc.FS) (err error) {
 
 // findChildsSocket is for an engine that leaves its port to a child, as TGI's launcher does and vLLM's supervisor of several servers.
 func (s *server) findChildsSocket(system *proc.FS) error {
-	all, err := system.AllListeners()
-	listeners := slices.DeleteFunc(slices.Clone(all), func(l proc.Listener) bool { return !slices.Contains(s.endpoint.Ports, l.Address.Port()) })
+	listeners, err := system.Listeners(s.endpoint.Ports...)
 	if len(listeners) == 0 || slices.Equal(listeners, s.foreign) {
 		return err
 	}
 	for _, pid := range system.Descendants(s.PID) {
-		for _, port := range s.endpoint.Ports {
-			if s.socket, err = system.SocketOf(pid, port); s.socket != nil || err != nil {
-				return err
-			}
+		if s.socket, err = system.SocketOf(pid, s.endpoint.Ports...); s.socket != nil || err != nil {
+			return err
 		}
 	}
 	s.foreign = listeners

@@ -120,10 +120,5 @@ func (p *Process) OwnSocket(system *proc.FS, endpoint launch.Endpoint) (*proc.So
 	if endpoint.Socket != "" {
 		return system.UnixSocketOf(p.PID, endpoint.Socket)
 	}
-	for _, port := range endpoint.Ports {
-		if socket, err := system.SocketOf(p.PID, port); socket != nil || err != nil {
-			return socket, err
-		}
-	}
-	return nil, nil
+	return system.SocketOf(p.PID, endpoint.Ports...)
 }

@@ -28,10 +28,13 @@ func (l Listener) linkText() string { return fmt.Sprintf("socket:[%d]", l.inode)
 // AllListeners are those of the exporter's own network namespace, IPv4 first. The caller must not change the list.
 func (f *FS) AllListeners() ([]Listener, error) { return f.listeners() }
 
-// Listeners returns those on a port, IPv4 first.
-func (f *FS) Listeners(port uint16) ([]Listener, error) {
+// Listeners returns those on the ports, in the order of the ports and then IPv4 first.
+func (f *FS) Listeners(ports ...uint16) (listeners []Listener, err error) {
 	all, err := f.listeners()
-	return slices.DeleteFunc(slices.Clone(all), func(l Listener) bool { return l.Address.Port() != port }), err
+	for _, port := range ports {
+		listeners = append(listeners, slices.DeleteFunc(slices.Clone(all), func(l Listener) bool { return l.Address.Port() != port })...)
+	}
+	return listeners, err
 }
 
 // readListeners prefers netlink. For /proc/net/tcp the kernel goes through its whole table of connections,

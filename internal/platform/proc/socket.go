@@ -29,9 +29,9 @@ type Socket struct {
 	Users []uint32
 }
 
-// SocketOf returns the first listener on a port that a process holds, or nil. An error may match fs.ErrPermission.
-func (f *FS) SocketOf(pid int, port uint16) (*Socket, error) {
-	listeners, err := f.Listeners(port)
+// SocketOf returns the first listener on any of the ports that a process holds, or nil. An error may match fs.ErrPermission.
+func (f *FS) SocketOf(pid int, ports ...uint16) (*Socket, error) {
+	listeners, err := f.Listeners(ports...)
 	if len(listeners) == 0 {
 		return nil, err
 	}
