@@ -24,8 +24,6 @@ type drill struct {
 	// Through has the outcome for a source of targets with which it is another. Only, if given, lists the sources that can play the drill.
 	Through map[sourceName]outcome
 	Only    []sourceName
-	// Values has what queries must give at the last minute.
-	Values map[string]float64
 
 	// EveryRuntime plays the servers once for each runtime, each in a namespace of its own.
 	EveryRuntime bool `yaml:"every_runtime"`
@@ -53,6 +51,8 @@ type outcome struct {
 	Also []string
 	// Cannot lists the runtimes on which the alert does not fire.
 	Cannot []string
+	// Values has what queries must give at the last minute. An entry of Through that has none takes the drill's.
+	Values map[string]float64
 }
 
 // A server is an engine, or anything else that serves pages to the exporter.
@@ -90,6 +90,8 @@ func (l timeline[T]) at(minute int, otherwise T) T {
 	}
 	return value
 }
+
+func (s server) isEngine() bool { return s.Runtime != "special/dcgm-exporter" }
 
 func (s server) conditionAt(minute int) condition {
 	if s.Repeat > 0 && minute > 0 {

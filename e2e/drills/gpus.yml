@@ -45,6 +45,9 @@
   fires: InferenceGPUFault
   within: 1
   values: {'count(ALERTS{alertname="InferenceGPUFault"})': 1, 'ALERTS{model_instance_name="engine"}': 1}
+  through:
+    processes: {fires: InferenceGPUFault, within: 1, values: {'count(ALERTS{alertname="InferenceGPUFault"})': 1, 'ALERTS{model_instance_name=~"vllm:.+", gpu="0"}': 1}}
+    kubernetes: {fires: InferenceGPUFault, within: 1, values: {'count(ALERTS{alertname="InferenceGPUFault"})': 1, 'ALERTS{model_instance_name="llm/engine"}': 1}}
 
 - situation: Uncorrected memory errors on a GPU that two models share
   config: *source
@@ -143,7 +146,7 @@
   config: *source
   history: 20
   servers:
-    - {<<: *holder, at: {-20: idle, -14: gone}}
+    - {<<: *holder, managed: true, at: {-20: idle, -14: gone}}
     - {name: other, model: other, target: {gpus: [1]}}
     - {<<: *gpus, at: {0: {shard: 0, values: {xid: 79}}, 3: {shard: 0, values: {missing: 1}}}}
 

@@ -3,6 +3,7 @@
 package drills
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -38,7 +39,7 @@ const (
 func (d drill) sources() []sourceName {
 	comesOrGoes := func(s server) bool {
 		for _, c := range s.At {
-			if c.State == down || c.State == gone || c.Restart {
+			if s.isEngine() && (c.State == down || c.State == gone || c.Restart) {
 				return true
 			}
 		}
@@ -47,8 +48,7 @@ func (d drill) sources() []sourceName {
 	switch {
 	case d.Only != nil:
 		return d.Only
-	// The drills that have a config are about objectives and GPUs.
-	case d.Config == "" && (d.Exporter != nil || slices.ContainsFunc(d.Servers, comesOrGoes)):
+	case d.Exporter != nil || slices.ContainsFunc(d.Servers, comesOrGoes):
 		return []sourceName{static, asProcesses, asContainers, asPods}
 	default:
 		return []sourceName{static}
@@ -57,6 +57,9 @@ func (d drill) sources() []sourceName {
 
 func (d drill) through(source sourceName) drill {
 	if other, differs := d.Through[source]; differs {
+		if other.Values == nil {
+			other.Values = d.Values
+		}
 		d.outcome, d.Minutes = other, max(d.Minutes, other.Within+3)
 	}
 	return d
@@ -75,7 +78,9 @@ type discovered struct {
 	world   world
 	engines []*engine
 	labels  model.LabelSet
-	minute  atomic.Int64
+	// config is the drill's, of which the objectives and the GPU source apply.
+	config string
+	minute atomic.Int64
 
 	// These are nil while it does not run.
 	collector *collector.Collector
@@ -89,6 +94,9 @@ func discoverWith(t *testing.T, source sourceName, exporters []*exporter, lastMi
 	for _, e := range exporters {
 		byLabels := map[string]*exporter{}
 		for _, s := range e.servers {
+			if !s.isEngine() {
+				continue
+			}
 			labels := model.LabelSet{}
 			for name, value := range s.Labels {
 				labels[model.LabelName(name)] = model.LabelValue(value)
@@ -96,7 +104,7 @@ func discoverWith(t *testing.T, source sourceName, exporters []*exporter, lastMi
 			part := byLabels[labels.String()]
 			if part == nil {
 				part = &exporter{instance: fmt.Sprint(len(split), ".", e.instance), stateAt: e.stateAt}
-				part.discovered = &discovered{world: newWorld(t, source), labels: labels}
+				part.discovered = &discovered{world: newWorld(t, source), labels: labels, config: e.extra}
 				byLabels[labels.String()], split = part, append(split, part)
 				t.Cleanup(part.stop)
 			}
@@ -123,9 +131,13 @@ func (d *discovered) now() time.Time { return time.Unix(minuteZero+60*d.minute.L
 func (d *discovered) start(t *testing.T) {
 	mappings, err := drillMappings()
 	testbed.Must(t, err)
+	given, err := config.Parse("config.yml", []byte("scrape: {timeout: 30s}\n"+d.config), config.Flags{})
+	testbed.Must(t, err)
 	d.collector = collector.New(mappings, config.Scrape{}, nil)
-	d.collector.Configure(collector.Settings{Mappings: mappings, Limits: config.Scrape{Timeout: 30 * time.Second}, Now: d.now})
-	d.targets = discovery.NewSet(d.collector.SetTargets)
+	d.collector.Configure(collector.Settings{
+		Mappings: mappings, Limits: given.Scrape, Objectives: given.Objectives, GPUs: collector.GPUOptions{GPUs: *cmp.Or(given.GPUs, &config.GPUs{})}, Now: d.now,
+	})
+	d.targets = discovery.NewSet(func(targets []collector.Target) { d.collector.SetTargets(d.withGPUs(t, targets)) })
 	env := discovery.Env{Targets: d.targets, Mappings: func() *mapping.Set { return mappings }, Now: d.now, Logger: slog.New(slog.DiscardHandler)}
 	source, catchUp := d.world.start(t, env)
 	d.targets.Configure(d.labels, nil, []*discovery.Module{source})
@@ -133,6 +145,21 @@ func (d *discovered) start(t *testing.T) {
 	if d.catchUp, d.stopRun = catchUp, func() {}; source.Name() == string(asPods) {
 		d.stopRun = discoverytest.Run(t, source)
 	}
+}
+
+// withGPUs gives each running engine the GPUs of its server's target, since the made-up worlds have none.
+func (d *discovered) withGPUs(t *testing.T, targets []collector.Target) []collector.Target {
+	targets = slices.Clone(targets)
+	for i, target := range targets {
+		at := slices.IndexFunc(d.engines, func(e *engine) bool { return target.URL != nil && e.port == target.URL.Port() })
+		if _, hasEnded := target.Guard.(discovery.Refusal); at < 0 || hasEnded {
+			continue
+		}
+		if gpus, isGiven := d.engines[at].Target["gpus"]; isGiven {
+			testbed.Must(t, gpus.Decode(&targets[i].GPUs.Configured))
+		}
+	}
+	return targets
 }
 
 func (d *discovered) stop() {
