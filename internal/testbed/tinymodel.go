@@ -8,10 +8,8 @@ import (
 )
 
 const (
-	embeddingSize   = 64
-	feedForwardSize = 128
-	firstByteToken  = 3
-	vocabularySize  = firstByteToken + 256
+	firstByteToken = 3
+	vocabularySize = firstByteToken + 256
 )
 
 // GGUF's codes for the types of values.
@@ -25,7 +23,10 @@ const (
 
 // TinyModel is a one-layer llama model in GGUF. It writes only letters and never
 // stops early, so a request gets exactly the tokens it asks for.
-func TinyModel() []byte {
+func TinyModel() []byte { return ModelOfSize(64, 128) }
+
+// ModelOfSize is TinyModel with a wider layer, for a step that takes a time that can be measured.
+func ModelOfSize(embeddingSize, feedForwardSize uint64) []byte {
 	var m ggufModel
 	m.key("general.architecture", ggufString, "llama")
 	m.key("llama.context_length", ggufUint32, uint32(32768))
@@ -44,16 +45,16 @@ func TinyModel() []byte {
 	m.key("tokenizer.ggml.token_type", ggufArray, ggufInt32, uint64(vocabularySize), tokenTypes)
 
 	random := rand.New(rand.NewPCG(1, 2))
-	noise := func(int) float32 { return float32(random.NormFloat64() * 0.02) }
+	noise := func(uint64) float32 { return float32(random.NormFloat64() * 0.02) }
 	// The first dimension of every token steers the output to a-z; random bytes would be invalid UTF-8.
-	m.tensor("token_embd", func(i int) float32 {
+	m.tensor("token_embd", func(i uint64) float32 {
 		if i%embeddingSize == 0 {
 			return 100
 		}
 		return noise(i)
 	}, embeddingSize, vocabularySize)
-	m.tensor("output", func(i int) float32 {
-		switch letter := i/embeddingSize - firstByteToken; {
+	m.tensor("output", func(i uint64) float32 {
+		switch letter := int(i/embeddingSize) - firstByteToken; {
 		case i%embeddingSize != 0:
 			return noise(i)
 		case letter >= 'a' && letter <= 'z':
@@ -63,7 +64,7 @@ func TinyModel() []byte {
 		}
 	}, embeddingSize, vocabularySize)
 	for _, name := range []string{"output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"} {
-		m.tensor(name, func(int) float32 { return 1 }, embeddingSize)
+		m.tensor(name, func(uint64) float32 { return 1 }, embeddingSize)
 	}
 	for _, name := range []string{"q", "k", "v", "output"} {
 		m.tensor("blk.0.attn_"+name, noise, embeddingSize, embeddingSize)
@@ -89,13 +90,13 @@ func (m *ggufModel) key(name string, typeAndValue ...any) {
 	m.keys.put(typeAndValue...)
 }
 
-func (m *ggufModel) tensor(name string, weight func(i int) float32, dimensions ...uint64) {
+func (m *ggufModel) tensor(name string, weight func(i uint64) float32, dimensions ...uint64) {
 	const float32Tensor = uint32(0)
 	m.tensorCount++
 	m.tensors.put(name+".weight", uint32(len(dimensions)), dimensions, float32Tensor, uint64(m.weights.Len()))
-	count := 1
+	count := uint64(1)
 	for _, dimension := range dimensions {
-		count *= int(dimension)
+		count *= dimension
 	}
 	for i := range count {
 		m.weights.put(weight(i))

@@ -26,6 +26,8 @@ type VLLMOptions struct {
 	KVBlocks int
 	// StepTime is how long each step takes; 10 ms by default. A step gives each decoding request one token.
 	StepTime time.Duration
+	// TokenTime is added to a step for each token that it computes, of a prompt or an answer.
+	TokenTime time.Duration
 	// APIKey, if set, is asked of clients with --api-key, and sent with the requests of this package.
 	APIKey string
 	// Config, if set, is the text of a --config file. The server's host and port are then added to it, and are not on the command line.
@@ -99,6 +101,7 @@ func (v *VLLM) start(t testing.TB) {
 		"PYTHONPATH=" + filepath.Join(Root(), "internal", "testbed", "vllmstandin"), "PYTHONUNBUFFERED=1", "OMP_NUM_THREADS=1",
 		"VLLM_NO_USAGE_STATS=1", "DO_NOT_TRACK=1", "HF_HUB_OFFLINE=1", "VLLM_HOST_IP=127.0.0.1", "GLOO_SOCKET_IFNAME=lo",
 		"STANDIN_CONTROL=" + v.control, "STANDIN_BLOCKS=" + strconv.Itoa(v.options.KVBlocks),
+		fmt.Sprint("STANDIN_TOKEN_SECONDS=", v.options.TokenTime.Seconds()),
 	}, v.options.Env)
 
 	v.Process, v.kill = startTree(v.owner, cmd)

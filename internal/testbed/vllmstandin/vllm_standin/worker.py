@@ -1,6 +1,7 @@
 """A worker that computes nothing: each step sleeps, then gives each decoding request one token.
 
-STANDIN_BLOCKS is the size of the KV cache in blocks. STANDIN_CONTROL is a folder, read at every step:
+STANDIN_BLOCKS is the size of the KV cache in blocks, and STANDIN_TOKEN_SECONDS what each computed token adds to a step.
+STANDIN_CONTROL is a folder, read at every step:
 
     step           the seconds that a step takes
     hang, hang.N   while it exists, every engine, or data-parallel engine N, stops in its step
@@ -25,6 +26,7 @@ class StandInWorker:
     def __init__(self, vllm_config: VllmConfig, **_: Any) -> None:
         self._control = Path(os.environ["STANDIN_CONTROL"])
         self._hang_files = ("hang", f"hang.{vllm_config.parallel_config.data_parallel_rank}")
+        self._token_seconds = float(os.environ.get("STANDIN_TOKEN_SECONDS", "0"))
         self._spec = FullAttentionSpec(
             block_size=vllm_config.cache_config.block_size,
             num_kv_heads=1,
@@ -52,7 +54,7 @@ class StandInWorker:
             self._lengths[new.req_id] = len(new.prompt_token_ids)
             computed[new.req_id] = new.num_computed_tokens
         if computed:
-            self._wait()
+            self._wait(step.total_num_scheduled_tokens)
 
         # As on a GPU, a chunk that ends short of the request's last token samples nothing.
         sampled: list[list[int]] = []
@@ -69,12 +71,12 @@ class StandInWorker:
             pooler_output=[],
         )
 
-    def _wait(self) -> None:
+    def _wait(self, tokens: int = 0) -> None:
         try:
             seconds = float((self._control / "step").read_text())
         except (FileNotFoundError, ValueError):
             seconds = DEFAULT_STEP_SECONDS
-        time.sleep(seconds)
+        time.sleep(seconds + tokens * self._token_seconds)
         while any((self._control / name).exists() for name in self._hang_files):
             time.sleep(0.02)
 
