@@ -3,6 +3,7 @@
 package enginesim
 
 import (
+	"cmp"
 	"hash/fnv"
 	"io"
 	"net/http"
@@ -16,32 +17,46 @@ const warmUp = time.Minute
 // Engine is an http.Handler with a runtime's metrics and version routes.
 type Engine struct {
 	versionPath string
-	// versionBody is JSON.
-	versionBody string
+	// versionBody returns JSON.
+	versionBody func() string
 	write       func(*page, []*shard)
 	seed        uint64
 	bounds      map[quantity][]float64
 	now         func() time.Time
+	server      Server
+	// onEnd is nil unless the engine is driven.
+	onEnd func(Outcome)
 
 	mu           sync.Mutex
 	started      time.Time
 	shards       []*shard
 	trouble      Trouble
 	troubleSince time.Time
+	sent         int
 }
 
 func (e *Engine) start(name string, shards int, bounds map[quantity][]float64) *Engine {
 	seed := fnv.New64()
 	seed.Write([]byte(name))
 	e.seed, e.bounds, e.now, e.shards = seed.Sum64(), bounds, time.Now, make([]*shard, shards)
+	e.server = cmp.Or(e.server, demoServer)
 	e.restart(e.now().Add(-warmUp))
 	return e
+}
+
+// SetClock starts the engine anew on another clock.
+func (e *Engine) SetClock(now func() time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.now = now
+	e.restart(now().Add(-warmUp))
 }
 
 func (e *Engine) restart(at time.Time) {
 	e.started = at
 	for i := range e.shards {
-		e.shards[i] = newShard(e.seed+uint64(i), e.bounds)
+		e.shards[i] = newShard(e.seed+uint64(i), e.server, e.bounds)
+		e.shards[i].onEnd = e.onEnd
 	}
 }
 
@@ -71,7 +86,7 @@ func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(e.Page())
 	case e.versionPath:
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, e.versionBody)
+		_, _ = io.WriteString(w, e.versionBody())
 	default:
 		http.NotFound(w, r)
 	}

@@ -65,7 +65,7 @@ func (e *Engine) gpuState() (load float64, faultyFor time.Duration) {
 	e.advance()
 	for _, s := range e.shards {
 		if !e.trouble.Stalled {
-			load += float64(len(s.active)) / MaxRunning / float64(len(e.shards))
+			load += s.totals[running] / MaxRunning / float64(len(e.shards))
 		}
 	}
 	if e.trouble.GPUFault {

@@ -47,6 +47,7 @@ func (e *Engine) SetTrouble(trouble Trouble) {
 	e.trouble, e.troubleSince = trouble, e.now()
 	for _, s := range e.shards {
 		s.trouble = trouble
+		s.nextArrival = min(s.nextArrival, s.now)
 	}
 }
 

@@ -21,9 +21,9 @@ type reporter struct {
 	labels string
 }
 
-func label(name, value string) string {
-	return name + `="` + strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`).Replace(value) + `"`
-}
+var escaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`)
+
+func label(name, value string) string { return name + `="` + escaper.Replace(value) + `"` }
 
 func join(labels ...string) string { return strings.Trim(strings.Join(labels, ","), ",") }
 

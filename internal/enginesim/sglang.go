@@ -16,9 +16,9 @@ var sglangBounds = map[quantity][]float64{
 
 // SGLang simulates SGLang 0.5 with this many tensor-parallel ranks, which all report the same scheduler.
 func SGLang(version, model string, ranks int) *Engine {
-	e := &Engine{
-		versionPath: "/server_info",
-		versionBody: fmt.Sprintf(`{"version": %q, "internal_states": [{"effective_max_running_requests_per_dp": %d}]}`, version, MaxRunning),
+	e := &Engine{versionPath: "/server_info"}
+	e.versionBody = func() string {
+		return fmt.Sprintf(`{"version": %q, "internal_states": [{"effective_max_running_requests_per_dp": %d}]}`, version, e.server.Slots)
 	}
 	e.write = func(p *page, shards []*shard) {
 		server := join(label("engine_type", "unified"), label("model_name", model))
@@ -32,9 +32,9 @@ func SGLang(version, model string, ranks int) *Engine {
 		p.gauge("sglang:token_usage", schedulers, total(kvUsage))
 		p.gauge("sglang:cache_hit_rate", schedulers, constant(0))
 		p.gauge("sglang:spec_accept_rate", schedulers, constant(0))
-		p.gauge("sglang:max_total_num_tokens", schedulers, constant(capacityTokens))
+		p.gauge("sglang:max_total_num_tokens", schedulers, constant(e.server.KVTokens))
 		p.counter("sglang:num_retracted_requests_total", schedulers, total(preemptions))
-		p.counter("sglang:realtime_tokens_total", schedulers, total(promptTokens).with("mode", "prefill_compute"), total(generatedTokens).with("mode", "decode"))
+		p.counter("sglang:realtime_tokens_total", schedulers, computedTokens.with("mode", "prefill_compute"), total(generatedTokens).with("mode", "decode"))
 		p.histogram("sglang:queue_time_seconds", schedulers, queueTime)
 
 		p.counter("sglang:prompt_tokens_total", tokenizer, total(promptSize))

@@ -8,7 +8,8 @@ func TGI(version, model string) *Engine {
 	for bound := 0.0001 * 1.5; len(durations) < 35; bound *= 1.5 {
 		durations = append(durations, bound)
 	}
-	e := &Engine{versionPath: "/info", versionBody: fmt.Sprintf(`{"version": %q, "model_id": %q}`, version, model)}
+	e := &Engine{versionPath: "/info"}
+	e.versionBody = func() string { return fmt.Sprintf(`{"version": %q, "model_id": %q}`, version, model) }
 	e.write = func(p *page, shards []*shard) {
 		router := []reporter{{shard: shards[0]}}
 		p.gauge("tgi_batch_current_size", router, total(running))

@@ -23,12 +23,13 @@ func VLLM(version, model string, shards int) *Engine {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
 	old := err == nil && major == 0 && minor < 9
-	e := &Engine{versionPath: "/version", versionBody: fmt.Sprintf(`{"version": %q}`, version)}
+	e := &Engine{versionPath: "/version", server: demoServer}
+	e.versionBody = func() string { return fmt.Sprintf(`{"version": %q}`, version) }
+	if !old {
+		e.server.DraftShare = 0.2
+	}
 	e.write = func(p *page, shards []*shard) {
-		var engines []reporter
-		for i, s := range shards {
-			engines = append(engines, reporter{s, join(label("engine", strconv.Itoa(i)), label("model_name", model))})
-		}
+		engines := vllmEngines(model, shards)
 		p.withCreated = true
 		writeProcess(p, shards[0])
 		writeVLLMCommon(p, engines)
@@ -40,6 +41,30 @@ func VLLM(version, model string, shards int) *Engine {
 		writeWebFramework(p, shards)
 	}
 	return e.start("vllm"+version+model, shards, vllmBounds)
+}
+
+// BriefVLLM has only the families of load and speed, for tests that scrape many thousand times.
+func BriefVLLM(model string, shards int) *Engine {
+	e := VLLM("0.18.0", model, shards)
+	e.write = func(p *page, shards []*shard) {
+		engines := vllmEngines(model, shards)
+		p.gauge("vllm:num_requests_running", engines, total(running))
+		p.gauge("vllm:num_requests_waiting", engines, total(waiting))
+		p.gauge("vllm:kv_cache_usage_perc", engines, total(kvUsage))
+		p.counter("vllm:prompt_tokens_total", engines, total(promptTokens))
+		p.counter("vllm:generation_tokens_total", engines, total(generatedTokens))
+		p.counter("vllm:spec_decode_num_accepted_tokens_total", engines, total(acceptedTokens))
+		p.histogram("vllm:inter_token_latency_seconds", engines, tokenGap)
+		p.histogram("vllm:request_prefill_time_seconds", engines, prefillTime)
+	}
+	return e
+}
+
+func vllmEngines(model string, shards []*shard) (engines []reporter) {
+	for i, s := range shards {
+		engines = append(engines, reporter{s, join(label("engine", strconv.Itoa(i)), label("model_name", model))})
+	}
+	return engines
 }
 
 func writeVLLMCommon(p *page, engines []reporter) {
@@ -66,10 +91,12 @@ func writeVLLMCommon(p *page, engines []reporter) {
 	for i := range engines {
 		configs = append(configs, reporter{labels: fmt.Sprintf(
 			`block_size="%d",cache_dtype="auto",enable_prefix_caching="True",engine="%d",num_cpu_blocks="None",num_gpu_blocks="%d",sliding_window="None"`,
-			blockSize, i, len(engines)*capacityTokens/blockSize)})
+			blockSize, i, len(engines)*int(engines[i].server.KVTokens)/blockSize)})
 	}
 	p.gauge("vllm:cache_config_info", configs, constant(1))
 }
+
+var computedTokens = reading{value: func(s *shard) float64 { return s.totals[promptTokens] - s.totals[cachedTokens] }}
 
 func finishedWith(q quantity, reason string) reading { return total(q).with("finished_reason", reason) }
 
@@ -89,8 +116,7 @@ func writeVLLMCurrent(p *page, engines []reporter) {
 	p.counter("vllm:prefix_cache_queries_total", engines, total(promptTokens))
 	p.counter("vllm:prefix_cache_hits_total", engines, total(cachedTokens))
 	p.counter("vllm:prompt_tokens_cached_total", engines, total(cachedTokens))
-	computed := reading{value: func(s *shard) float64 { return s.totals[promptTokens] - s.totals[cachedTokens] }}
-	p.counter("vllm:prompt_tokens_by_source_total", engines, computed.with("source", "local_compute"),
+	p.counter("vllm:prompt_tokens_by_source_total", engines, computedTokens.with("source", "local_compute"),
 		total(cachedTokens).with("source", "local_cache_hit"), constant(0).with("source", "external_kv_transfer"))
 	for _, unused := range []string{"external_prefix_cache_queries", "external_prefix_cache_hits", "mm_cache_queries", "mm_cache_hits",
 		"prompt_tokens_recomputed", "estimated_flops_per_gpu", "estimated_read_bytes_per_gpu", "estimated_write_bytes_per_gpu"} {
