@@ -43,8 +43,12 @@ func (r Reader) OfContainer(c Container) []Launch {
 	if !c.EntrypointUnknown && len(args) > 0 {
 		args = commandWords(args[1:])
 	}
-	args = append(slices.Clip(args), Unknown) // An entrypoint that we cannot read may add flags of its own.
-	return []Launch{c.narrow(r.read(match{runtime: runtime, isGuess: true, args: args}, c.Command))}
+	// An entrypoint that we cannot read may add flags of its own. That of a runtime's own image sets no limit.
+	launch := r.read(match{runtime: runtime, isGuess: true, args: append(slices.Clip(args), Unknown)}, c.Command)
+	if c.EntrypointUnknown && runtime == r.ofImage(c.Image) {
+		launch.Flags = append(launch.Flags, runtime.defaults(newInput(args, c.Command, runtime.Discover.Config))...)
+	}
+	return []Launch{c.narrow(launch)}
 }
 
 func (r Reader) ofImage(image string) *Runtime {

@@ -13,7 +13,17 @@ import (
 type FlagRules struct {
 	MaxRunning *flagRule `yaml:"max_running_requests"`
 	Hosts      *flagRule `yaml:"replica_hosts"`
+	// LeastMaxRunning is the lowest limit that the engine may choose if it is given none.
+	LeastMaxRunning uint `yaml:"least_default_max_running_requests"`
+	// SharedKVCache holds for a launch whose slots share one KV cache, where they otherwise have one each.
+	SharedKVCache []condition `yaml:"shared_kv_cache"`
 }
+
+// The keys of the flags that give no family.
+const (
+	LeastMaxRunning = "least_default_max_running_requests"
+	SharedKVCache   = "shared_kv_cache"
+)
 
 type flagRule struct {
 	Names []flagName `yaml:"names"`
@@ -86,11 +96,11 @@ func Parameter(parameters []string, shortest, full string) (value string, found 
 	return value, found
 }
 
-// Flag is a number on an engine's command line that gives a unified family.
+// Flag is a number that an engine's launch gives.
 type Flag struct {
 	// Runtime is the one that has such a flag.
 	Runtime string
-	// Key is its key among the FlagRules, which is also that of the family it gives.
+	// Key is its key among the FlagRules. Where it gives a family, that has the same key.
 	Key string
 	// Name is the flag as the mappings spell it.
 	Name  string
@@ -106,8 +116,32 @@ func (r Reader) flagsOf(in input) (flags []Flag) {
 	for _, runtime := range r.Runtimes {
 		flags = append(flags, runtime.Flags.MaxRunning.read(runtime.Name, "max_running_requests", in)...)
 		flags = append(flags, runtime.Flags.Hosts.read(runtime.Name, "replica_hosts", in)...)
+		if anyHolds(runtime.Flags.SharedKVCache, in) {
+			flags = append(flags, Flag{Runtime: runtime.Name, Key: SharedKVCache, Value: 1})
+		}
 	}
 	return flags
+}
+
+// DefaultsOf is for parameters that are all that was added to a runtime's own command, as GPUStack's are.
+func (r Reader) DefaultsOf(runtimeName string, parameters []string) []Flag {
+	i := slices.IndexFunc(r.Runtimes, func(runtime *Runtime) bool { return strings.EqualFold(runtime.Name, runtimeName) })
+	if i < 0 {
+		return nil
+	}
+	return r.Runtimes[i].defaults(newInput(commandWords(parameters), Command{}, r.Runtimes[i].Discover.Config))
+}
+
+// defaults tells of a limit that the launch certainly leaves to the engine.
+func (r *Runtime) defaults(in input) []Flag {
+	if r.Flags.LeastMaxRunning == 0 || r.Flags.MaxRunning == nil {
+		return nil
+	}
+	limit := setting{Flags: r.Flags.MaxRunning.Names}
+	if _, given := in.read(limit); given || in.mayHide(limit) || in.configIsEdited {
+		return nil
+	}
+	return []Flag{{Runtime: r.Name, Key: LeastMaxRunning, Value: float64(r.Flags.LeastMaxRunning)}}
 }
 
 // read gives at most one flag, and none for a nil rule.

@@ -109,6 +109,7 @@ func (r Reader) read(found match, c Command) Launch {
 	rules := &found.runtime.Discover
 	in := newInput(found.args, c, rules.Config)
 	launch := Launch{Runtime: found.runtime, IsGuess: found.isGuess, Model: rules.Model.read(in), Flags: r.flagsOf(in.withoutEditedConfig())}
+	launch.Flags = append(launch.Flags, found.runtime.defaults(in)...)
 	if i := slices.IndexFunc(rules.Roles, func(rule roleRule) bool { return rule.When.holds(in) }); i >= 0 {
 		launch.Role = naming.Role(rules.Roles[i].Role)
 	}

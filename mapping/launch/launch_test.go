@@ -44,7 +44,7 @@ func describe(launches ...launch.Launch) string {
 		add(l.IsFollower, "follows "+l.Model)
 		add(l.Skip != "", "skipped")
 		for _, flag := range l.Flags {
-			add(flag.Runtime == l.Runtime.Name, fmt.Sprint(flag.Key, "=", flag.Value))
+			add(flag.Runtime == l.Runtime.Name && flag.Key != launch.LeastMaxRunning, fmt.Sprint(flag.Key, "=", flag.Value))
 		}
 	}
 	return strings.Join(words, " ")

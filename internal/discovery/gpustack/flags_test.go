@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/inference-exporter/inference_exporter/internal/platform/gpustack/gpustacktest"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 func TestAnInstanceHasTheFlagsThatItWasStartedWith(t *testing.T) {
@@ -38,4 +39,22 @@ func TestAnInstanceHasTheFlagsThatItWasStartedWith(t *testing.T) {
 	setParameters("--max-num-seqs", "16")
 	r.PutInstance(instance(2))
 	want("after an edit of the model", eight, sixteen)
+}
+
+func TestOnlyTheBackendsOwnCommandLeavesTheLimitToTheEngine(t *testing.T) {
+	r := newRig(t, gpustacktest.V22)
+	r.UseMappings(t, "runtimes: [{name: vLLM, flags: {max_running_requests: {names: [--max-num-seqs]}, least_default_max_running_requests: 256}}]")
+	r.PutModel(gpustacktest.Model{ID: 1, Name: "m", Backend: "vLLM", HasNoCommand: true})
+	r.PutInstance(instance(1))
+	r.start()
+	r.awaitTargets("m-1")
+	if flags := r.Targets()[0].Flags; len(flags) != 1 || flags[0].Key != launch.LeastMaxRunning {
+		t.Errorf("got %v", flags)
+	}
+
+	r.PutModel(gpustacktest.Model{ID: 1, Name: "m", Backend: "vLLM"})
+	r.refresh()
+	if flags := r.Targets()[0].Flags; flags != nil {
+		t.Errorf("with a command of the user's, got %v", flags)
+	}
 }

@@ -32,6 +32,9 @@ func traitsOf(model api.Model, mappings *mapping.Set) modelTraits {
 		disablesLogStats: disablesLogStats(model.Parameters),
 		followersServe:   makesFollowersServe(model.Parameters),
 	}
+	if model.RunCommand == "" {
+		traits.flags.flags = append(traits.flags.flags, mappings.Launches().DefaultsOf(model.Backend, model.Parameters)...)
+	}
 	is := func(category string) bool { return slices.Contains(model.Categories, category) }
 	switch {
 	case is("image"):

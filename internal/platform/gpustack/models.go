@@ -6,13 +6,15 @@ import (
 	"strconv"
 )
 
-// Model is what its instances are started from. Its parameters and environment may hold secrets, so keep neither.
+// Model is what its instances are started from. Its parameters, environment and command may hold secrets, so keep none of them.
 type Model struct {
 	ID         int               `json:"id"`
 	Backend    string            `json:"backend"`
 	Parameters []string          `json:"backend_parameters"`
 	Env        map[string]string `json:"env"`
 	Categories []string          `json:"categories"`
+	// RunCommand, unless it is empty, takes the place of the backend's own.
+	RunCommand string `json:"run_command"`
 }
 
 // Model returns one model. From GPUStack 2.2 the error matches ErrNotFound for a model of another cluster too.

@@ -103,14 +103,20 @@ type Model struct {
 	ID                     int
 	Name, Backend          string
 	Categories, Parameters []string
-	Env                    map[string]string
+	// HasNoCommand leaves out the run command, with its secret, that a model otherwise has.
+	HasNoCommand bool
+	Env          map[string]string
 }
 
 // PutModel creates or replaces a model.
 func (s *Server) PutModel(m Model) {
+	command := "serve --key " + Canary
+	if m.HasNoCommand {
+		command = ""
+	}
 	s.put(Models, row{
 		"id": m.ID, "name": m.Name, "backend": orNull(m.Backend), "categories": append([]string{}, m.Categories...),
-		"backend_parameters": m.Parameters, "env": m.Env, "run_command": "serve --key " + Canary,
+		"backend_parameters": m.Parameters, "env": m.Env, "run_command": orNull(command),
 	})
 }
 
