@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
+	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 )
 
@@ -75,7 +76,7 @@ func (s *scraper) remember(r *result) {
 	scrape := history.Scrape{
 		At: s.settings.Now(), Window: s.settings.Window, Name: s.target.Name, Labels: s.target.Labels, State: r.state, Version: r.version,
 		Restarted: r.restarted || p.restarted, NothingMapped: r.nothingMapped(), Unreadable: r.isUnreadable(), Advice: r.advice(),
-		OnDemand: s.latest.OnDemand,
+		OnDemand: s.latest.OnDemand, Capacity: r.mapped.Capacity(),
 	}
 	if r.runtime != nil {
 		scrape.Runtime = r.runtime.Live
@@ -85,4 +86,5 @@ func (s *scraper) remember(r *result) {
 	}
 	p.change(s.collector.memory, func() { p.Add(scrape, r.readings) })
 	r.history, p.restarted = p.Target(), false
+	r.capacity = capacity.Of(r.history)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
@@ -30,6 +31,7 @@ type result struct {
 	counts                 counts
 	health                 []sample.Sample
 	history                *history.Target
+	capacity               capacity.Estimate
 
 	// These are set unless there is a failure.
 	mappings *mapping.Set

@@ -60,11 +60,11 @@ func (s *Snapshot) Targets() []Status {
 	return statuses
 }
 
-// Samples returns the unified page, as several lists: each target's unified samples and its health, and then those of the GPUs.
+// Samples returns the unified page, as several lists: each target's unified samples, its estimates and its health, and then those of the GPUs.
 func (s *Snapshot) Samples() [][]sample.Sample {
-	lists := make([][]sample.Sample, 0, 2*len(s.results)+4)
+	lists := make([][]sample.Sample, 0, 3*len(s.results)+4)
 	for _, r := range s.results {
-		lists = append(lists, r.samples(), r.health)
+		lists = append(lists, r.samples(), r.mapped.Estimated(r.capacity.Families()), r.health)
 	}
 	return append(lists, s.gpus.samples()...)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
+	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
@@ -55,6 +56,8 @@ type Status struct {
 	ModelParameter string `json:"-"`
 	// History ends with this scrape. It is nil for a target that is pending, or that the scraper did not wait for.
 	History *history.Target `json:"-"`
+	// Capacity is estimated from that history.
+	Capacity capacity.Estimate `json:"-"`
 	// AskedAt is when the request that is still under way began, or zero.
 	AskedAt time.Time `json:"-"`
 
@@ -88,7 +91,7 @@ func (s *scraper) statusAfter(r *result) Status {
 	status.Runtime, status.Version, status.VersionSource = r.runtimeName(), r.version, r.versionSource
 	status.RuntimeGiven = status.Runtime != "" && strings.EqualFold(status.Runtime, t.Runtime)
 	status.LastScrape, status.Seconds = r.at, r.duration.Seconds()
-	status.account, status.mapped, status.History = s.account, r.mapped, r.history
+	status.account, status.mapped, status.History, status.Capacity = s.account, r.mapped, r.history, r.capacity
 	if r.routing != nil {
 		status.ModelParameter = r.routing.Parameter
 	}
@@ -111,7 +114,7 @@ func (s Status) Samples() []sample.Sample {
 // Explain tells how the page was mapped. It is empty for a target that was down.
 func (s Status) Explain() (explanation mapping.Explanation) {
 	if s.mapped != nil { // It plans the page again, which takes as much memory as mapping it.
-		s.account.Map(context.Background(), s.mapped.Page().Size(), func() { explanation = s.mapped.Explain() })
+		s.account.Map(context.Background(), s.mapped.Page().Size(), func() { explanation = s.mapped.Explain(s.Capacity.Families()...) })
 	}
 	return explanation
 }

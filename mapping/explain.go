@@ -31,6 +31,8 @@ const (
 	NotOwned Absence = "not_owned"
 	// NotConfigured is for a family that only the exporter's config can turn on.
 	NotConfigured Absence = "not_configured"
+	// NotEstimated is for a family that is estimated from a target's history.
+	NotEstimated Absence = "not_estimated"
 )
 
 // closeness orders the absences by how near a rule came to filling its family.
@@ -87,7 +89,7 @@ type SeriesExplanation struct {
 }
 
 // Explain tells which rule fed each sample, and why the other families are absent.
-func (m *Mapped) Explain() Explanation {
+func (m *Mapped) Explain(estimates ...Estimate) Explanation {
 	// The reasons are not worth keeping with every plan, so the planner runs again for them.
 	planner := m.plan.set.runPlanner(m.plan.shape, m.plan.engine)
 	type feed struct {
@@ -144,6 +146,8 @@ func (m *Mapped) Explain() Explanation {
 			e.Absent = NoRuntime
 		case m.plan.gpus != nil && whyNotConfigured[f.key] != "":
 			e.Absent, e.Details = NotConfigured, []string{whyNotConfigured[f.key]}
+		case slices.Contains(estimatedKeys, f.key) && planner.attempts[f] == nil:
+			m.explainEstimate(&e, estimates, planner.Labels)
 		case describesAlignment(f.key):
 			e.Absent, e.Details = NotConfigured, []string{"it is served only beside an aligned histogram that needs it"}
 		case isObjective(f.key):

@@ -10,7 +10,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
-// Live is what the live view must know about a runtime to judge it over a few seconds. None of it changes /metrics.
+// Live is what the live view must know about a runtime to judge it over a few seconds.
 type Live struct {
 	// TokensAtEnd is set if the token counters may move only when a request ends.
 	TokensAtEnd bool `yaml:"tokens_at_end"`
@@ -64,16 +64,23 @@ func (l *Live) update(at yamlfile.Node) (err error) {
 	case spec.Digits < 0 || spec.Digits > mostDigits:
 		return at.Key("digits").Errorf("must be from 1 to %d, or 0 for exact values", mostDigits)
 	}
-	if *l = spec.Live; spec.TokensSoFar.Present() {
-		l.tokensSoFar, err = parseEach(spec.TokensSoFar, func(item yamlfile.Node) (*rule, error) {
-			r, err := parseRule(item)
-			if err != nil {
-				return nil, err
-			}
-			return r, r.checkFits(tokensSoFar)
-		})
-	}
+	*l = spec.Live
+	l.tokensSoFar, err = rulesForHistory(spec.TokensSoFar, tokensSoFar, l.tokensSoFar)
 	return err
+}
+
+// rulesForHistory parses the rules of a family that is not served. Where none are given, those of an earlier layer stay.
+func rulesForHistory(at yamlfile.Node, f *family, earlier []*rule) ([]*rule, error) {
+	if !at.Present() {
+		return earlier, nil
+	}
+	return parseEach(at, func(item yamlfile.Node) (*rule, error) {
+		r, err := parseRule(item)
+		if err != nil {
+			return nil, err
+		}
+		return r, r.checkFits(f)
+	})
 }
 
 // The keys of the samples that Mapped.ForHistory returns.
@@ -104,11 +111,16 @@ func (p *planner) planForHistory() []output {
 	if p.attempts == nil {
 		return nil
 	}
-	for _, r := range p.Runtime.Live.tokensSoFar {
-		p.attempts[tokensSoFar] = append(p.attempts[tokensSoFar], p.try(tokensSoFar, r, r.labels.over(p.Runtime.Labels)))
+	fill := func(f *family, rules []*rule) {
+		for _, r := range rules {
+			p.attempts[f] = append(p.attempts[f], p.try(f, r, r.labels.over(p.Runtime.Labels)))
+		}
+		p.fill(f)
 	}
 	unified := len(p.outputs)
-	p.fill(tokensSoFar)
+	fill(tokensSoFar, p.Runtime.Live.tokensSoFar)
+	fill(steps, p.Runtime.Capacity.steps)
+	fill(longestRequest, p.Runtime.Capacity.longestRequest)
 	outputs := slices.Clone(p.outputs[unified:])
 	for _, o := range p.outputs[:unified] {
 		if f := unaligned[o.family.key]; f != nil && o.histogram != nil {

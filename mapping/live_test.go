@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
 func TestTokensSoFarAreOnNoPage(t *testing.T) {
@@ -17,7 +19,7 @@ sglang:realtime_tokens_total{mode="decode",tp_rank="1"} 70
 sglang:realtime_tokens_total{mode="prefill_compute",tp_rank="0"} 900`, 70},
 	} {
 		mapped := withBuiltIn(t).Map(Input{Page: read(t, c.page)}, nil)
-		if got := mapped.ForHistory(); len(got) != 1 || got[0].Value != c.want {
+		if got := sample.Select(mapped.ForHistory(), TokensSoFar); len(got) != 1 || got[0].Value != c.want {
 			t.Errorf("%s: got %v, want one sample of %v", c.name, got, c.want)
 		}
 		if served := render(t, mapped); strings.Contains(served, TokensSoFar) {

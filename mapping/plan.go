@@ -40,6 +40,16 @@ func (e Engine) equal(other Engine) bool {
 		slices.Equal(e.Flags, other.Flags) && slices.Equal(e.Objectives, other.Objectives) && slices.Equal(e.prices, other.prices)
 }
 
+// flag is the zero Flag if the engine's launch does not give this one.
+func (e Engine) flag(key string) launch.Flag {
+	for _, flag := range e.Flags {
+		if flag.Runtime == e.Runtime.Name && flag.Key == key {
+			return flag
+		}
+	}
+	return launch.Flag{}
+}
+
 // plan says which lines of a page feed which unified series. It is immutable.
 type plan struct {
 	set    *Set
@@ -49,6 +59,8 @@ type plan struct {
 	outputs []output
 	// forHistory are not served.
 	forHistory []output
+	// estimated are the series that the history gives values.
+	estimated []*sample.Series
 	// points is the number of buckets and quantiles of all outputs.
 	points int
 	memory int64
@@ -74,7 +86,7 @@ func (s *Set) newPlan(shape *page.Shape, engine Engine) *plan {
 	// Cloned, because the plan outlives the spare capacity.
 	plan := &plan{set: s, shape: shape, engine: engine, outputs: slices.Clone(planned.outputs), model: planned.defaultModel, gpus: planned.gpus}
 	plan.follower, plan.lackingCore, plan.warnings = planned.isFollower(), planned.lackingCore(s), planned.warnings
-	plan.forHistory = planned.planForHistory()
+	plan.forHistory, plan.estimated = planned.planForHistory(), planned.planEstimates(s)
 	for i := range plan.outputs {
 		plan.points += len(plan.outputs[i].series.Bounds)
 		plan.memory += plan.outputs[i].memory()

@@ -43,6 +43,7 @@ type Runtime struct {
 	FirstRank    firstRankRules `yaml:"first_rank"`
 	Launch       launch.Runtime `yaml:",inline"`
 	Live         Live
+	Capacity     CapacityRules
 
 	// rules are by family key, in order of preference.
 	rules map[string][]*rule
@@ -146,8 +147,11 @@ func (s *Set) applyRuntime(r *Runtime, at yamlfile.Node) (err error) {
 		Runtime  Runtime       `yaml:",inline"`
 		JSON     yamlfile.Node `yaml:"json"`
 		Live     yamlfile.Node `yaml:"live"`
+		Capacity yamlfile.Node `yaml:"capacity"`
 	}{Runtime: *r}
-	if err := cmp.Or(at.Decode(&spec), checkRuntime(at), s.checkCore(at.Key("core")), spec.Runtime.Live.update(at.Key("live"))); err != nil {
+	err = cmp.Or(at.Decode(&spec), checkRuntime(at), s.checkCore(at.Key("core")),
+		spec.Runtime.Live.update(at.Key("live")), spec.Runtime.Capacity.update(at.Key("capacity")))
+	if err != nil {
 		return err
 	}
 	if *r = spec.Runtime; !spec.JSON.IsEmpty() {

@@ -45,12 +45,8 @@ func (p *planner) addSetting(f *family, labels sample.Labels, setting fromSettin
 
 // flagFor has the constant 0 if the engine's command line does not give the family.
 func (p *planner) flagFor(f *family) fromSetting {
-	for _, flag := range p.Flags {
-		if flag.Runtime == p.Runtime.Name && flag.Key == f.key {
-			return fromSetting{origin: "the engine's flag " + flag.Name, constant: flag.Value}
-		}
-	}
-	return fromSetting{}
+	flag := p.flag(f.key)
+	return fromSetting{origin: "the engine's flag " + flag.Name, constant: flag.Value}
 }
 
 func (p *planner) fillMaxRunning(f *family) {

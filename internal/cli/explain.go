@@ -16,6 +16,7 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/app"
+	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/explain"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/output"
@@ -166,7 +167,8 @@ func (e *explainer) explainSaved(name string, file io.Reader, version string) (e
 			return gpus, nil
 		}
 	}
-	report := explain.Report{Source: name, RuntimeGiven: e.runtime != "", Version: version, Explanation: mapped.Explain()}
+	report := explain.Report{Source: name, RuntimeGiven: e.runtime != "", Version: version}
+	report.Explanation = mapped.Explain(capacity.OfPage(mapped).Families()...)
 	if mapped.Runtime != nil {
 		report.Runtime = mapped.Runtime.Name
 	}

@@ -3,7 +3,6 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -95,15 +94,7 @@ func (j judge) waitsForPrefill() bool {
 	return j.shard.Role == naming.FrontendRole || j.shard.Role == naming.DecodeRole && j.shard.Gauges[history.Running].Is(0)
 }
 
-// isStuck reports whether it has had work and shown no progress throughout.
-func (j judge) isStuck() bool {
-	// A counter with few digits takes many steps to move.
-	var unseenSteps float64
-	if digits := j.target.Runtime.Digits; digits > 0 {
-		unseenSteps = math.Pow(10, math.Floor(math.Log10(j.shard.Totals.Counters[history.Progress].Value))+1-float64(digits))
-	}
-	return j.throughout(j.shard.StuckSince) && j.lasted(j.shard.StuckSince).Seconds() >= unseenSteps*slowestStep.Seconds()
-}
+func (j judge) isStuck() bool { return j.target.IsStuck(j.shard) }
 
 func (j judge) isStalled() bool {
 	patience := j.target.Runtime.GaugeDelay

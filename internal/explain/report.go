@@ -111,6 +111,8 @@ func (r Report) lookedFor(f mapping.FamilyExplanation) string {
 		return details
 	case mapping.Withheld:
 		return "withheld: " + details
+	case mapping.NotEstimated:
+		return "no estimate: " + details
 	case mapping.NotOwned:
 		return "counted once: " + details
 	default:

@@ -80,6 +80,9 @@ func histogramOf(s sample.Sample) Histogram {
 	return Histogram{s.Count, s.Value, s.Series.Bounds, slices.Clone(s.Points), true}
 }
 
+// Known reports whether the engine has the histogram.
+func (h Histogram) Known() bool { return h.known }
+
 // since returns the observations that came after an earlier state, or none that are known if the histogram began again.
 func (h Histogram) since(earlier Histogram) Histogram {
 	if !h.known || !earlier.known || h.Count < earlier.Count || h.Sum < earlier.Sum || !slices.Equal(h.Bounds, earlier.Bounds) {

@@ -32,12 +32,13 @@ type Scrape struct {
 	// At is when the engine answered: a busy one reads its counters only just before that.
 	At time.Time
 	// Window is how far back rates and findings look.
-	Window  time.Duration
-	Name    string
-	Labels  model.LabelSet
-	State   State
-	Runtime mapping.Live
-	Version string
+	Window   time.Duration
+	Name     string
+	Labels   model.LabelSet
+	State    State
+	Runtime  mapping.Live
+	Capacity mapping.Capacity
+	Version  string
 	// Restarted is set if the engine has started anew since the scrape before.
 	Restarted bool
 	// OnDemand is set for an engine that a manager starts and ends at will.
@@ -151,7 +152,7 @@ func (r *Recorder) Add(scrape Scrape, readings []*Reading) {
 	r.distrusts = t.Restarted
 
 	steps, joins := r.steps(&t, readings, gap), isProvisional(t.Recent, closest)
-	moment := newMoment(&t, steps)
+	moment := newMoment(&t, steps, gap)
 	alone, earlier := *moment, t.Recent
 	if joins {
 		moment.join(t.Latest())
@@ -229,7 +230,7 @@ func (r *Recorder) Interrupt() {
 
 // Memory estimates the bytes that the history takes.
 func (r *Recorder) Memory() (bytes int64) {
-	const fixed, perMoment, perPacked, perEvent, perName, perMarks = 1000, 226, 56, 100, 100, 1150
+	const fixed, perMoment, perPacked, perEvent, perName, perMarks = 1200, 370, 96, 100, 100, 1300
 	t := r.target
 	if t == nil {
 		return 0

@@ -23,7 +23,7 @@ type marks struct {
 // afterGap says that there is one in any case, as after a restart.
 func (m *marks) advance(now float64, afterGap bool, runtime mapping.Live) (isBreak bool) {
 	// Rounded values can fall a little.
-	isAbove := func(mark, value float64) bool { return mark-value > roundingError(mark, runtime) }
+	isAbove := func(mark, value float64) bool { return mark-value > RoundingError(mark, runtime) }
 	passes := func(mark float64) bool { return isAbove(mark, m.last) && now >= mark }
 	isBreak = afterGap || isAbove(m.last, now) || slices.ContainsFunc(m.brokeAt, passes)
 	if isBreak && m.last > 0 {
@@ -33,8 +33,8 @@ func (m *marks) advance(now float64, afterGap bool, runtime mapping.Live) (isBre
 	return isBreak
 }
 
-// roundingError is how far off the difference of two values of this size can be.
-func roundingError(value float64, runtime mapping.Live) float64 {
+// RoundingError is how far off the difference of two values of this size can be.
+func RoundingError(value float64, runtime mapping.Live) float64 {
 	if runtime.Digits == 0 {
 		return 0
 	}

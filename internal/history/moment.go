@@ -1,7 +1,10 @@
 package history
 
 import (
+	"cmp"
+	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/figure"
@@ -31,6 +34,17 @@ const (
 	// InterTokens and InterTokenSeconds give the mean time per token.
 	InterTokens
 	InterTokenSeconds
+	// Prompted leaves out the cached tokens, where the engine tells them apart.
+	Prompted
+	Accepted
+	Stepped
+	SecondsInDecode
+	SecondsInPrefill
+	// These are the mean of a gauge over the shards, times the seconds since the scrape before. Over time they give a mean that no pace of scrapes distorts.
+	RunningSeconds
+	KVCacheSeconds
+	// QueuedSeconds counts 1 for a shard in which a request waits for capacity.
+	QueuedSeconds
 
 	measureCount
 )
@@ -54,7 +68,7 @@ func (m *Moment) join(before *Moment) {
 }
 
 // newMoment takes shards whose latest points are those of this scrape alone.
-func newMoment(t *Target, steps []*step) *Moment {
+func newMoment(t *Target, steps []*step, gap time.Duration) *Moment {
 	m := &Moment{At: t.At}
 	all := &m.Measures
 	for _, group := range summable(steps, t.Runtime) {
@@ -71,11 +85,36 @@ func newMoment(t *Target, steps []*step) *Moment {
 		all[AllInFlight] = all[AllInFlight].Greater(inFlight)
 		all[Succeeded], all[Failed] = all[Succeeded].Greater(succeeded), all[Failed].Greater(failed)
 		all[Generated], all[GeneratedSoFar] = all[Generated].Plus(growth.Counters[GeneratedTokens]), all[GeneratedSoFar].Plus(growth.Counters[TokensSoFar])
+		all[Prompted] = all[Prompted].Plus(cmp.Or(growth.Counters[ComputedTokens], growth.Counters[PromptTokens]))
+		all[Accepted], all[Stepped] = all[Accepted].Plus(growth.Counters[AcceptedTokens]), all[Stepped].Plus(growth.Counters[Steps])
+		all[SecondsInDecode] = all[SecondsInDecode].Plus(growth.Counters[DecodeSeconds])
+		all[SecondsInPrefill] = all[SecondsInPrefill].Plus(growth.Counters[PrefillSeconds])
 		if latency := growth.InterToken; latency.known {
 			all[InterTokens], all[InterTokenSeconds] = all[InterTokens].Plus(figure.Of(latency.Count)), all[InterTokenSeconds].Plus(figure.Of(latency.Sum))
 		}
 	}
+	if gap <= LongestGap {
+		m.addOccupancy(steps, gap)
+	}
 	return m
+}
+
+func (m *Moment) addOccupancy(steps []*step, gap time.Duration) {
+	var running, kvCache, queued figure.Figure
+	var shards float64
+	for _, s := range steps {
+		if !s.Works() {
+			continue
+		}
+		shards++
+		running, kvCache = running.Plus(s.Gauges[Running]), kvCache.Plus(s.Gauges[KVUsage])
+		if s.Gauges[Waiting].Value > s.Gauges[Deferred].Value {
+			queued.Value++
+		}
+		queued.Known = true
+	}
+	per := shards / gap.Seconds()
+	m.Measures[RunningSeconds], m.Measures[KVCacheSeconds], m.Measures[QueuedSeconds] = running.Over(per), kvCache.Over(per), queued.Over(per)
 }
 
 // Summable splits shards, which are in order, into the groups within which requests may be added up.
@@ -131,12 +170,26 @@ func (t *Target) addToHour(m Moment) {
 
 // Hour has the moments of the last hour up to the last scrape, about 15 s apart or else as far as the scrapes were.
 func (t *Target) Hour() []Moment {
-	moments := make([]Moment, len(t.hour), len(t.hour)+1)
-	for i, packed := range t.hour {
-		moments[i].At = time.Unix(0, packed.unixNano)
-		for measure, value := range packed.measures {
-			moments[i].Measures[measure] = figure.Of(float64(value))
+	moments := make([]Moment, 0, len(t.hour)+1)
+	for m := range t.Backward() {
+		moments = append(moments, *m)
+	}
+	slices.Reverse(moments)
+	return moments
+}
+
+// Backward yields the moments of Hour, the latest first. It reuses their memory, so the caller must copy what it keeps.
+func (t *Target) Backward() iter.Seq[*Moment] {
+	return func(yield func(*Moment) bool) {
+		m := *t.hourEnd
+		for i := len(t.hour) - 1; yield(&m) && i >= 0; i-- {
+			m.At = time.Unix(0, t.hour[i].unixNano)
+			for measure, value := range &t.hour[i].measures {
+				m.Measures[measure] = figure.Figure{}
+				if !math.IsNaN(float64(value)) {
+					m.Measures[measure] = figure.Figure{Value: float64(value), Known: true}
+				}
+			}
 		}
 	}
-	return append(moments, *t.hourEnd)
 }

@@ -30,6 +30,9 @@ const (
 	BytesOnGPU
 	BytesOnCPU
 	FirstTokenObjective
+	InterTokenObjective
+	MaxContext
+	LongestRequest
 
 	gaugeCount
 )
@@ -53,6 +56,9 @@ const (
 	Preemptions
 	PrefillSeconds
 	DecodeSeconds
+	ComputedTokens
+	Steps
+	AcceptedTokens
 
 	counterCount
 )
@@ -74,6 +80,9 @@ var (
 		BytesOnGPU:          {{"model_memory_bytes", "tier", "gpu"}},
 		BytesOnCPU:          {{"model_memory_bytes", "tier", "cpu"}},
 		FirstTokenObjective: {{"objective_threshold_seconds", "objective", "time_to_first_token"}},
+		InterTokenObjective: {{"objective_threshold_seconds", "objective", "inter_token_latency"}},
+		MaxContext:          {{key: "max_context_tokens"}},
+		LongestRequest:      {{key: mapping.LongestRequest}},
 	}
 	counterSources = [counterCount][]source{
 		Progress:        {{key: mapping.Progress}},
@@ -88,6 +97,9 @@ var (
 		Preemptions:     {{key: "request_preemptions"}},
 		PrefillSeconds:  {{key: "prefill_time_seconds"}},
 		DecodeSeconds:   {{key: "decode_time_seconds"}},
+		ComputedTokens:  {{key: "prompt_tokens_computed"}},
+		Steps:           {{key: mapping.Steps}},
+		AcceptedTokens:  {{key: "spec_decode_accepted_tokens"}},
 	}
 )
 
@@ -121,6 +133,12 @@ type Reading struct {
 	Gauges [gaugeCount]figure.Figure
 	Totals Counts
 }
+
+// Asleep is what the engine says of the shard.
+func (r *Reading) Asleep() bool { return r.Gauges[Sleeping].Value > 0 }
+
+// Works reports whether the shard is awake, and tells how many requests it runs.
+func (r *Reading) Works() bool { return r.Gauges[Running].Known && !r.Asleep() }
 
 // Read returns a reading for each shard, in order. It keeps nothing of the samples, whose labels are a part of the page's text.
 func Read(lists ...[]sample.Sample) []*Reading {

@@ -8,6 +8,9 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 )
 
+// SlowestStep is the longest that a healthy engine takes for a token. It is the alerts' default, in mixin/config.libsonnet.
+const SlowestStep = time.Second
+
 // Point is a shard at one scrape.
 type Point struct {
 	At     time.Time
@@ -69,14 +72,22 @@ type Shard struct {
 // Latest is the point of the last scrape.
 func (s *Shard) Latest() *Point { return s.Points[len(s.Points)-1] }
 
-// Asleep is what the engine says of the shard.
-func (s *Shard) Asleep() bool { return s.Gauges[Sleeping].Value > 0 }
-
 // Schedules is false for the part of a target that has only counters of the whole server.
 func (s *Shard) Schedules() bool { return s.Latest().Requests().Known || s.Gauges[KVUsage].Known }
 
 // QueuedSince is since when the queue is known not to have emptied, or zero if it is empty.
 func (s *Shard) QueuedSince() time.Time { return s.queue.since(s.Latest().At) }
+
+// IsStuck reports whether a shard has had work and shown no progress throughout a whole window.
+func (t *Target) IsStuck(s *Shard) bool {
+	// A counter with few digits takes many steps to move.
+	var unseenSteps float64
+	if digits := t.Runtime.Digits; digits > 0 {
+		unseenSteps = math.Pow(10, math.Floor(math.Log10(s.Totals.Counters[Progress].Value))+1-float64(digits))
+	}
+	throughout := !s.StuckSince.IsZero() && !s.StuckSince.After(s.Points[0].At) && s.Span() >= Nearly(t.Window)
+	return throughout && s.Latest().At.Sub(s.StuckSince).Seconds() >= unseenSteps*SlowestStep.Seconds()
+}
 
 // Span is how much time the Points cover.
 func (s *Shard) Span() time.Duration { return s.Latest().At.Sub(s.Points[0].At) }
@@ -193,7 +204,7 @@ func (s *step) finish(joins bool, window time.Duration) *Shard {
 }
 
 func (s *Shard) memory() int64 {
-	const fixed, perPoint, perBucket = 1600, 660, 8
+	const fixed, perPoint, perBucket = 1700, 760, 8
 	buckets := len(s.Totals.FirstToken.Cumulative) + len(s.Totals.InterToken.Cumulative)
 	return int64(fixed + (1+len(s.Looks))*(perPoint+perBucket*buckets))
 }

@@ -26,15 +26,15 @@ func (t *Target) tokens() Tokens {
 	}
 	switch {
 	case !t.Runtime.TokensAtEnd:
-		return t.lookBack(Generated, func(s stretch) bool { return s.outweighs(roundingError(ended.Value, t.Runtime)) })
+		return t.lookBack(Generated, func(s stretch) bool { return s.outweighs(RoundingError(ended.Value, t.Runtime)) })
 	// A count that is behind the engine's own misses tokens, as llama.cpp's does those of speculative decoding.
 	case soFar.Known && soFar.Value >= ended.Value*(1-tolerance/2):
-		rate := t.lookBack(GeneratedSoFar, func(s stretch) bool { return s.outweighs(roundingError(soFar.Value, t.Runtime)) })
+		rate := t.lookBack(GeneratedSoFar, func(s stretch) bool { return s.outweighs(RoundingError(soFar.Value, t.Runtime)) })
 		rate.CountedSoFar = rate.PerSecond.Known && rate.Span <= t.Span()
 		return rate
 	default:
 		return t.lookBack(Generated, func(s stretch) bool {
-			return s.outweighs(roundingError(ended.Value, t.Runtime)) && (s.isWhole() || s.hasManyEnds() || s.isSteady())
+			return s.outweighs(RoundingError(ended.Value, t.Runtime)) && (s.isWhole() || s.hasManyEnds() || s.isSteady())
 		})
 	}
 }

@@ -35,6 +35,15 @@ metrics:
   replica_hosts: {type: gauge, combine: max, minimum: 1, help: The hosts that the engine was started on.}
   progress: {type: counter, help: "Grows whenever the engine does work, even in the middle of a request. It has no unit."}
 
+  # Capacity. These are estimated from the latest scrapes, and no rule fills them.
+  capacity_usage_ratio:
+    type: gauge
+    help: The present load over the most that this replica can sustain with the present mix of requests, from 0 to 1. An estimate over 5 minutes.
+  capacity_usage_1m_ratio: {type: gauge, help: "The same as capacity_usage_ratio, for the last minute or four scrapes. It is noisier, and shows a surge sooner."}
+  unloaded_time_per_token_seconds:
+    type: gauge
+    help: The time for each token of a request that runs alone, which is the engine's speed whatever its load. An estimate.
+
   # Requests. One is a completion, or an input to embed. It counts only at the engine that makes its last token.
   requests_received: {type: counter, help: Requests that reached the engine.}
   requests_finished:
@@ -222,6 +231,7 @@ runtimes:
       advice:
         slot_limited: Raise the model's max_batch_size, or add an instance or a replica.
         kv_cache_limited: Raise the model's kv_cache_free_gpu_mem_fraction, lower its max_batch_size, or add a replica.
+    capacity: {withheld: "None of its backends tells both its running requests and the time between tokens."}
     metrics:
       # Active requests are the scheduled ones plus the waiting ones.
       num_requests_running: nv_trt_llm_request_metrics{request_type="scheduled"}
@@ -401,6 +411,7 @@ runtimes:
       - {path: /load, when: idle, values: {api_server_load: {field: server_load, minimum: 1, may_leak: true}}}
     flags:
       max_running_requests: {names: ['--max-num-s[eqs]']}
+      least_default_max_running_requests: 256 # On a GPU it chooses 256 or 1,024.
       replica_hosts: {names: ['--nn[odes]']}
     labels: {model: model_name, shard: [ReplicaId, WorkerId, engine], role: dynamo_component, copies: [pid]}
     discover:
@@ -430,7 +441,9 @@ runtimes:
       num_requests_running: &vllm_first_step With --api-server-count above 1, or on the V0 engine, it appears with the first request.
       num_requests_waiting: *vllm_first_step
       num_requests_waiting_by_reason: Only from version 0.20.
-      max_running_requests: vLLM does not tell it. Give the target's max_running_requests, or use a source that sees --max-num-seqs.
+      max_running_requests: >-
+        vLLM does not tell it. Discover the engine, or give its --max-num-seqs as the target's max_running_requests
+        or with --target.max-running-requests.
       max_context_tokens: It is read from /v1/models, which --api-key guards. Give the key in the target's http_client.
       engine_sleeping: Only in versions that have vllm:engine_sleep_state, with the Python front end.
       request_failures: It counts few kinds of error. Use http_responses_total, and requests_finished_total with finished_reason="error".
@@ -895,6 +908,7 @@ runtimes:
     start_time: {header: Process-Start-Time-Unix}
     flags:
       max_running_requests: {names: [-np, --parallel]}
+      shared_kv_cache: [{flags: [-kvu, --kv-unified]}, {env: LLAMA_ARG_KV_UNIFIED, is: ['1', 'on', 'true', enabled]}]
     discover:
       commands: [llama-server, llama serve, llama server]
       renamed: ['* --metrics *.gguf', '* --metrics -hf', '* --metrics --models-dir', '* --metrics --models-preset', '*llama-server* --metrics',
@@ -922,6 +936,8 @@ runtimes:
       - Before 2026-08-14 its metrics wait for the step under way, so a hung server times out and is down.
     absent:
       kv_cache_usage_ratio: Only in builds up to about b5440. Watch num_requests_running against max_running_requests instead.
+      capacity_usage_ratio: >-
+        Start it with --parallel and without --kv-unified. If that is so, and it is not discovered, give the target's max_running_requests.
       prompt_tokens: Builds before 2026-08-13 leave out the cached tokens. Use prompt_tokens_computed_total.
       prompt_tokens_cached: &llama_cached Only in builds from 2026-08-13.
       prefix_cache_queries: *llama_cached
@@ -942,6 +958,7 @@ runtimes:
       advice:
         slot_limited: Raise --parallel, and --ctx-size with it, since the slots share the context. Or add a replica.
         kv_cache_limited: Raise --ctx-size, or lower --parallel.
+    capacity: {steps: llamacpp:n_decode_total, kv_cache_per_slot: true, shared_default_slots: 4, longest_request: llamacpp:n_tokens_max}
     metrics:
       max_running_requests: api_total_slots
       max_context_tokens: {from: api_slot_context, note: That of one slot.}
@@ -1094,6 +1111,7 @@ runtimes:
         slot_limited: Raise --max_batch_size, or add a replica.
         kv_cache_limited: Raise --kv_cache_free_gpu_memory_fraction, lower --max_batch_size, or add a replica.
         prefill_bound: Raise --max_num_tokens, shorten the prompts, or add a replica.
+    capacity: {withheld: "Its gauges change only when a request ends, and an estimate from them has not been tested."}
     metrics:
       # The engine's own running gauge has every admitted request, and its waiting gauge is emptied at each step.
       # With pipeline parallelism, the scheduled requests are one micro-batch.
@@ -1244,6 +1262,7 @@ runtimes:
     live:
       advice:
         slot_limited: Raise --max-seqs, or add a replica.
+    capacity: {withheld: "It times only the tokens of streams, so the rest of its load would be missed."}
     metrics:
       num_requests_running: {from: mistralrs_sequences_running, not_while: &mistralrs_several api_models > 1}
       num_requests_waiting: {from: {sum: [mistralrs_sequences_waiting, mistralrs_requests_pending_admission]}, not_while: *mistralrs_several}
