@@ -19,10 +19,12 @@ const DefaultGPUStackTokenFile = "/var/lib/gpustack/worker_token"
 // Flags are the command-line settings. They win over the file, and Targets add to it.
 type Flags struct {
 	// Targets are written as [NAME=]URL.
-	Targets           []string
-	GPUStackURL       string
-	GPUStackTokenFile string
-	GPUsURL           string
+	Targets []string
+	// MaxRunningRequests is for those targets.
+	MaxRunningRequests uint16
+	GPUStackURL        string
+	GPUStackTokenFile  string
+	GPUsURL            string
 	// Discover turns on processes, and docker and gpus.nvidia_smi where the socket or the program is there.
 	Discover bool
 }
@@ -146,13 +148,16 @@ func (c *Config) resolvePaths(dir string) {
 func orEmpty[Section any](section *Section) *Section { return cmp.Or(section, new(Section)) }
 
 func (c *Config) apply(flags Flags) error {
+	if flags.MaxRunningRequests > 0 && len(flags.Targets) == 0 {
+		return errors.New("--target.max-running-requests is for the engines given with --target; in the config file, give a target max_running_requests")
+	}
 	for i, text := range flags.Targets {
 		place := fmt.Sprintf("--target number %d", i+1)
 		t, err := parseTargetFlag(text)
 		if err != nil {
 			return fmt.Errorf("%s: %w", place, err)
 		}
-		t.Place = place
+		t.Place, t.MaxRunningRequests = place, int(flags.MaxRunningRequests)
 		c.Targets = append(c.Targets, t)
 	}
 	for i, t := range c.Targets {

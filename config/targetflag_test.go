@@ -31,3 +31,13 @@ func TestATargetFlagsNameIsToldFromItsURL(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitOnTheCommandLineIsOnlyForTheTargetsThere(t *testing.T) {
+	c, err := config.Parse("c.yml", []byte("targets: [{url: a:1}]"), config.Flags{Targets: []string{"b:1"}, MaxRunningRequests: 8})
+	if err != nil || c.Targets[0].MaxRunningRequests != 0 || c.Targets[1].MaxRunningRequests != 8 {
+		t.Errorf("got %+v, %v", c, err)
+	}
+	if _, err := config.Load("", config.Flags{MaxRunningRequests: 8, Discover: true}); err == nil || !strings.Contains(err.Error(), "given with --target") {
+		t.Errorf("with no --target, got %v", err)
+	}
+}

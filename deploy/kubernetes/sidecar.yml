@@ -31,7 +31,7 @@ spec:
       containers:
         - name: engine
           image: vllm/vllm-openai:v0.11.0
-          args: [--model=Qwen/Qwen3-0.6B, --served-model-name=qwen3]
+          args: [--model=Qwen/Qwen3-0.6B, --served-model-name=qwen3, --max-num-seqs=256]
           ports:
             - {name: http, containerPort: 8000}
           readinessProbe:
@@ -44,6 +44,8 @@ spec:
           args:
             - --config.file=/etc/inference_exporter/config.yml
             - --target=$(POD_NAME)=127.0.0.1:8000
+            # The engine's --max-num-seqs, which vLLM does not tell. Without it there is no estimate to scale on.
+            - --target.max-running-requests=256
           env:
             - {name: MODEL_NAME, value: qwen3}
             - name: POD_NAME

@@ -14,6 +14,9 @@ func (in *invocation) addFlags(parser *kingpin.Application) {
 		BoolVar(&in.inputs.ConfigFlags.Discover)
 	parser.Flag("target", "An engine to scrape; host:port is enough. Repeatable.").
 		PlaceHolder("[NAME=]URL").StringsVar(&in.inputs.ConfigFlags.Targets)
+	parser.Flag("target.max-running-requests", "The most requests that each --target runs at once. "+
+		"The estimate of capacity needs it for vLLM, which does not tell it.").
+		PlaceHolder("N").Uint16Var(&in.inputs.ConfigFlags.MaxRunningRequests)
 	parser.Flag("config.file", "The config file.").
 		PlaceHolder("FILE").StringVar(&in.inputs.ConfigFile)
 	parser.Flag("config.check", "Check the config, mappings and file_sd files, and exit.").
