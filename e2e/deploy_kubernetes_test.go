@@ -148,18 +148,22 @@ func (b manifestBed) sidecar(t *testing.T) {
 	exporter := b.run(t, pod, "127.0.0.1:8000", b.engine.String())
 	awaitThreeRunning(t, exporter, "model_instance_name=pod-0", "model_name=qwen3")
 	testbed.Must(t, exporter.Scrape(t).Select("gpustack:instance_gpu_share_ratio", "gpu=0", "model_name=qwen3").Is(1))
+	testbed.Must(t, exporter.Scrape(t).Select("gpustack:max_running_requests").Is(256))
 
-	// The whole way to the autoscaler: KEDA's query gives one series, and none once the exporter is gone.
+	// The whole way to the autoscaler. This engine is busy and gives no estimate, so only its queue can add replicas.
+	// The simulated day in e2e/capacity scales on the other trigger.
 	keda := decodeAs[struct {
 		Spec struct {
 			Triggers []struct{ Metadata struct{ Query string } }
 		}
 	}](t, shipped(t, "deploy/kubernetes/keda.yml"))
-	query := keda.Spec.Triggers[0].Metadata.Query
+	needed, queue := keda.Spec.Triggers[0].Metadata.Query, keda.Spec.Triggers[1].Metadata.Query
 	prometheus := startPrometheusWithMixin(t, exporter)
-	prometheus.Await(t, query, 3)
+	prometheus.Await(t, "count("+queue+")", 1)
+	prometheus.Await(t, "absent("+needed+")", 1)
+
 	exporter.Stop()
-	prometheus.Await(t, "absent("+query+")", 1)
+	prometheus.Await(t, "deployment:inference_requests_in_flight:sum and on () max_over_time(up[5s]) == 0", 3)
 }
 
 func (b manifestBed) daemonSet(t *testing.T) {

@@ -219,10 +219,16 @@ func TestMixin(t *testing.T) {
 	})
 
 	t.Run("a quantile past the last bound is drawn apart", func(t *testing.T) {
-		queries := fleet.queries(t, "Time to first token, p95")
-		estimated, pastLastBound := all.fill(queries[0]), all.fill(queries[1])
+		queries, troubled := dashboard("model").queries(t, "Time to first token"), all.with("model", "troubled")
+		estimated, pastLastBound := troubled.fill(queries[2]), troubled.fill(queries[3])
 		prometheus.Await(t, pastLastBound, 10)
-		prometheus.Await(t, "count(("+estimated+") and on (model_name) ("+pastLastBound+")) or vector(0)", 0)
+		prometheus.Await(t, "absent("+estimated+")", 1)
+	})
+
+	t.Run("latencies are compared by their means, which no bucket hides", func(t *testing.T) {
+		troubled := all.with("model", "troubled")
+		prometheus.Await(t, "round("+troubled.fill(fleet.queries(t, "Inter-token latency, mean")[0])+")", 100)
+		prometheus.Await(t, "round(max("+troubled.fill(dashboard("model").queries(t, "Inter-token latency by version, mean")[0])+"))", 100)
 	})
 
 	t.Run("a frontend stands in for engines that are out of sight", func(t *testing.T) {
@@ -313,7 +319,7 @@ func TestMixin(t *testing.T) {
 			}
 		})
 		prometheus.Await(t, `absent(ALERTS{model_name!="troubled", model_instance_name!~"troubled|no-progress"})`, 1)
-		for _, record := range regexp.MustCompile(`record: "(model:.+)"`).FindAllStringSubmatch(shipped(t, "mixin/generated/rules.yml"), -1) {
+		for _, record := range regexp.MustCompile(`record: "(model:.+|deployment:.+:sum)"`).FindAllStringSubmatch(shipped(t, "mixin/generated/rules.yml"), -1) {
 			prometheus.Await(t, "group("+record[1]+")", 1)
 		}
 	})

@@ -16,7 +16,6 @@
     inferenceDeploymentLabels: ['cluster', 'cluster_name', 'namespace'],
 
     // Like those, but they also split the model:* series, and a dashboard shows one value at a time.
-    // Set it if you autoscale two deployments of one model name, for example to ['namespace'].
     inferenceScopeLabels: [],
 
     // Raise it above the time your largest model takes to load.
@@ -73,6 +72,14 @@
 
     // Waiting requests for each running one, on a runtime from which no wait can be had.
     inferenceQueueDepthRatio: 2,
+
+    // How full each replica is to be, for deployment:inference_replicas_needed:sum. The rest is for bursts, and for
+    // the time that a new replica takes to start. Lower it if your latency objectives are missed.
+    inferenceTargetUsage: 0.7,
+
+    // How full a model may be, by estimate, and for how long.
+    inferenceNearlyFullRatio: 0.9,
+    inferenceNearlyFullFor: '15m',
 
     // The share of the KV cache above which a queue or preemptions are blamed on it.
     inferenceKVCacheSaturatedRatio: 0.9,

@@ -315,6 +315,24 @@ spec:
         for: 10m
         labels:
           severity: warning
+      - alert: InferenceModelNearlyFull
+        annotations:
+          dashboard_url: http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster
+            }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{
+            urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery
+            . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{
+            end }}
+          description: The replicas of {{ or $labels.model_name "an unnamed model" }}{{
+            with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on
+            {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} are about
+            {{ $value | humanizePercentage }} full, and have been nearly full for 15m.
+          runbook_url: mixin/runbook.md#inferencemodelnearlyfull
+          summary: A model has almost no room for more load.
+        expr: |
+          avg by (cluster, cluster_name, namespace, model_name, engine_role) (last_over_time(gpustack:capacity_usage_ratio{job=~"inference_exporter.*"}[3m]) or on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_busy:bool == 0) > 0.9
+        for: 15m
+        labels:
+          severity: warning
       - alert: InferenceQueueNotMoving
         annotations:
           dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h{{ with
@@ -874,6 +892,44 @@ spec:
           unless
           group by (model_name, engine_role) (((gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""} > 0 unless rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[5m])) or (((gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"} > 0 unless rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="frontend", kind="generation"}[5m])) or on (cluster, cluster_name, namespace, model_name) topk by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (1, (gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"} > 0 unless rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="", kind="generation"}[5m]))) or on (cluster, cluster_name, namespace, model_name) (gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"} > 0 unless rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!="", engine_role="prefill", kind!="generation", kind="generation"}[5m]))) unless on (cluster, cluster_name, namespace, model_name) {job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting|request_success_total|requests_finished_total)", model_name!="", engine_role!~"frontend|prefill"})))
         record: model:inference_generation_tokens:rate5m
+    - name: inference-exporter-deployments.rules
+      rules:
+      - expr: |
+          sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) ((gpustack:requests_in_flight{job=~"inference_exporter.*", model_name!=""} or sum without (__name__) ({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)", model_name!=""})))
+        record: replica:inference_requests_in_flight:sum
+      - expr: |
+          sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:num_requests_waiting_by_reason{job=~"inference_exporter.*", model_name!="", waiting_reason="capacity"}) or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:num_requests_waiting{job=~"inference_exporter.*", model_name!=""})
+        record: replica:inference_requests_waiting:sum
+      - expr: |
+          group by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (
+            replica:inference_requests_in_flight:sum > 0
+            or
+            replica:inference_requests_in_flight:sum unless replica:inference_requests_in_flight:sum offset 1m
+            or
+            replica:inference_requests_in_flight:sum and (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (increase(gpustack:progress_total{job=~"inference_exporter.*", model_name!=""}[3m])) >= 50 or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (increase(gpustack:prompt_tokens_total{job=~"inference_exporter.*", model_name!=""}[3m])) >= 50 or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (increase(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[3m])) >= 50 or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (increase(gpustack:forwarded_tokens_total{job=~"inference_exporter.*", model_name!=""}[3m])) >= 50 or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (increase(gpustack:request_success_total{job=~"inference_exporter.*", model_name!=""}[3m])) > 0 unless sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:prompt_tokens_total{job=~"inference_exporter.*", model_name!=""}))
+          )
+          or
+          0 * replica:inference_requests_in_flight:sum
+        record: replica:inference_busy:bool
+      - expr: |
+          (1 - (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:unloaded_time_per_token_seconds{job=~"inference_exporter.*", model_name!=""}) * (1 + sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:spec_decode_accepted_tokens_total{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:spec_decode_accepted_tokens_total{job=~"inference_exporter.*", model_name!=""}[3m])) / (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", model_name!=""}[3m])) > 0)) or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:unloaded_time_per_token_seconds{job=~"inference_exporter.*", model_name!=""})) / (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*", model_name!=""}[3m])) / (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", model_name!=""}[3m])) > 0) or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:decode_time_seconds_total{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:decode_time_seconds_total{job=~"inference_exporter.*", model_name!=""}[3m])) / (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:generation_tokens_total{job=~"inference_exporter.*", model_name!=""}[3m])) > 0))) / (1 - (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:unloaded_time_per_token_seconds{job=~"inference_exporter.*", model_name!=""}) * (1 + sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:spec_decode_accepted_tokens_total{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:spec_decode_accepted_tokens_total{job=~"inference_exporter.*", model_name!=""}[3m])) / (sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", model_name!=""}[1m]) or rate(gpustack:inter_token_latency_seconds_count{job=~"inference_exporter.*", model_name!=""}[3m])) > 0)) or sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:unloaded_time_per_token_seconds{job=~"inference_exporter.*", model_name!=""})) / max by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:objective_threshold_seconds{job=~"inference_exporter.*", model_name!="", objective="inter_token_latency"}) > 0) > sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:capacity_usage_1m_ratio{job=~"inference_exporter.*", model_name!=""} or gpustack:capacity_usage_ratio{job=~"inference_exporter.*", model_name!=""})
+          or
+          sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (gpustack:capacity_usage_1m_ratio{job=~"inference_exporter.*", model_name!=""} or gpustack:capacity_usage_ratio{job=~"inference_exporter.*", model_name!=""})
+        record: replica:inference_capacity_usage:sum
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_requests_in_flight:sum or last_over_time(replica:inference_requests_in_flight:sum[5m]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 0 or last_over_time(replica:inference_requests_in_flight:sum[5m]) and on (job, instance) up{job=~"inference_exporter.*"} == 0)
+        record: deployment:inference_requests_in_flight:sum
+      - expr: |
+          sum by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_requests_waiting:sum or last_over_time(replica:inference_requests_waiting:sum[5m]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 0 or last_over_time(replica:inference_requests_waiting:sum[5m]) and on (job, instance) up{job=~"inference_exporter.*"} == 0)
+        record: deployment:inference_requests_waiting:sum
+      - expr: |
+          avg by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_capacity_usage:sum or last_over_time(replica:inference_capacity_usage:sum[5m]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 0 or last_over_time(replica:inference_capacity_usage:sum[5m]) and on (job, instance) up{job=~"inference_exporter.*"} == 0) * count by (cluster, cluster_name, namespace, model_name, engine_role) ((replica:inference_capacity_usage:sum or last_over_time(replica:inference_capacity_usage:sum[5m]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 0 or last_over_time(replica:inference_capacity_usage:sum[5m]) and on (job, instance) up{job=~"inference_exporter.*"} == 0) or (replica:inference_busy:bool or last_over_time(replica:inference_busy:bool[5m]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 0 or last_over_time(replica:inference_busy:bool[5m]) and on (job, instance) up{job=~"inference_exporter.*"} == 0) == 1)
+          or
+          max by (cluster, cluster_name, namespace, model_name, engine_role) (replica:inference_busy:bool or last_over_time(replica:inference_busy:bool[5m]) and on (cluster, cluster_name, namespace, job, instance, model_instance_name) inference_exporter_target_up{job=~"inference_exporter.*"} == 0 or last_over_time(replica:inference_busy:bool[5m]) and on (job, instance) up{job=~"inference_exporter.*"} == 0) == 0
+        record: deployment:inference_capacity_usage:sum
+      - expr: |
+          deployment:inference_capacity_usage:sum / 0.7
+        record: deployment:inference_replicas_needed:sum
     - name: inference-exporter-availability.rules
       rules:
       - expr: |

@@ -1,4 +1,4 @@
-// Queues, and the KV cache.
+// How full a model is, its queues, and the KV cache.
 local subjects = import 'subjects.libsonnet';
 
 function(config, q)
@@ -39,6 +39,23 @@ function(config, q)
     successes: recent('request_success_total'),
   };
   [
+    {
+      name: 'InferenceModelNearlyFull',
+      // An idle replica has no estimate, and counts as empty.
+      expr: |||
+        avg by (%(deployment)s) (%(usage)s or on (%(target)s) replica:inference_busy:bool == 0) > %(limit)g
+      ||| % {
+        deployment: q.list(q.deploymentLabels),
+        target: q.list(q.targetLabels),
+        usage: q.latest(q.unified('capacity_usage_ratio')),
+        limit: config.inferenceNearlyFullRatio,
+      },
+      pending: config.inferenceNearlyFullFor,
+      severity: 'warning',
+      subject: subjects.model,
+      summary: 'A model has almost no room for more load.',
+      description: 'The replicas of %s are about {{ $value | humanizePercentage }} full, and have been nearly full for %s.' % [self.subject.text, self.pending],
+    },
     {
       name: 'InferenceQueueNotMoving',
       expr: q.awake(q.notInPrefill('(%s)' % notMoving)),

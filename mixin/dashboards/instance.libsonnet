@@ -38,9 +38,9 @@ function(g, q, view)
             [shards.rate('progress')]),
 
     g.row('How full is it?'),
+    panels.capacityUsage(models),
     panels.fullness(shards),
     panels.kvCache(shards),
-    panels.freeKVTokens(models),
 
     g.row('Why is it slow?'),
     panels.phases(models),

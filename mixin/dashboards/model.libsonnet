@@ -8,20 +8,15 @@ function(g, q, view, objectives)
                     + 'Without one, first tokens must come within %ss. ' % objectives.seconds
                     + 'Where a threshold lies between two buckets, the truth is between this figure and the one marked "at best".';
   local burn = model.objectivesMet('1h', of=function(share) '(1 - (%s)) / %s' % [share, objectives.budget]);
+  local reporting(name=null) =
+    model.aggregated('sum', 'group without (engine, served_model_name) (%s)' % q.inFlight(model.matchers), model.inFlight().needs, name);
 
   g.dashboard('Model', 'One model across its replicas and runtimes.', g.placeVariables + [
     // Not from the health series, which know no model unless the target was given one.
     g.variable('model', 'Model', q.modelSeries(view().matchers), 'model_name'),
   ], [
-    g.stat(
-      'Replicas reporting',
-      'Engines that report their load for this model.',
-      'short',
-      model.aggregated('sum',
-                       'group without (engine, served_model_name) (%s)' % q.inFlight(model.matchers),
-                       model.inFlight().needs),
-    ),
-    g.stat('Requests in flight', 'Running plus waiting: the figure to scale on.', 'short', model.inFlight()),
+    g.stat('Replicas reporting', 'Engines that report their load for this model.', 'short', reporting()),
+    g.stat('Requests in flight', 'Running plus waiting.', 'short', model.inFlight()),
     g.stat('Requests failing', panels.failuresDescription, 'percentunit', model.failureShare()) + g.whenEmpty('not reported'),
     g.stat('Objectives met', 'Over the time range shown. ' + objective, 'percentunit', model.objectivesMet('$__range'), width=6)
     + g.defaults({ decimals: 2 }),
@@ -55,18 +50,31 @@ function(g, q, view, objectives)
     panels.outputSize(model),
 
     g.row('How full is it?'),
-    g.graph('Requests in flight',
-            'Running plus waiting. Lines far apart point at the load balancer.',
-            'short',
-            [replicas.inFlight()]) + g.width(6),
-    panels.fullness(replicas) + g.width(6),
-    panels.kvCache(replicas) + g.width(6),
-    panels.freeKVTokens(replicas) + g.width(6),
+    panels.capacityUsage(replicas) + g.width(12),
+    g.graph('Replicas needed', 'For each replica to be as full as the mixin is set to aim at. It is the figure to scale on.', 'short', [
+      model.recorded('deployment:inference_replicas_needed:sum', 'needed', ['capacity_usage_ratio']),
+      reporting('reporting'),
+    ]) + g.width(12),
+    g.graph('Requests in flight', 'Running plus waiting. Lines far apart point at the load balancer.', 'short', [replicas.inFlight()]),
+    panels.fullness(replicas),
+    panels.kvCache(replicas),
 
     g.row('Did the upgrade hurt?'),
+    g.graph(
+      'Unloaded time per token by version',
+      'What a request would see if it ran alone, so versions can be compared under different loads. An estimate.',
+      's',
+      [versions.average('unloaded_time_per_token_seconds')],
+    ) + g.width(12),
+    g.graph(
+      'Capacity by version',
+      'The output tokens a second that one replica could sustain. An estimate, which also changes with the mix of requests.',
+      'short',
+      [versions.capacity()],
+    ) + g.width(12),
     g.graph('Replicas by version', 'Restarts and new versions are marked on every graph.', 'short', [
       versions.plain('count by (runtime, runtime_version) (%s)' % model.own('target_info')),
     ]),
-    panels.p95(versions, 'Time to first token by version, p95', 'time_to_first_token_seconds'),
-    panels.p95(versions, 'Inter-token latency by version, p95', 'inter_token_latency_seconds'),
+    panels.mean(versions, 'Time to first token by version, mean', 'time_to_first_token_seconds'),
+    panels.mean(versions, 'Inter-token latency by version, mean', 'inter_token_latency_seconds'),
   ], panels.events(model))

@@ -34,7 +34,7 @@ function(g) {
   promptSize: size('Prompt size', 'Tokens in a prompt.', 'prompt'),
   outputSize: size('Output size', 'Tokens in an answer.', 'generation'),
 
-  p95(v, title, family):: g.graph(title, estimated, 's', v.quantile(95, family, null)),
+  mean(v, title, family):: g.graph(title, 'The mean, which is exact. It also rises with the load.', 's', [v.mean(family, null)]),
 
   phases(v):: g.graph('Time in each phase', 'The mean for a request. The line that rose says why it is slow.', 's', [
     v.mean('request_queue_time_seconds', 'queue'),
@@ -59,7 +59,12 @@ function(g) {
     'percentunit',
     [v.fullness()],
   ) + g.upToOne + g.whenEmpty('The limit is not known. Give the target max_running_requests.'),
-  freeKVTokens(v):: g.graph('KV cache headroom', 'Tokens that still fit.', 'short', [v.freeKVTokens()]),
+  capacityUsage(v):: g.graph(
+    'Capacity in use',
+    'The load over the most that a replica can sustain with the present mix of requests. An estimate, which can be off by a factor of 1.5.',
+    'percentunit',
+    [v.average('capacity_usage_ratio')],
+  ) + g.upToOne + g.whenEmpty("No estimate. The exporter's status page says what would bring one."),
   failures(v):: g.graph('Requests that fail', $.failuresDescription, 'percentunit', [v.failureShare()])
                 + g.defaults({ custom+: { axisSoftMax: 0.05 } })
                 + g.whenEmpty('No requests, or none that could show a failure.'),

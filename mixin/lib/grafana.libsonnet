@@ -186,7 +186,6 @@ function(config, q) {
       options: { '0': { text: 'down', color: 'red' }, '1': { text: 'up', color: 'green' }, '2': { text: 'asleep', color: 'blue' } },
     }],
   },
-  offTheScale:: { mappings: [{ type: 'value', options: { '-1': { text: 'past last bucket', color: 'red' } } }] },
   // Links a cell to a dashboard, whose variables are filled from labels of the row.
   link(dashboard, labelByVariable)::
     local kept = ['${%s:queryparam}' % name for name in ['datasource'] + q.placeLabels];

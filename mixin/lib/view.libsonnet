@@ -103,16 +103,6 @@ function(config, q) function(selection={}, per=[])
       [['num_requests_running', 'requests_in_flight']],
     ),
 
-    // Per server, because vLLM may tell only the capacity of all its shards together.
-    freeKVTokens():: view.aggregated(
-      'sum',
-      'sum without (engine) (%s) * (1 - avg without (engine) (%s))' % [
-        q.unified('kv_cache_capacity_tokens', matchers),
-        q.unified('kv_cache_usage_ratio', matchers),
-      ],
-      ['kv_cache_capacity_tokens', 'kv_cache_usage_ratio'],
-    ),
-
     // Only servers that can show a failure are counted, so that the others cannot pass for healthy.
     failureShare()::
       local window = '$__rate_interval';
@@ -170,14 +160,22 @@ function(config, q) function(selection={}, per=[])
       local lastBound = '(%s or %s)' % [aggregate('min', histogramLabels(family), ownLastBound), estimate(percent, family)];
       [part(estimate(percent, family), 'unless'), part(lastBound, 'and') { legend+: ' (past the last bucket)', pastLastBound: true }],
 
-    // One value for a table's row: the worst, or -1 past the last bound.
-    quantileCell(percent, family)::
-      local expr = '-%s or %s' % [aggregate('group', by, pastLastBound(percent, family)), aggregate('max', by, estimate(percent, family) + ' >= 0')];
-      query(expr, [family], null, by),
-
+    // A mean is exact, so it needs no common buckets. A quantile would hide any change within one bucket.
     mean(family, name='mean')::
-      local labels = histogramLabels(family);
-      query('%s / %s' % [aggregate('sum', labels, rate(family + suffix)) for suffix in ['_sum', '_count']], [family], name, labels),
+      query('%s / %s' % [aggregate('sum', byStep, withVersion(rate(family + suffix))) for suffix in ['_sum', '_count']], [family], name, byStep),
+
+    // One value for a table's row: that of its slowest step.
+    meanCell(family):: query(aggregate('max', by, view.mean(family).expr + ' >= 0'), [family], null, by),
+
+    average(family):: view.aggregated('avg', withVersion(q.unified(family, matchers)), [family]),
+
+    // The tokens a second that one replica could generate. A nearly idle one says too little about that.
+    capacity()::
+      local load = 'sum without (engine) (%s)' % q.perSecond('generation_tokens_total', '5m', matchers);
+      view.aggregated('avg', withVersion('(%s / (%s >= 0.1))' % [load, q.unified('capacity_usage_ratio', matchers)]), ['capacity_usage_ratio', 'generation_tokens']),
+
+    // A recording rule's series, which has no job or target.
+    recorded(rule, name, needs):: view.aggregated('sum', '%s{%s}' % [rule, q.list(place + selected('model'))], needs, name),
 
     frontendsMeanSize(kind)::
       local sum(name, more) = aggregate('sum', by, q.withoutOwner(rate(name, ['engine_role="frontend"'] + more), matchers));

@@ -5,6 +5,7 @@
   prometheusRules+:: {
     groups+: [
       group('inference-exporter-models.rules', import 'autoscaling.libsonnet'),
+      group('inference-exporter-deployments.rules', import 'deployments.libsonnet'),
       group('inference-exporter-availability.rules', import 'availability.libsonnet'),
       group('inference-exporter-engines.rules', import 'engines.libsonnet'),
       group('inference-exporter-slo.rules', import 'slo.libsonnet'),

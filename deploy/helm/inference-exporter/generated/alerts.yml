@@ -214,6 +214,17 @@ groups:
     for: "10m"
     labels:
       severity: "warning"
+  - alert: "InferenceModelNearlyFull"
+    annotations:
+      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
+      description: "The replicas of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} are about {{ $value | humanizePercentage }} full, and have been nearly full for 15m."
+      runbook_url: "mixin/runbook.md#inferencemodelnearlyfull"
+      summary: "A model has almost no room for more load."
+    expr: |
+      avg by (cluster, cluster_name, namespace, model_name, engine_role) (last_over_time(gpustack:capacity_usage_ratio{job=~"inference_exporter.*"}[3m]) or on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_busy:bool == 0) > 0.9
+    for: "15m"
+    labels:
+      severity: "warning"
   - alert: "InferenceQueueNotMoving"
     annotations:
       dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
