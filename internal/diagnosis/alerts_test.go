@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 	"github.com/inference-exporter/inference_exporter/mapping"
@@ -19,10 +20,11 @@ func TestThresholdsAreThoseOfTheAlerts(t *testing.T) {
 	}
 	testbed.Contains(t, settings,
 		fmt.Sprintf("inferenceKVCacheSaturatedRatio: %v,", KVCacheFullRatio),
+		fmt.Sprintf("inferenceNearlyFullRatio: %v,", capacity.Full),
 		fmt.Sprintf("inferenceEngineFailureRatio: %v,", failureRatio),
 		fmt.Sprintf("inferenceModelFailureRatio: %v,", severeFailureRatio),
 		fmt.Sprintf("inferenceMinFailures: %v,", fewestFailures),
-		fmt.Sprintf("inferenceSlowDecodeSeconds: %v,", slowestStep.Seconds()),
+		fmt.Sprintf("inferenceSlowDecodeSeconds: %v,", history.SlowestStep.Seconds()),
 		fmt.Sprintf("inferenceGPUFaultWindow: '%vm',", history.FaultRememberedFor.Minutes()),
 		fmt.Sprintf("inferenceGPUHolderWindow: '%vm',", history.HolderRememberedFor.Minutes()),
 		fmt.Sprintf("inferenceGPUThrottledRatio: %v,", throttledRatio),

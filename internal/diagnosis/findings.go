@@ -4,7 +4,6 @@ package diagnosis
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -18,7 +17,6 @@ const (
 	severeFailureRatio = 0.25
 	fewestFailures     = 3
 	throttledRatio     = 0.5
-	slowestStep        = time.Second
 )
 
 var deploymentLabels = []model.LabelName{"cluster", "cluster_name", naming.NamespaceLabel}
@@ -48,6 +46,7 @@ const (
 	Queueing       Code = "queueing"
 	PrefillBound   Code = "prefill_bound"
 	Imbalanced     Code = "imbalanced"
+	Slower         Code = "slower"
 	CPUOffload     Code = "cpu_offload"
 	GPUThrottled   Code = "gpu_throttled"
 	GPUFault       Code = "gpu_fault"

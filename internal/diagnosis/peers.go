@@ -1,7 +1,9 @@
 package diagnosis
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
@@ -37,20 +39,23 @@ func survey(targets []*history.Target) peers {
 	return p
 }
 
-// place tells apart deployments of one model name.
-func (j judge) place() (place string) {
-	for _, label := range deploymentLabels {
-		place += string(j.target.Labels[label]) + "\x00"
+// Place tells apart deployments of one model name. It is empty for a target with none of their labels.
+func Place(t *history.Target) string {
+	var labels []string
+	for _, name := range deploymentLabels {
+		if value := t.Labels[name]; value != "" {
+			labels = append(labels, fmt.Sprintf("%s=%q", name, value))
+		}
 	}
-	return place
+	return strings.Join(labels, ", ")
 }
 
 func (j judge) model() deployment {
-	return deployment{place: j.place(), model: j.shard.Model}
+	return deployment{place: Place(j.target), model: j.shard.Model}
 }
 
 func (j judge) deployment() deployment {
-	return deployment{j.place(), j.shard.Model, j.shard.ServedModel, j.shard.Role}
+	return deployment{Place(j.target), j.shard.Model, j.shard.ServedModel, j.shard.Role}
 }
 
 func (j judge) isIdle() bool {

@@ -36,7 +36,7 @@ func (h Host) Findings(t *history.Target) []Finding {
 	case t.NothingMapped && !t.Runtime.SilentWhenIdle:
 		findings = append(findings, Finding{NothingMapped, Warning, "It answers, but none of its metrics is recognised, so nothing watches it.", t.Advice})
 	case t.State == history.Up:
-		findings = append(append(findings, shardFindings(t, h.peers)...), failing(t)...)
+		findings = append(findings, slices.Concat(shardFindings(t, h.peers), failing(t), slower(t))...)
 	}
 	findings = append(findings, restarted(t)...)
 	findings = append(findings, h.gpuFindings(t, findings)...)

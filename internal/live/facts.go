@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 )
 
@@ -26,7 +27,6 @@ func (t Target) Facts() []Fact {
 	add("Requests", ifKnown(t.InFlight, t.InFlight.Count()+" in flight"),
 		ifKnown(t.Running, t.Load()+" running"), ifKnown(t.Waiting, t.Waiting.Count()+" waiting"))
 	add("KV cache", ifKnown(t.KVUsage, t.KVUsage.Percent()+" in use"), ifKnown(t.Preemptions, figure.Plural(t.Preemptions.Value, "preemption")))
-	add("Headroom", ifKnown(t.FreeSlots, figure.Plural(t.FreeSlots.Value, "slot")), ifKnown(t.FreeKVTokens, figure.Plural(t.FreeKVTokens.Value, "KV token")))
 	add("Tokens/s", ifKnown(t.TokenRate, tokens), ifKnown(t.PromptTokenRate, t.PromptTokenRate.Rate()+" of prompts"))
 	add("First token", t.FirstToken.parts()...)
 	add("Inter-token", t.InterToken.parts()...)
@@ -34,11 +34,23 @@ func (t Target) Facts() []Fact {
 	return facts
 }
 
+// Estimates are from the last minutes, where the Facts are from one window.
+func (t Target) Estimates() (facts []Fact) {
+	if t.State == collector.Up {
+		facts = append(facts, Fact{"Capacity", t.Room()})
+	}
+	if t.Unloaded.Known {
+		facts = append(facts, Fact{"Unloaded", "about " + t.Unloaded.Seconds() + " for each token of a request that runs alone"})
+	}
+	return facts
+}
+
 func (l Latency) parts() []string {
 	return []string{
+		ifKnown(l.Mean, "mean "+l.Mean.Seconds()),
 		ifKnown(l.P50.Seconds, "p50 "+l.P50.String()),
 		ifKnown(l.P95.Seconds, "p95 "+l.P95.String()),
-		ifKnown(l.Mean, "mean "+l.Mean.Seconds()+", "+figure.Of(l.Count).Count()+" measured"),
+		ifKnown(l.Mean, figure.Of(l.Count).Count()+" measured"),
 	}
 }
 

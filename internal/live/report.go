@@ -22,6 +22,8 @@ type Report struct {
 	Simulated     bool    `json:"simulated,omitempty"`
 	// Targets have the troubled ones first.
 	Targets []Target `json:"targets"`
+	// Models have the fullest first. They leave out the engines that are not up.
+	Models []Model `json:"models,omitempty"`
 	// GPUs are all of the host's, whoever holds them.
 	GPUs []GPU `json:"gpus,omitempty"`
 	// Sources are the exporter's modules, which say where it looks for engines.
@@ -43,6 +45,9 @@ type Target struct {
 	// WindowSeconds is less than the report's for an engine that has just come up.
 	WindowSeconds float64 `json:"window_seconds"`
 	Figures
+	Capacity
+	// Unloaded is a lone request's seconds for each token, by estimate.
+	Unloaded figure.Figure `json:"unloaded_time_per_token_seconds,omitzero"`
 	// TokensWindowSeconds is set if it took more than the window to get a good rate of tokens.
 	TokensWindowSeconds float64 `json:"generation_tokens_window_seconds,omitempty"`
 	// Shards are listed if there are several.
@@ -77,7 +82,7 @@ type Figures struct {
 	MaxRunning figure.Figure `json:"max_running_requests,omitzero"`
 	// KVUsage is that of the fullest shard.
 	KVUsage figure.Figure `json:"kv_cache_usage_ratio,omitzero"`
-	// FreeSlots and FreeKVTokens are the headroom.
+	// FreeSlots and FreeKVTokens are what is free now. They do not say how much more load it can take.
 	FreeSlots    figure.Figure `json:"free_slots,omitzero"`
 	FreeKVTokens figure.Figure `json:"free_kv_cache_tokens,omitzero"`
 

@@ -35,6 +35,7 @@ type rig struct {
 	served map[*testbed.Engine]func(second float64) string
 	// second is that of the next scrape, and interval the time to the one after it.
 	second, interval float64
+	last             *collector.Snapshot
 }
 
 // newRig names the engines a, b and so on.
@@ -86,7 +87,7 @@ func (r *rig) next() live.Report {
 	snapshot, err := r.collector.Scrape(r.t.Context(), "")
 	testbed.Must(r.t, err)
 	report := live.NewReport(r.now(), snapshot.Targets(), r.collector.GPUStatus())
-	r.second += r.interval
+	r.second, r.last = r.second+r.interval, snapshot
 	return report
 }
 

@@ -35,10 +35,15 @@ func NewReport(now time.Time, targets []collector.Status, gpus *collector.GPUSta
 	for _, d := range devices.Devices {
 		report.GPUs = append(report.GPUs, describeGPU(host, d, ""))
 	}
+	var replicas []replica
 	for i, status := range targets {
 		report.Targets[i] = describe(status, host, now)
 		report.Targets[i].GPUs = gpusOf(status.Name, host, devices)
+		if status.State == collector.Up && status.History != nil && len(status.History.Shards) > 0 {
+			replicas = append(replicas, replicaOf(status.History, report.Targets[i], status.Capacity.Idle))
+		}
 	}
+	report.Models = modelsOf(replicas)
 	slices.SortFunc(report.Targets, func(a, b Target) int { return cmp.Or(a.Health.Compare(b.Health), strings.Compare(a.Name, b.Name)) })
 	return report
 }
@@ -57,6 +62,7 @@ func describe(status collector.Status, host diagnosis.Host, now time.Time) Targe
 	}
 	r.Models, r.LastScrape, r.WindowSeconds = t.Models, t.At, seconds(t.Span())
 	r.Figures, r.Trends, r.Findings = figuresOf(t, t.Shards), trendsOf(t), host.Findings(t)
+	r.Capacity, r.Unloaded = capacityOf(status.Capacity, &r), status.Capacity.Unloaded
 	if r.TokenRate = t.Tokens.PerSecond; t.Tokens.Span > t.Span() {
 		r.TokensWindowSeconds = seconds(t.Tokens.Span)
 	}

@@ -29,8 +29,8 @@ func figureColumns[Row any](of func(Row) live.Figures) []column[Row] {
 		number("WAIT", always, 4, func(r Row) span { return figureCell(of(r).Waiting.Count(), of(r).Waiting.Value > 0) }),
 		number("KV", high, 4, func(r Row) span { return figureCell(of(r).KVUsage.Percent(), of(r).KVCacheFull()) }),
 		number("TOK/S", high, 5, func(r Row) span { return figureCell(of(r).TokenRate.Rate(), false) }),
-		number("TTFT", middling, 5, func(r Row) span { return figureCell(of(r).FirstToken.P95.String(), false) }),
-		number("ITL", middling, 5, func(r Row) span { return figureCell(of(r).InterToken.P95.String(), false) }),
+		number("TTFT", middling, 5, func(r Row) span { return figureCell(of(r).FirstToken.Mean.Seconds(), false) }),
+		number("ITL", middling, 5, func(r Row) span { return figureCell(of(r).InterToken.Mean.Seconds(), false) }),
 		number("ERR", middling, 3, func(r Row) span { return figureCell(of(r).Errors.Count(), of(r).Errors.Value > 0) }),
 	}
 }
@@ -47,6 +47,7 @@ func targetColumns(targets []live.Target, selected string) []column[live.Target]
 		{title: "STATE", need: always, least: 7, cell: func(t live.Target, _ int) span { return toneOf(t.Health).text(t.Label()) }},
 		words("RUNTIME", extra, 0, func(t live.Target) span { return figureCell(cmp.Or(t.Runtime, figure.Dash), false) }),
 		words("MODEL", extra, 0, func(t live.Target) span { return figureCell(cmp.Or(strings.Join(t.Models, ", "), figure.Dash), false) }),
+		number("FULL", high, 4, func(t live.Target) span { return figureCell(t.Fullness(), t.IsFull()) }),
 	}, figureColumns(func(t live.Target) live.Figures { return t.Figures }))
 	if slices.ContainsFunc(targets, func(t live.Target) bool { return len(t.GPUs) > 0 }) {
 		columns = append(columns, column[live.Target]{title: "GPU", need: middling, least: 3, shrinks: true, cell: gpuCell})

@@ -31,6 +31,9 @@ func detail(r live.Report, t live.Target, width int) []line {
 		}
 		section("Findings", findings)
 	}
+	if estimates := t.Estimates(); len(estimates) > 0 {
+		section("Estimates", factLines(estimates, width))
+	}
 	if len(t.Shards) > 0 {
 		section("Shards", tabulate(shardColumns(), t.Shards, width))
 	}
@@ -72,7 +75,7 @@ func help(width int) []line {
 		entries("Keys",
 			entry("↑ ↓ j k", "Select an engine, or scroll. Also PgUp, PgDn, Home and End"),
 			entry("enter", "Show the engine's findings, shards, GPUs and trends"),
-			entry("s", "Sort by trouble, name, queue, KV cache, tokens or TTFT"),
+			entry("s", "Sort by trouble, name, queue, KV cache, tokens, TTFT or fullness"),
 			entry("/", "Filter by name, model or runtime"),
 			entry("p, space", "Pause, which also stops the scrapes"),
 			entry("esc", "Go back, or clear the filter"),
@@ -80,10 +83,11 @@ func help(width int) []line {
 		),
 		[]line{nil},
 		entries("Columns",
+			entry("FULL", "Its load over the most that it can sustain, by estimate"),
 			entry("RUN, WAIT", "Requests running, against their limit, and waiting"),
 			entry("KV", "KV cache in use on the fullest shard"),
 			entry("TOK/S, TREND", "Generated tokens a second, now and lately"),
-			entry("TTFT", "Time to first token: 95th percentile within the window"),
+			entry("TTFT", "Time to first token: the mean within the window"),
 			entry("ITL", "Time between two tokens: the same"),
 			entry("ERR", "Requests that failed within the window, clients' 4xx aside"),
 			entry("GPU", "The GPUs that it holds, or how many, and how busy they are"),

@@ -45,7 +45,8 @@ func orders() []order {
 		{"queue", greatestFirst(func(t live.Target) figure.Figure { return t.Waiting })},
 		{"KV cache", greatestFirst(func(t live.Target) figure.Figure { return t.KVUsage })},
 		{"tokens", greatestFirst(func(t live.Target) figure.Figure { return t.TokenRate })},
-		{"TTFT", greatestFirst(func(t live.Target) figure.Figure { return t.FirstToken.P95.Seconds })},
+		{"TTFT", greatestFirst(func(t live.Target) figure.Figure { return t.FirstToken.Mean })},
+		{"fullness", greatestFirst(func(t live.Target) figure.Figure { return t.Usage })},
 	}
 }
 

@@ -35,7 +35,7 @@ func summary(r live.Report) line {
 func scope(r live.Report) string {
 	text := "measuring"
 	if r.WindowSeconds > 0 {
-		text = "last " + duration(r.WindowSeconds) + ", p95"
+		text = "last " + duration(r.WindowSeconds) + ", means"
 	}
 	if r.Simulated {
 		return "simulated, " + text
@@ -84,6 +84,38 @@ func allFindings(targets []live.Target, width int) (lines []line) {
 		}
 	}
 	return lines
+}
+
+// modelLines say how full a model is.
+func modelLines(m live.Model, width int) []line {
+	lead := line{spaces(margin), strong.text(m.Title()).shortened(width / 3), quiet.text(" (" + m.Engines() + ")"), spaces(2)}
+	if !m.Usage.Known {
+		return wrap(lead, quiet.text(m.Room()), width)
+	}
+	room := plain.text(m.Room())
+	if m.IsFull() || m.Queues {
+		room = warning.text(m.Room())
+	}
+	return append(wrap(lead, room, width), wrap(line{spaces(2 * margin)}, quiet.text(m.WhyNoUsage), width)...)
+}
+
+// capacityLines has as many of the models as fit in a height, or nothing if none does.
+func capacityLines(models []live.Model, width, height int) []line {
+	const frame = 2 // A blank line and the heading.
+	var lines []line
+	title := "Capacity, by estimate"
+	for i, m := range models {
+		next := modelLines(m, width)
+		if frame+len(lines)+len(next) > height {
+			title += fmt.Sprintf(", %d of %d", i, len(models))
+			break
+		}
+		lines = append(lines, next...)
+	}
+	if lines == nil {
+		return nil
+	}
+	return append([]line{nil, heading(title, width)}, lines...)
 }
 
 // noFindings does not say that all is well before it can know.

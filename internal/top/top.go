@@ -75,6 +75,7 @@ func wholeReport(r live.Report, width int) []line {
 		[]line{nil},
 		tabulate(targetColumns(r.Targets, ""), r.Targets, width),
 	)
+	lines = append(lines, capacityLines(r.Models, width, unlimited)...)
 	if len(r.GPUs) > 0 {
 		lines = slices.Concat(lines, []line{nil}, hostGPUs(r.GPUs, width))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
@@ -26,17 +27,20 @@ func figureOf(value float64) figure.Figure { return figure.Figure{Value: value, 
 // fleet has one stalled engine and then healthy ones, with the text in every field.
 func fleet(size int, text string) live.Report {
 	gpu := live.GPU{Index: "0" + text, Model: text, Holders: []string{text}, Health: diagnosis.Healthy, Utilization: figureOf(0.9)}
+	full := live.Capacity{Usage: figureOf(0.6), LimitedBy: capacity.Compute, WhyNoUsage: text}
 	report := live.Report{WindowSeconds: 5, GPUs: []live.GPU{gpu}}
+	report.Models = []live.Model{{Name: "model" + text, Place: text, Targets: []string{"engine" + text + "-00"}, Capacity: full}}
 	for i := range size {
 		figures := live.Figures{
 			Running: figureOf(128), MaxRunning: figureOf(256), Waiting: figureOf(float64(i)), KVUsage: figureOf(1), TokenRate: figureOf(12345),
-			FirstToken: live.Latency{P95: live.Quantile{Seconds: figureOf(0.1), Below: true}}, Errors: figureOf(0),
+			FirstToken: live.Latency{Mean: figureOf(0.0429), P95: live.Quantile{Seconds: figureOf(0.049)}}, Errors: figureOf(0),
 		}
 		report.Targets = append(report.Targets, live.Target{
 			Name: fmt.Sprintf("engine%s-%02d", text, i), State: collector.Up, Health: diagnosis.Healthy,
 			Runtime: "vLLM" + text, Version: text, Models: []string{text}, URL: text, Note: text, Figures: figures, GPUs: []live.GPU{gpu},
-			Shards: []live.Shard{{Name: "first" + text, Figures: figures}},
-			Trends: live.Trends{TokenRate: []figure.Figure{{}, figureOf(0), figureOf(5), figureOf(10)}},
+			Capacity: full,
+			Shards:   []live.Shard{{Name: "first" + text, Figures: figures}},
+			Trends:   live.Trends{TokenRate: []figure.Figure{{}, figureOf(0), figureOf(5), figureOf(10)}},
 		})
 	}
 	report.Targets[0].Health = diagnosis.Critical
@@ -93,8 +97,18 @@ func TestEveryScreenFitsEverySize(t *testing.T) {
 func TestEightyByTwentyFourShowsEveryColumnAndTheFinding(t *testing.T) {
 	screen := showing(fleet(60, "-with-a-long-name-7d9f8c6b5"), 80, 24).text()
 	testbed.Contains(t, strings.Join(strings.Fields(screen), " "),
-		"60 engines: 1 critical, 59 healthy", "ENGINE STATE RUN WAIT KV TOK/S TTFT ITL ERR GPU TREND",
-		"-00 stalled 128/256 0 100% 12345 <100ms – 0 1× ▁▄▆", "of 60", "no_progress on engine", "It hangs.", "Try: Restart it.", "q quit")
+		"60 engines: 1 critical, 59 healthy", "ENGINE STATE FULL RUN WAIT KV TOK/S TTFT ITL ERR GPU TREND",
+		"-00 stalled 60% 128/256 0 100% 12345 43ms – 0 1× ▁▄▆", "of 60", "no_progress on engine", "It hangs.", "Try: Restart it.", "q quit")
+}
+
+func TestEveryViewSaysHowMuchMoreItCanTake(t *testing.T) {
+	var printed strings.Builder
+	testbed.Must(t, WriteText(&printed, fleet(2, "")))
+	list, detail := showing(fleet(2, ""), 80, 24), showing(fleet(2, ""), 80, 24)
+	detail.typeKeys("enter")
+	for _, text := range []string{printed.String(), list.text(), detail.text()} {
+		testbed.Contains(t, strings.Join(strings.Fields(text), " "), "about 60% full; can take 1.1 to 2.5 times this load; limited by compute")
+	}
 }
 
 func TestEnginesThatCannotBeWatchedAreNamedBesideTheOthers(t *testing.T) {

@@ -39,7 +39,7 @@ func (s *Server) livePage(r *http.Request, title string) livePage {
 	const layout = "Jan 2, 15:04:05 MST"
 	switch window := page.Report.WindowSeconds; {
 	case window > 0:
-		page.AsOf = fmt.Sprintf("Rates and p95 latencies of the %.0f s up to %s", window, lastScrape.Format(layout))
+		page.AsOf = fmt.Sprintf("Rates and mean latencies of the %.0f s up to %s", window, lastScrape.Format(layout))
 	case lastScrape.IsZero():
 		page.AsOf = "Not scraped yet"
 	default:
@@ -59,6 +59,7 @@ type statusPage struct {
 	Filters []filter
 	Up      int
 	Rows    []row
+	Models  []live.Model
 	HasGPUs bool
 	// All joins the lists of every module.
 	All moduleStatus
@@ -79,6 +80,8 @@ type row struct {
 	Runtime, Version     string
 	Figures              figureCells
 	NoFigures            bool
+	Fullness             cell
+	Room                 string
 	Trend                template.HTML
 	GPUs, GPUUtilization string
 	Findings             []diagnosis.Finding
@@ -101,7 +104,7 @@ func cellsOf(f live.Figures) figureCells {
 	cells := figureCells{
 		Load: cell{f.Load(), f.SlotsFull()}, Waiting: cell{f.Waiting.Count(), f.Waiting.Value > 0},
 		KVUsage: cell{f.KVUsage.Percent(), f.KVCacheFull()}, Errors: cell{f.Errors.Count(), f.Errors.Value > 0},
-		TokenRate: f.TokenRate.Rate(), FirstToken: f.FirstToken.P95.String(), InterToken: f.InterToken.P95.String(),
+		TokenRate: f.TokenRate.Rate(), FirstToken: f.FirstToken.Mean.Seconds(), InterToken: f.InterToken.Mean.Seconds(),
 	}
 	if f.KVUsage.Known {
 		cells.KVMeter = fmt.Sprintf("%.2f", f.KVUsage.Value)
@@ -116,6 +119,7 @@ func rowOf(t live.Target, now time.Time) row {
 		Name: t.Name, Label: t.Label(), Health: t.Health,
 		About:   cmp.Or(strings.Join(t.Models, ", "), t.URL),
 		Runtime: cmp.Or(t.Runtime, figure.Dash), Version: t.Version, Figures: cellsOf(t.Figures), NoFigures: t.Figures == live.Figures{},
+		Fullness: cell{t.Fullness(), t.IsFull()}, Room: t.Room(),
 		Trend: chart(t.Trends.TokenRate, live.Peak(t.Trends.TokenRate).Value), GPUs: t.GPUNames(), Findings: t.Findings,
 	}
 	if t.Role != "" {
@@ -150,18 +154,20 @@ func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 		page.All.Skipped = append(page.All.Skipped, source.Skipped...)
 		page.All.Warnings = append(page.All.Warnings, source.Warnings...)
 	}
+	var shown []live.Target
 	for _, t := range page.Report.Targets {
 		if t.State == collector.Up {
 			page.Up++
 		}
 		if (page.Show == "" || page.Show == t.Health) && t.Matches(page.Query) {
-			page.Rows = append(page.Rows, rowOf(t, page.Report.Time))
+			page.Rows, shown = append(page.Rows, rowOf(t, page.Report.Time)), append(shown, t)
 		}
 		for _, warning := range t.Warnings {
 			page.All.Warnings = append(page.All.Warnings, module.Note{Name: t.Name, Reason: warning})
 		}
 		page.HasGPUs = page.HasGPUs || len(t.GPUs) > 0
 	}
+	page.Models = page.Report.ModelsOf(shown)
 	for _, m := range s.modules() {
 		page.All.Backends = append(page.All.Backends, m.Backends...)
 		page.All.Orphans = append(page.All.Orphans, m.Orphans...)
