@@ -38,3 +38,20 @@ func TestDemoIncidents(t *testing.T) {
 		})
 	})
 }
+
+func TestTheDemoOpensWithAnEstimateOfCapacity(t *testing.T) {
+	t.Parallel()
+	exporter := testbed.StartExporter(t, "demo")
+	page := exporter.Scrape(t)
+	testbed.Must(t, page.Select("gpustack:unloaded_time_per_token_seconds").Count(3))
+	usages := page.Select("gpustack:capacity_usage_ratio")
+	testbed.Must(t, usages.Count(3))
+	for _, usage := range usages {
+		if usage.Value < 0.2 || usage.Value > 0.5 {
+			t.Errorf("the demo's engines are about a third full, and one reads %v", usage)
+		}
+	}
+	testbed.Contains(t, exporter.Get(t, "/"), "times this load; limited by", "simulated-tgi has no estimate")
+	testbed.Contains(t, exporter.Get(t, "/?target="+enginesim.IncidentEngine), "times this load; limited by", "gpustack:capacity_usage_ratio", "by estimate")
+	testbed.Contains(t, exporter.Get(t, "/api/v1/live"), `"capacity_usage_ratio"`)
+}

@@ -82,6 +82,9 @@ func (a *App) Start() {
 	defer a.reloading.Unlock()
 	a.running = true
 	a.apply(a.current())
+	if simulated := a.options.Simulated; simulated.Rehearse != nil {
+		simulated.Rehearse(a.collector)
+	}
 }
 
 // Stop ends the modules and all requests to engines, and waits for them.

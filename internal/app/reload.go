@@ -89,7 +89,7 @@ func (a *App) putInForce(next setup) {
 	a.inForce = next
 	a.collector.Configure(collector.Settings{
 		Mappings: next.Mappings, Limits: next.Config.Scrape, Objectives: next.Config.Objectives, GPUs: a.options.Simulated.gpuOptions(next.GPUOptions()),
-		Window: a.options.Window,
+		Window: a.options.Window, Now: a.options.Simulated.Clock,
 	})
 	// What a source finds may depend on the mappings.
 	for _, source := range next.sources() {

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"time"
+
 	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
@@ -14,6 +16,9 @@ type Simulation struct {
 	GPUs config.GPUs
 	// Labels mark the GPUs' series, as the targets' own labels do theirs.
 	Labels model.LabelSet
+	// Clock is the history's. Rehearse is called once the collector has its targets, and may set that clock back meanwhile.
+	Clock    func() time.Time
+	Rehearse func(*collector.Collector)
 }
 
 func (s Simulation) isOn() bool { return s.Targets != nil }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -55,18 +56,25 @@ func (in *invocation) demoCommand(parser *kingpin.Application) command {
 
 // withDemo runs the simulation for as long as use takes. It tells use of the incident, in a sentence.
 func (in *invocation) withDemo(incidentName string, use func(simulation app.Simulation, state string) error) error {
-	fleet := enginesim.Fleet()
+	fleet, trouble := enginesim.Fleet(), enginesim.Trouble{}
 	state := "All are healthy. See demo --help for the incidents that it can show."
 	for _, incident := range enginesim.Incidents {
 		if incident.Name == incidentName {
-			fleet[enginesim.IncidentEngine].SetTrouble(incident.Trouble)
-			state = fmt.Sprintf("Incident: %s %s.", enginesim.IncidentEngine, incident.Description)
+			trouble, state = incident.Trouble, fmt.Sprintf("Incident: %s %s.", enginesim.IncidentEngine, incident.Description)
 		}
 	}
 
-	marked := model.LabelSet{"simulated": "true"}
-	simulation := app.Simulation{Labels: marked}
+	marked, clock := model.LabelSet{"simulated": "true"}, newDemoClock()
+	simulation := app.Simulation{Labels: marked, Clock: clock.now, Rehearse: func(c *collector.Collector) {
+		clock.catchUp(func() {
+			for name := range fleet {
+				_, _ = c.Scrape(context.Background(), name) // A failure shows as a target that is down.
+			}
+		})
+		fleet[enginesim.IncidentEngine].SetTrouble(trouble)
+	}}
 	for name, engine := range fleet {
+		engine.SetClock(clock.now)
 		address, stop, err := serveSimulated(engine)
 		if err != nil {
 			return err
@@ -84,6 +92,25 @@ func (in *invocation) withDemo(incidentName string, use func(simulation app.Simu
 	defer stop()
 	simulation.GPUs = config.GPUs{URL: config.URL{URL: address}, Prices: []mapping.Price{{Model: "*", PerHour: enginesim.GPUPrice}}}
 	return use(simulation, state)
+}
+
+// demoClock starts in the past, so that the demo opens with the minutes of scrapes that an estimate of capacity takes.
+type demoClock struct{ behind atomic.Int64 }
+
+func newDemoClock() *demoClock {
+	var c demoClock
+	c.behind.Store(int64(6 * time.Minute))
+	return &c
+}
+
+func (c *demoClock) now() time.Time { return time.Now().Add(-time.Duration(c.behind.Load())) }
+
+// catchUp moves the clock on to the present, with a scrape at each interval before that.
+func (c *demoClock) catchUp(scrape func()) {
+	const interval = 15 * time.Second
+	for ; c.behind.Load() > 0; c.behind.Add(-int64(interval)) {
+		scrape()
+	}
 }
 
 func serveSimulated(handler http.Handler) (address *url.URL, stop func(), err error) {
