@@ -4,7 +4,7 @@ GOTEST ?= go test
 # Cached findings hold absolute paths, so those of another checkout would miss their nolint comments.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build cross quick test mixin-test e2e otel soak fuzz bench format lint generate
+.PHONY: build cross quick test mixin-test e2e otel soak fuzz bench bench-capacity format lint generate
 
 build:
 	CGO_ENABLED=0 go build .
@@ -30,7 +30,7 @@ mixin-test:
 	$(MAKE) -C mixin test PROMTOOLS='promtool promtool3'
 
 e2e:
-	$(GOTEST) $(TESTFLAGS) -tags e2e -timeout 45m ./e2e ./e2e/drills
+	$(GOTEST) $(TESTFLAGS) -tags e2e -timeout 45m ./e2e ./e2e/drills ./e2e/capacity
 
 # Not in CI: the Collector takes several minutes to build, even without inlining and debug data.
 otel:
@@ -52,6 +52,10 @@ bench:
 	go run ./bench --gpus --rounds 9
 	go test -run '^$$' -bench PageSize ./collector
 	go test -tags e2e -run '^$$' -bench StatusPage ./e2e
+
+# It takes 50 minutes, and needs a machine that does nothing else.
+bench-capacity:
+	go test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 90m ./e2e/capacity
 
 format:
 	@unformatted=$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
