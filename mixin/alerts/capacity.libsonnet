@@ -41,13 +41,18 @@ function(config, q)
   [
     {
       name: 'InferenceModelNearlyFull',
-      // An idle replica has no estimate, and counts as empty.
+      // An idle replica has no estimate, and counts as empty unless it is asleep. Engines that name no model may serve different ones.
       expr: |||
-        avg by (%(deployment)s) (%(usage)s or on (%(target)s) replica:inference_busy:bool == 0) > %(limit)g
+        avg by (%(deployment)s) (
+          %(usage)s
+          or on (%(target)s)
+          (replica:inference_busy:bool == 0 unless on (%(target)s) %(sleeping)s == 1)
+        ) > %(limit)g
       ||| % {
         deployment: q.list(q.deploymentLabels),
         target: q.list(q.targetLabels),
-        usage: q.latest(q.unified('capacity_usage_ratio')),
+        usage: q.latest(q.unified('capacity_usage_ratio', ['model_name!=""'])),
+        sleeping: q.unified('engine_sleeping'),
         limit: config.inferenceNearlyFullRatio,
       },
       pending: config.inferenceNearlyFullFor,

@@ -221,7 +221,11 @@ groups:
       runbook_url: "mixin/runbook.md#inferencemodelnearlyfull"
       summary: "A model has almost no room for more load."
     expr: |
-      avg by (cluster, cluster_name, namespace, model_name, engine_role) (last_over_time(gpustack:capacity_usage_ratio{job=~"inference_exporter.*"}[3m]) or on (cluster, cluster_name, namespace, job, instance, model_instance_name) replica:inference_busy:bool == 0) > 0.9
+      avg by (cluster, cluster_name, namespace, model_name, engine_role) (
+        last_over_time(gpustack:capacity_usage_ratio{job=~"inference_exporter.*", model_name!=""}[3m])
+        or on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+        (replica:inference_busy:bool == 0 unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) gpustack:engine_sleeping{job=~"inference_exporter.*"} == 1)
+      ) > 0.9
     for: "15m"
     labels:
       severity: "warning"

@@ -9,6 +9,7 @@ function(config, q)
   local grew(name) = ofReplica('increase(%s[%s])' % [q.unified(name, named), config.inferenceFlatWindow]);
   // The longer window is for scrapes that are a minute apart.
   local lately(name) = ofReplica('%s or %s' % [q.rate(name, window, named) for window in ['1m', config.inferenceFlatWindow]]);
+  local outputs = '(%s > 0)' % lately('inter_token_latency_seconds_count');
 
   // An overloaded replica is the first to time out, and must not then read as less load. Its sidecar may time out with it.
   local held(series) = '(%(series)s or %(last)s and on (%(target)s) %(engineUp)s == 0 or %(last)s and on (job, instance) %(exporterUp)s == 0)' % {
@@ -27,7 +28,8 @@ function(config, q)
       expr: '%s or %s\n' % [gauge('num_requests_waiting_by_reason', ['waiting_reason="capacity"']), gauge('num_requests_waiting')],
     },
     {
-      // 0 for a replica that has been seen to be idle. The few tokens of a health check are no work.
+      // 0 for a replica that has been seen to be idle. It is busy if it holds requests, if it is too new to tell, or if requests
+      // have come and gone between scrapes. Those are counted in tokens where there are any, since a health check's few are no work.
       record: 'replica:inference_busy:bool',
       expr: |||
         group by (%(replica)s) (
@@ -47,38 +49,45 @@ function(config, q)
         promptTokens: gauge('prompt_tokens_total'),
       },
     },
+    // The next two are for an engine's outputs, as the objective is. With speculative decoding an output has several tokens.
+    {
+      record: 'replica:inference_output_seconds:mean',
+      expr: '%s / %s or %s / (%s > 0)\n' % [
+        lately('inter_token_latency_seconds_sum'),
+        outputs,
+        lately('decode_time_seconds_total'),
+        lately('generation_tokens_total'),
+      ],
+    },
+    {
+      record: 'replica:inference_output_seconds:unloaded',
+      expr: '%(perToken)s * (1 + %(accepted)s / %(outputs)s) or %(perToken)s\n' % {
+        perToken: gauge('unloaded_time_per_token_seconds'),
+        accepted: lately('spec_decode_accepted_tokens_total'),
+        outputs: outputs,
+      },
+    },
     {
       // With an objective for the time between tokens, a replica is full once its mean reaches that.
-      // The objective is for an engine's outputs, and with speculative decoding an output has several tokens.
       record: 'replica:inference_capacity_usage:sum',
       expr: |||
-        (1 - %(floor)s / %(gap)s) / (1 - %(floor)s / %(objective)s > 0) > %(usage)s
+        (1 - %(floor)s / %(mean)s) / (1 - %(floor)s / %(objective)s > 0) > %(usage)s
         or
         %(usage)s
       ||| % {
         usage: ofReplica('%s or %s' % [q.unified(name, named) for name in ['capacity_usage_1m_ratio', 'capacity_usage_ratio']]),
         objective: 'max by (%s) (%s)' % [replica, q.unified('objective_threshold_seconds', named + ['objective="inter_token_latency"'])],
-        local outputs = '(%s > 0)' % lately('inter_token_latency_seconds_count'),
-        floor: '(%(lone)s * (1 + %(accepted)s / %(outputs)s) or %(lone)s)' % {
-          lone: gauge('unloaded_time_per_token_seconds'),
-          accepted: lately('spec_decode_accepted_tokens_total'),
-          outputs: outputs,
-        },
-        gap: '(%s / %s or %s / (%s > 0))' % [
-          lately('inter_token_latency_seconds_sum'),
-          outputs,
-          lately('decode_time_seconds_total'),
-          lately('generation_tokens_total'),
-        ],
+        floor: 'replica:inference_output_seconds:unloaded',
+        mean: 'replica:inference_output_seconds:mean',
       },
     },
     total('inference_requests_in_flight:sum'),
     total('inference_requests_waiting:sum'),
     {
-      // A busy replica with no estimate counts as the mean of those that have one, and an idle one as 0.
+      // A busy replica with no estimate counts as the mean of the busy ones that have one, and an idle one as 0.
       record: 'deployment:inference_capacity_usage:sum',
       expr: |||
-        avg by (%(deployment)s) %(usage)s * count by (%(deployment)s) (%(usage)s or %(busy)s == 1)
+        avg by (%(deployment)s) (%(usage)s > 0) * count by (%(deployment)s) (%(usage)s > 0 or (%(busy)s == 1 unless %(usage)s))
         or
         max by (%(deployment)s) %(busy)s == 0
       ||| % { deployment: deployment, usage: held('replica:inference_capacity_usage:sum'), busy: held('replica:inference_busy:bool') },

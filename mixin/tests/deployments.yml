@@ -83,6 +83,10 @@ tests:
       # An idle replica says nothing of a busy one.
       - {series: 'gpustack:num_requests_running{job="inference_exporter", instance="e", model_instance_name="e", model_name="unknown"}', values: 9x5}
       - {series: 'gpustack:num_requests_running{job="inference_exporter", instance="f", model_instance_name="e", model_name="unknown"}', values: 0x5}
+      # Nor does one whose traffic has just moved to it.
+      - {series: 'gpustack:num_requests_running{job="inference_exporter", instance="old", model_instance_name="e", model_name="moved"}', values: 0x5}
+      - {series: 'gpustack:capacity_usage_1m_ratio{job="inference_exporter", instance="old", model_instance_name="e", model_name="moved"}', values: 0x5}
+      - {series: 'gpustack:num_requests_running{job="inference_exporter", instance="new", model_instance_name="e", model_name="moved"}', values: 150x5}
       # These end their requests between scrapes.
       - {series: 'gpustack:num_requests_running{job="inference_exporter", instance="g", model_instance_name="e", model_name="embedding"}', values: 0x5}
       - {series: 'gpustack:prompt_tokens_total{job="inference_exporter", instance="g", model_instance_name="e", model_name="embedding"}', values: 0+900x5}
@@ -146,6 +150,11 @@ tests:
       - {series: 'gpustack:capacity_usage_ratio{job="inference_exporter", instance="d", model_instance_name="e", model_name="unbalanced"}', values: 1x20}
       - {series: 'gpustack:num_requests_running{job="inference_exporter", instance="e", model_instance_name="e", model_name="unbalanced"}', values: 0x20}
       - {series: 'gpustack:capacity_usage_ratio{job="inference_exporter", instance="f", model_instance_name="e", model_name="brief"}', values: 1x9 0.5x10}
+      # A replica that is asleep takes no load.
+      - {series: 'gpustack:capacity_usage_ratio{job="inference_exporter", instance="g", model_instance_name="e", model_name="asleep"}', values: 1x20}
+      - {series: 'gpustack:num_requests_running{job="inference_exporter", instance="h", model_instance_name="e", model_name="asleep"}', values: 0x20}
+      - {series: 'gpustack:engine_sleeping{job="inference_exporter", instance="h", model_instance_name="e", model_name="asleep"}', values: 1x20}
+      - {series: 'gpustack:capacity_usage_ratio{job="inference_exporter", instance="unnamed", model_instance_name="e"}', values: 1x20}
     alert_rule_test:
       - {eval_time: 14m, alertname: InferenceModelNearlyFull}
       - eval_time: 16m
@@ -157,3 +166,9 @@ tests:
               description: The replicas of full in prod are about 94% full, and have been nearly full for 15m.
               runbook_url: mixin/runbook.md#inferencemodelnearlyfull
               dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=full&var-namespace=prod
+          - exp_labels: {severity: warning, model_name: asleep}
+            exp_annotations:
+              summary: A model has almost no room for more load.
+              description: The replicas of asleep are about 100% full, and have been nearly full for 15m.
+              runbook_url: mixin/runbook.md#inferencemodelnearlyfull
+              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=asleep
