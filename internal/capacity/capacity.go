@@ -26,7 +26,25 @@ const (
 	Slots   Limit = "slots"
 	KVCache Limit = "kv_cache"
 	Compute Limit = "compute"
+	// AssumedSlots are those of an engine that was given no limit, and may have chosen a higher one than is assumed.
+	AssumedSlots Limit = "assumed_slots"
+	// Unreported is the limit of an engine in which requests wait while all that it reports has room.
+	Unreported Limit = "unreported"
 )
+
+const (
+	// Full is the usage, or the share of the slots or of the KV cache, from which an engine has no room to count on.
+	Full = 0.9
+	// Least is the usage below which an estimate says little about how much more there is room for.
+	Least = 0.1
+	// mostError is the factor by which an estimate may be off.
+	mostError = 1.5
+)
+
+// Range is how many times the present load the true capacity may be, for a usage of at least Least.
+func Range(usage float64) (least, most float64) {
+	return max(1/usage/mostError, 1), mostError / usage
+}
 
 // Estimate is about a whole target, however many shards it has.
 type Estimate struct {
@@ -71,10 +89,4 @@ func Of(t *history.Target) Estimate {
 	estimate := e.usage(past, floor)
 	estimate.Unloaded = floor.perToken
 	return estimate
-}
-
-// Range is how many times the present load the true capacity may be, for this usage.
-func Range(usage float64) (least, most float64) {
-	const factor = 1.5
-	return max(1/usage/factor, 1), factor / usage
 }

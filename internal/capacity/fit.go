@@ -19,6 +19,8 @@ type fit struct {
 	leastBatch, mostBatch float64
 	meanTime, fastest     float64
 	tokensPerOutput       float64
+	// kvCachePerRequest is a share of the cache, and so a measure of how long the contexts are. It is 0 if that is not known.
+	kvCachePerRequest float64
 
 	promptsPerBatch float64
 	batch, surplus  term
@@ -45,15 +47,14 @@ func (t term) over(value float64) float64 {
 // newFit takes at least four windows.
 func newFit(windows []window) fit {
 	f := fit{count: float64(len(windows)), leastBatch: math.Inf(1), fastest: math.Inf(1)}
-	var tokens, outputs float64
 	for i := range windows {
 		w, load := &windows[i], windows[i].load()
 		f.mean = stepLoad{f.mean.batch + load.batch/f.count, f.mean.promptTokens + load.promptTokens/f.count}
 		f.leastBatch, f.mostBatch = min(f.leastBatch, load.batch), max(f.mostBatch, load.batch)
 		f.meanTime, f.fastest = f.meanTime+w.perOutput()/f.count, min(f.fastest, w.perOutput())
-		tokens, outputs = tokens+w.tokens, outputs+w.outputs
 	}
-	f.tokensPerOutput = tokens / outputs
+	all := together(windows)
+	f.tokensPerOutput, f.kvCachePerRequest = all.tokens/all.outputs, all.kvCachePerRequest()
 
 	var prompts term
 	for i := range windows {

@@ -14,11 +14,13 @@ const (
 	present = 5 * time.Minute
 	// fewestLooks is how many scrapes it takes to say what a gauge mostly is.
 	fewestLooks = 4
+	// longestBlindSpell is how long scrapes may fail before the load may have become quite another.
+	longestBlindSpell = time.Minute
 )
 
 // past is a history, cut into windows. They leave out the time of which nothing is known, and the latest is first.
 type past struct {
-	// stretches are those between the moments of the present, since the engine last started.
+	// stretches are those between the moments of the present, since the engine last started or was out of sight.
 	stretches []window
 	// windows have enough tokens to be timed. They are split at the engine's last start.
 	windows, beforeRestart []window
@@ -43,17 +45,21 @@ func (e engine) readPast(length time.Duration) (p past) {
 	var growing, stretch window
 	var stretchEnd time.Time
 	var isKnown bool
-	started := e.startedAt()
+	started, seenSince := e.startedAt(), e.At
 	// A moment has the growth since the one before it, so its stretch is complete only when that one comes.
 	for m := range e.Backward() {
-		isCurrent := !m.At.Before(started)
-		if stretch.age, stretch.seconds = e.At.Sub(m.At), stretchEnd.Sub(m.At).Seconds(); stretch.age > length {
+		stretch.age, stretch.seconds = e.At.Sub(m.At), stretchEnd.Sub(m.At).Seconds()
+		if stretch.age > length {
 			break
 		}
-		if isKnown && isCurrent && stretch.age <= present+windowLength/2 {
-			p.stretches = append(p.stretches, stretch)
+		isCurrent := !m.At.Before(started)
+		isPresent := stretch.age <= present+windowLength/2 && seenSince.Sub(stretchEnd) <= longestBlindSpell
+		if isKnown && isCurrent && isPresent {
+			p.stretches, seenSince = append(p.stretches, stretch), m.At
 		}
-		if growing.extend(&stretch); !isKnown || !isCurrent && !stretchEnd.Before(started) {
+		growing.extend(&stretch)
+		spansRestart := !isCurrent && !stretchEnd.Before(started)
+		if !isKnown || spansRestart {
 			growing = window{}
 		}
 		if growing.lasts(windowLength) && e.canTime(&growing) {
@@ -65,7 +71,7 @@ func (e engine) readPast(length time.Duration) (p past) {
 			growing = window{}
 		}
 		if isCurrent {
-			p.mostRunning = max(p.mostRunning, m.Measures[history.AllRunning].Value/float64(len(e.working)))
+			p.mostRunning = max(p.mostRunning, m.Measures[history.BusiestShardRunning].Value)
 		}
 		stretch, isKnown = e.growthOf(m)
 		stretchEnd = m.At

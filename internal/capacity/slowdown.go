@@ -41,7 +41,9 @@ func SlowdownOf(t *history.Target) (slowdown Slowdown, found bool) {
 // A slower engine runs a larger batch for the same traffic, so the later fit is read below its own.
 func compare(now, earlier fit) (slowdown Slowdown, isSlower bool) {
 	const slower, otherMix = 4.0 / 3, 1.5
-	if now.mean.scaledTo(earlier.mean.batch).promptTokens > otherMix*earlier.mean.promptTokens {
+	hasMorePrompts := now.mean.scaledTo(earlier.mean.batch).promptTokens > otherMix*earlier.mean.promptTokens
+	hasLongerContexts := now.kvCachePerRequest > otherMix*earlier.kvCachePerRequest
+	if hasMorePrompts || hasLongerContexts {
 		return Slowdown{}, false
 	}
 	read := func(f fit, batch float64) (seconds, margin float64) {

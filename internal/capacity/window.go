@@ -52,7 +52,14 @@ func (w *window) kvCache() float64 {
 	if w.runningSeconds == 0 {
 		return w.kvCacheSeconds / w.seconds
 	}
-	return w.kvCacheSeconds / w.runningSeconds * w.running()
+	return w.kvCachePerRequest() * w.running()
+}
+
+func (w *window) kvCachePerRequest() float64 {
+	if w.runningSeconds == 0 {
+		return 0
+	}
+	return w.kvCacheSeconds / w.runningSeconds
 }
 
 // busy is at least the share of the time in which the engine had work.

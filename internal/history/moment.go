@@ -25,6 +25,7 @@ const (
 	AllRunning Measure = iota
 	AllWaiting
 	AllInFlight
+	BusiestShardRunning
 	FullestKVCache
 	TokenRate
 	Generated
@@ -77,6 +78,7 @@ func newMoment(t *Target, steps []*step, gap time.Duration) *Moment {
 		for _, s := range group {
 			running, waiting = running.Plus(s.Gauges[Running]), waiting.Plus(s.Gauges[Waiting])
 			inFlight = inFlight.Plus(s.Gauges[InFlight])
+			all[BusiestShardRunning] = all[BusiestShardRunning].Greater(s.Gauges[Running])
 			all[FullestKVCache] = all[FullestKVCache].Greater(s.Gauges[KVUsage])
 			growth.Add(&s.point.Growth)
 		}
@@ -108,7 +110,7 @@ func (m *Moment) addOccupancy(steps []*step, gap time.Duration) {
 		}
 		shards++
 		running, kvCache = running.Plus(s.Gauges[Running]), kvCache.Plus(s.Gauges[KVUsage])
-		if s.Gauges[Waiting].Value > s.Gauges[Deferred].Value {
+		if s.waitsForCapacity() {
 			queued.Value++
 		}
 		queued.Known = true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/inference-exporter/inference_exporter/internal/figure"
+	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
@@ -139,6 +140,11 @@ func (r *Reading) Asleep() bool { return r.Gauges[Sleeping].Value > 0 }
 
 // Works reports whether the shard is awake, and tells how many requests it runs.
 func (r *Reading) Works() bool { return r.Gauges[Running].Known && !r.Asleep() }
+
+// waitsForCapacity is false for a decode server that does not tell a wait for a KV transfer from the others, since some request always has one.
+func (r *Reading) waitsForCapacity() bool {
+	return r.Gauges[Waiting].Value > r.Gauges[Deferred].Value && (r.Gauges[Deferred].Known || r.Role != naming.DecodeRole)
+}
 
 // Read returns a reading for each shard, in order. It keeps nothing of the samples, whose labels are a part of the page's text.
 func Read(lists ...[]sample.Sample) []*Reading {

@@ -16,8 +16,9 @@ import (
 
 // Capacity is how full an engine or a model is, by estimate.
 type Capacity struct {
-	Usage     figure.Figure  `json:"capacity_usage_ratio,omitzero"`
-	LimitedBy capacity.Limit `json:"capacity_limited_by,omitempty"`
+	Usage      figure.Figure  `json:"capacity_usage_ratio,omitzero"`
+	LastMinute figure.Figure  `json:"capacity_usage_1m_ratio,omitzero"`
+	LimitedBy  capacity.Limit `json:"capacity_limited_by,omitempty"`
 	// WhyNoUsage says what would bring an estimate. A model that has one may have it for one of its engines.
 	WhyNoUsage string `json:"capacity_note,omitempty"`
 	// Queues is set while a queue is long or lasts, which an estimate over minutes may not show yet.
@@ -29,7 +30,7 @@ func capacityOf(estimate capacity.Estimate, t *Target) Capacity {
 		return f.Code == diagnosis.SlotLimited || f.Code == diagnosis.KVCacheLimited || f.Code == diagnosis.Queueing
 	}
 	queues := t.Waiting.Value > max(t.Running.Value, 1) || slices.ContainsFunc(t.Findings, isQueue)
-	return Capacity{estimate.Usage, estimate.LimitedBy, estimate.WhyNot, estimate.Usage.Known && queues}
+	return Capacity{estimate.Usage, estimate.LastMinute, estimate.LimitedBy, estimate.WhyNot, estimate.Usage.Known && queues}
 }
 
 // IsFull reports whether it is full enough for the alert.
@@ -56,6 +57,8 @@ func (c Capacity) Room() string {
 	switch {
 	case c.Queues && !c.IsFull():
 		return fmt.Sprintf("%s full over the last minutes, but requests are queueing now", c.Fullness())
+	case c.LastMinute.Value > capacity.Full && !c.IsFull():
+		return fmt.Sprintf("%s full over the last minutes, but nearly full in the last one", c.Fullness())
 	case c.Usage.Value < capacity.Least:
 		least, _ = capacity.Range(capacity.Least)
 		return fmt.Sprintf("under %s full; can take %.0f times this load or more", figure.Of(capacity.Least).Percent(), math.Floor(least))
@@ -64,10 +67,15 @@ func (c Capacity) Room() string {
 	default:
 		text = fmt.Sprintf("about %s full; can take %s to %s times this load", c.Fullness(), times(least), times(most))
 	}
-	if c.LimitedBy == capacity.KVCache {
-		return text + "; limited by KV cache"
-	}
-	return text + "; limited by " + string(c.LimitedBy)
+	return text + "; limited by " + limitInWords[c.LimitedBy]
+}
+
+var limitInWords = map[capacity.Limit]string{
+	capacity.Compute:      "compute",
+	capacity.KVCache:      "KV cache",
+	capacity.Slots:        "slots",
+	capacity.AssumedSlots: "slots, whose number is assumed since its launch sets none",
+	capacity.Unreported:   "something that it does not report, since requests wait",
 }
 
 // Model is the engines in sight that serve one model in one place and role.
@@ -129,14 +137,15 @@ func modelsOf(replicas []replica) (models []Model) {
 func modelOf(replicas []replica) Model {
 	first := replicas[0]
 	m := Model{Name: first.model, Role: first.role, Place: first.place}
-	var sum, fullest figure.Figure
+	var sum, lastMinute, fullest figure.Figure
 	var estimated float64
 	var unestimated string
 	for _, r := range replicas {
 		m.Targets, m.Queues = append(m.Targets, r.name), m.Queues || r.Queues
 		switch {
 		case r.Usage.Known:
-			if sum, estimated = sum.Plus(r.Usage), estimated+1; r.Usage.Exceeds(fullest) {
+			sum, lastMinute, estimated = sum.Plus(r.Usage), lastMinute.Plus(r.LastMinute), estimated+1
+			if r.Usage.Exceeds(fullest) {
 				fullest, m.LimitedBy = r.Usage, r.LimitedBy
 			}
 		case !r.isIdle:
@@ -148,7 +157,8 @@ func modelOf(replicas []replica) Model {
 		m.WhyNoUsage = cmp.Or(m.WhyNoUsage, first.WhyNoUsage)
 		return m
 	}
-	m.Usage = figure.Of(sum.Value / estimated * (estimated + float64(m.Assumed)) / float64(len(replicas)))
+	busyShare := (estimated + float64(m.Assumed)) / float64(len(replicas))
+	m.Usage, m.LastMinute = sum.Over(estimated/busyShare), lastMinute.Over(estimated/busyShare)
 	if m.Assumed > 0 {
 		m.WhyNoUsage = unestimated + " has no estimate. " + m.WhyNoUsage
 	}

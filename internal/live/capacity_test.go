@@ -26,9 +26,10 @@ import (
 
 // A step of this server takes 20 ms, and 1 ms more for each request. With answers of 200 tokens and 256 slots it can end 4.6 requests a second.
 var (
-	server    = enginesim.Server{Floor: 0.02, PerRequest: 0.001, Slots: 256, KVTokens: 1e6, StepTokens: 8192}
-	answers   = enginesim.Mix{Prompt: 100, Output: 200}
-	withLimit = collector.Target{MaxRunningRequests: 256}
+	server     = enginesim.Server{Floor: 0.02, PerRequest: 0.001, Slots: 256, KVTokens: 1e6, StepTokens: 8192}
+	answers    = enginesim.Mix{Prompt: 100, Output: 200}
+	withLimit  = collector.Target{MaxRunningRequests: 256}
+	discovered = collector.Target{Flags: []launch.Flag{{Runtime: "vLLM", Key: launch.LeastMaxRunning, Value: 256}}}
 )
 
 const halfFull = 2.3
@@ -111,7 +112,6 @@ func requireNear(t *testing.T, what string, got, want, tolerance float64) {
 func TestAnEngineSaysHowFullItIsAndWhatComesFirst(t *testing.T) {
 	fewSlots, smallCache, speculating := server, server, server
 	fewSlots.Slots, smallCache.KVTokens, speculating.DraftShare, speculating.Slots = 8, 3000, 1, 1
-	discovered := collector.Target{Flags: []launch.Flag{{Runtime: "vLLM", Key: launch.LeastMaxRunning, Value: 256}}}
 	for name, c := range map[string]struct {
 		engine          engine
 		usage, unloaded float64
@@ -135,6 +135,46 @@ func TestAnEngineSaysHowFullItIsAndWhatComesFirst(t *testing.T) {
 			}
 			testbed.Contains(t, a.Room(), "% full; can take ", " times this load; limited by "+c.limit)
 		})
+	}
+}
+
+func TestTheLimitIsNamedOnlyAsFarAsItIsKnown(t *testing.T) {
+	oneWaits := func(target collector.Target) engine {
+		return edited(loaded{perSecond: steadily(0.7)}.with(target), `(num_requests_waiting\{.*\}) \d+`, "$1 1")
+	}
+	manySlots := enginesim.Server{Floor: 0.03, PerRequest: 2e-5, Slots: 1024, KVTokens: 5e6, StepTokens: 8192}
+	overloaded := func(second float64) float64 { return map[bool]float64{true: halfFull, false: 8}[second < 600] }
+	for name, c := range map[string]struct {
+		engine engine
+		room   string
+	}{
+		"a queue beside free slots": {oneWaits(withLimit), "100% full; has no room to count on; limited by something that it does not report"},
+		"a wait for KV transfers": {
+			oneWaits(collector.Target{MaxRunningRequests: 256, Labels: model.LabelSet{"engine_role": "decode"}}), "15% full",
+		},
+		"slots that slow steps have filled": {loaded{perSecond: overloaded}.with(withLimit), "no room to count on; limited by compute"},
+		"a default number of slots": {
+			loaded{server: manySlots, mix: enginesim.Mix{Prompt: 50, Output: 400}, perSecond: steadily(15)}.with(discovered), "limited by slots, whose number is assumed",
+		},
+	} {
+		t.Run(name, func(t *testing.T) { testbed.Contains(t, scrapedByPrometheus(t, c.engine).until(900).Room(), c.room) })
+	}
+}
+
+func TestTheLoadFromBeforeAnOutageIsNotServedAfterIt(t *testing.T) {
+	afterOutage := func(seconds float64) *rig {
+		e := loaded{perSecond: func(second float64) float64 { return map[bool]float64{true: 0.7, false: 3.5}[second < 900] }}.with(withLimit)
+		return scrapedByPrometheus(t, switching(switching(e, 901, func(float64) string { return "" }), 901+seconds, e.page))
+	}
+	r := afterOutage(210)
+	for _, second := range []float64{1125, 1140} {
+		if a := r.until(second); a.Usage.Known {
+			t.Errorf("at %v s it says: %s", second, a.Room())
+		}
+	}
+	requireNear(t, "the usage a minute later", r.until(1200).Usage.Value, 0.76, 0.2)
+	if a := afterOutage(15).until(930); !a.Usage.Known {
+		t.Errorf("after one failed scrape it says: %s", a.Room())
 	}
 }
 
@@ -240,6 +280,11 @@ func TestLlamaNeedsNoKVUsageWhileItsSlotsFillFirst(t *testing.T) {
 	}
 }
 
+func TestManyShardsWithLittleLoadGetAnEstimate(t *testing.T) {
+	a := scrapedByPrometheus(t, loaded{engine: enginesim.BriefVLLM("m", 8), perSecond: steadily(0.6)}.with(withLimit)).until(900)
+	testbed.Contains(t, a.Room(), "under 10% full")
+}
+
 func TestTheEstimateFollowsTheLoad(t *testing.T) {
 	fewSlots := server
 	fewSlots.Slots = 16
@@ -256,6 +301,10 @@ func TestTheEstimateFollowsTheLoad(t *testing.T) {
 	}
 	if a := r.until(675); a.Usage.Value != 1 {
 		t.Errorf("a minute into an overload it says: %s", a.Room())
+	}
+	r = scrapedByPrometheus(t, loaded{perSecond: func(second float64) float64 { return map[bool]float64{true: halfFull, false: 5.5}[second < 600] }}.with(withLimit))
+	if a := r.until(750); a.Waiting.Value > 0 || strings.Contains(a.Room(), "can take") {
+		t.Errorf("while an overload fills the slots, with %v waiting, it says: %s", a.Waiting, a.Room())
 	}
 	r = step(1.8, 0.2)
 	a := r.until(780)
@@ -287,6 +336,8 @@ func TestSlowerNamesAnUpgradeThatHurt(t *testing.T) {
 	before := loaded{server: withStep(0.0277), perSecond: steadily(3)}
 	speculating := withStep(0.0429)
 	speculating.DraftShare = 1
+	withContexts := before.server
+	withContexts.PerCachedToken = 1e-6
 	for name, c := range map[string]struct {
 		before, after loaded
 		isSlower      bool
@@ -296,7 +347,10 @@ func TestSlowerNamesAnUpgradeThatHurt(t *testing.T) {
 		"a step that is a tenth longer":     {before, loaded{server: withStep(0.0305), perSecond: steadily(3)}, false},
 		"the same step with far more load":  {before, loaded{server: before.server, perSecond: steadily(12)}, false},
 		"the same step with longer prompts": {before, loaded{server: before.server, mix: enginesim.Mix{Prompt: 2000, Output: 200}, perSecond: steadily(2)}, false},
-		"a longer step with more tokens":    {loaded{server: before.server, perSecond: steadily(0.15)}, loaded{server: speculating, perSecond: steadily(0.15)}, false},
+		"the same step with longer contexts": {
+			loaded{server: withContexts, perSecond: steadily(3)}, loaded{server: withContexts, mix: enginesim.Mix{Prompt: 100, Output: 3000}, perSecond: steadily(0.1)}, false,
+		},
+		"a longer step with more tokens": {loaded{server: before.server, perSecond: steadily(0.15)}, loaded{server: speculating, perSecond: steadily(0.15)}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := scrapedByPrometheus(t, switching(c.before.with(withLimit), 600, c.after.from(600)))
