@@ -7,7 +7,11 @@ func Llama(model string) *Engine {
 	e := &Engine{versionPath: "/props"}
 	e.versionBody = func() string {
 		const format = `{"build_info": "b9222-0000000", "model_alias": %q, "total_slots": %d, "default_generation_settings": {"n_ctx": %.0f}}`
-		return fmt.Sprintf(format, model, e.server.Slots, e.server.KVTokens/float64(e.server.Slots))
+		context := e.server.KVTokens
+		if e.server.SplitKVCache {
+			context /= float64(e.server.Slots)
+		}
+		return fmt.Sprintf(format, model, e.server.Slots, context)
 	}
 	e.write = func(p *page, shards []*shard) {
 		totals := &shards[0].totals
@@ -20,6 +24,7 @@ func Llama(model string) *Engine {
 		write("tokens_predicted_total", "counter", totals[outputSize])
 		write("tokens_predicted_seconds_total", "counter", totals[decodeTime])
 		write("n_decode_total", "counter", totals[steps])
+		write("n_tokens_max", "counter", shards[0].longestRequest)
 		write("requests_processing", "gauge", totals[running])
 		write("requests_deferred", "gauge", totals[waiting])
 		write("n_busy_slots_per_decode", "gauge", totals[stepSize]/max(totals[steps], 1))

@@ -2,6 +2,7 @@ package enginesim
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 )
@@ -19,6 +20,8 @@ type request struct {
 	made float64
 	// lastStep is the step that will end it, while it decodes.
 	lastStep float64
+	// slot is its bit in busySlots.
+	slot uint64
 }
 
 // shard is one scheduler: continuous batching with chunked prefill, first come first served, and preemption of the newest request.
@@ -40,6 +43,9 @@ type shard struct {
 	heldTokens float64
 	// nextEnd is a step before which no request ends.
 	nextEnd float64
+	// busySlots has a bit for each of the first 64 slots.
+	busySlots      uint64
+	longestRequest float64
 }
 
 func newShard(seed uint64, server Server, bounds map[quantity][]float64) *shard {
@@ -91,7 +97,11 @@ func (s *shard) step() {
 	}
 	batch := float64(len(s.decoding))
 	promptTokens, ready := s.prefill(s.server.StepTokens - batch)
-	took := s.server.stepSeconds(batch, s.heldTokens, promptTokens)*(0.9+0.2*s.random.Float64()) + s.trouble.TokenDelay.Seconds()
+	seconds := s.server.stepSeconds(batch, s.heldTokens, promptTokens)
+	if runs := bits.OnesCount64(s.busySlots &^ (s.busySlots << 1)); s.server.SplitKVCache && runs > 1 {
+		seconds += s.server.Floor * float64(runs-1)
+	}
+	took := seconds*(0.9+0.2*s.random.Float64()) + s.trouble.TokenDelay.Seconds()
 	s.now += took
 	s.heldTokens += batch
 	s.totals[steps]++
@@ -140,6 +150,8 @@ func (s *shard) admit(slotsInUse int) bool {
 	}
 	s.inPrefill, s.promptLeft, s.queue = r, r.Prompt+r.made-r.Cached, s.queue[1:]
 	s.heldTokens += r.Prompt + r.made
+	r.slot = 1 << bits.TrailingZeros64(^s.busySlots)
+	s.busySlots |= r.slot
 	if r.made == 0 {
 		r.admitted = s.now
 	}
@@ -174,6 +186,7 @@ func (s *shard) preempt() {
 	r := s.decoding[last]
 	r.made = r.Output - (r.lastStep - s.totals[steps])
 	s.heldTokens -= r.Prompt + r.made
+	s.busySlots &^= r.slot
 	s.decoding, s.queue = s.decoding[:last], slices.Insert(s.queue, 0, r)
 	s.totals[preemptions]++
 }
@@ -196,6 +209,8 @@ func (s *shard) endIfDue(r *request) bool {
 	const maxTokens = 1024
 	outcome := Outcome{FirstToken: r.firstToken - r.Arrives, PerToken: (s.now - r.firstToken) / (r.Output - 1)}
 	s.heldTokens -= r.Prompt + r.Output
+	s.busySlots &^= r.slot
+	s.longestRequest = max(s.longestRequest, r.Prompt+r.Output)
 	s.observe(promptSize, r.Prompt)
 	s.observe(uncachedSize, r.Prompt-r.Cached)
 	s.observe(outputSize, r.Output)

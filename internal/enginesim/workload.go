@@ -21,6 +21,8 @@ type Server struct {
 	StepTokens float64
 	// DraftShare is the share of steps in which one request has a speculative draft.
 	DraftShare float64
+	// SplitKVCache gives each of at most 64 slots its own, as in llama.cpp. A step then pays the Floor for each run of neighbouring slots in use.
+	SplitKVCache bool
 }
 
 // Curve is how a step's time grows with its batch.

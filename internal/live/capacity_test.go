@@ -195,7 +195,7 @@ func TestRoomIsARangeThatNeverStartsBelowThePresentLoad(t *testing.T) {
 func llamaWith(slots int, target collector.Target, longestRequest int) engine {
 	few := server
 	few.Slots = slots
-	e := edited(loaded{engine: enginesim.Llama("m"), server: few, perSecond: steadily(0.4)}.with(target), `\z`, fmt.Sprintln("llamacpp:n_tokens_max", longestRequest))
+	e := edited(loaded{engine: enginesim.Llama("m"), server: few, perSecond: steadily(0.4)}.with(target), `(?m)^llamacpp:n_tokens_max .*`, fmt.Sprint("llamacpp:n_tokens_max ", longestRequest))
 	return e.withRoute("/props", fmt.Sprintf(`{"total_slots": %d, "default_generation_settings": {"n_ctx": 4096}}`, slots))
 }
 
