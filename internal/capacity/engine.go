@@ -103,9 +103,21 @@ func (e engine) slots(mostRunning float64) (slots float64, whyNot string) {
 	}
 }
 
+func (e engine) mayShareKVCache(slots float64) bool {
+	return e.Capacity.SharesKVCache || !e.Capacity.LimitGiven && slots == float64(e.Capacity.SharedDefaultSlots)
+}
+
+// paysForGaps is true of llama.cpp with a KV cache for each slot. Its step takes a pass for each run of neighbouring slots in use,
+// so the same batch may take several times as long, and gains less than a full one will.
+func (e engine) paysForGaps() bool {
+	return e.Capacity.KVCachePerSlot && e.anyWorking(func(s *history.Shard) bool {
+		slots := s.Gauges[history.MaxRunning].Value
+		return slots > 2 && !e.mayShareKVCache(slots)
+	})
+}
+
 func (e engine) sharedKVCacheMayFill(slots float64) bool {
-	mayShare := e.Capacity.SharesKVCache || !e.Capacity.LimitGiven && slots == float64(e.Capacity.SharedDefaultSlots)
-	return mayShare && e.anyWorking(func(s *history.Shard) bool {
+	return e.mayShareKVCache(slots) && e.anyWorking(func(s *history.Shard) bool {
 		longest := s.Gauges[history.LongestRequest]
 		return !longest.Known || longest.Value*slots > s.Gauges[history.MaxContext].Value
 	})

@@ -17,7 +17,7 @@ type fit struct {
 	count                 float64
 	mean                  stepLoad
 	leastBatch, mostBatch float64
-	meanTime, fastest     float64
+	meanTime              float64
 	tokensPerOutput       float64
 	// kvCachePerRequest is a share of the cache, and so a measure of how long the contexts are. It is 0 if that is not known.
 	kvCachePerRequest float64
@@ -46,12 +46,12 @@ func (t term) over(value float64) float64 {
 
 // newFit takes at least four windows.
 func newFit(windows []window) fit {
-	f := fit{count: float64(len(windows)), leastBatch: math.Inf(1), fastest: math.Inf(1)}
+	f := fit{count: float64(len(windows)), leastBatch: math.Inf(1)}
 	for i := range windows {
 		w, load := &windows[i], windows[i].load()
 		f.mean = stepLoad{f.mean.batch + load.batch/f.count, f.mean.promptTokens + load.promptTokens/f.count}
 		f.leastBatch, f.mostBatch = min(f.leastBatch, load.batch), max(f.mostBatch, load.batch)
-		f.meanTime, f.fastest = f.meanTime+w.perOutput()/f.count, min(f.fastest, w.perOutput())
+		f.meanTime += w.perOutput() / f.count
 	}
 	all := together(windows)
 	f.tokensPerOutput, f.kvCachePerRequest = all.tokens/all.outputs, all.kvCachePerRequest()

@@ -25,11 +25,21 @@ func learnFloor(windows []window) floor {
 	for _, block := range blocks(since(windows, learnedFrom)) {
 		f := newFit(block)
 		if alone, standardError := f.at(f.mean.scaledTo(block[0].loneBatch())); alone > 2*standardError && standardError <= mostDoubt*f.meanTime {
-			alone = min(alone, f.fastest)
+			alone = min(alone, secondFastest(block))
 			perOutput, perToken = append(perOutput, alone), append(perToken, alone/f.tokensPerOutput)
 		}
 	}
 	return floor{median(perOutput), median(perToken)}
+}
+
+// secondFastest bounds the floor. The fastest window may have been lucky, since a real machine's speed varies.
+func secondFastest(windows []window) (perOutput float64) {
+	times := make([]float64, len(windows))
+	for i := range windows {
+		times[i] = windows[i].perOutput()
+	}
+	slices.Sort(times)
+	return times[1]
 }
 
 // since returns the windows that began within this time.

@@ -38,8 +38,13 @@ func (e engine) fullnessIn(w *window, slots float64, floor floor) (f fullness) {
 	}
 	// Below its knee a GPU's tokens seem free, so a small batch is taken to use up a share of it, as it does of the slots.
 	occupancy := max(f.slots, f.kvCache, w.running()/(w.running()+kneeBatch))
+	usage := f.with(occupancy)
+	// The formula counts a request's own compute twice, since the floor has it too. That margin is not needed where the gaps give one.
+	if e.paysForGaps() {
+		usage -= f.compute / slots
+	}
 	// An engine is no fuller than the share of the time in which it has work.
-	f.usage = max(min(f.with(occupancy), w.busy()), f.held())
+	f.usage = max(min(usage, w.busy()), f.held())
 	return f
 }
 

@@ -20,7 +20,7 @@ type Slowdown struct {
 // SlowdownOf finds the latest part of the last hour in which a token took so much less time that it now takes a third longer.
 func SlowdownOf(t *history.Target) (slowdown Slowdown, found bool) {
 	e := newEngine(t)
-	if e.whyNoSpeed() != "" {
+	if e.whyNoSpeed() != "" || e.paysForGaps() {
 		return Slowdown{}, false
 	}
 	past := e.readPast(time.Hour)
