@@ -83,8 +83,8 @@ func TestTopInATerminal(t *testing.T) {
 	t.Parallel()
 	t.Run("the demo, by its keys", func(t *testing.T) {
 		term := startTop(t, "", "--incident stall")
-		term.await(`> simulated-vllm-dp2 +stalled`, `no_progress on simulated-vllm-dp2`)
-		term.await(`STATE +RUN +WAIT +KV +TOK/S +TTFT +ITL +ERR +GPU +TREND`, `▆`)
+		term.await(`> simulat\S+vllm-dp2 +stalled`, `no_progress on simulated-vllm-dp2`)
+		term.await(`STATE +FULL +RUN +WAIT +KV +TOK/S +TTFT +ITL +ERR +GPU +TREND`, `[▅▆]`, `about \d+% full`)
 		if !term.hasColor() {
 			t.Error("there is no color")
 		}
