@@ -159,11 +159,12 @@ func (b manifestBed) sidecar(t *testing.T) {
 	}](t, shipped(t, "deploy/kubernetes/keda.yml"))
 	needed, queue := keda.Spec.Triggers[0].Metadata.Query, keda.Spec.Triggers[1].Metadata.Query
 	prometheus := startPrometheusWithMixin(t, exporter)
-	prometheus.Await(t, "count("+queue+")", 1)
+	prometheus.Await(t, queue, 2)
 	prometheus.Await(t, "absent("+needed+")", 1)
 
+	// A sidecar that stops answering must not read as less load.
 	exporter.Stop()
-	prometheus.Await(t, "deployment:inference_requests_in_flight:sum and on () max_over_time(up[5s]) == 0", 3)
+	prometheus.Await(t, queue+" and on () max_over_time(up[5s]) == 0", 2)
 }
 
 func (b manifestBed) daemonSet(t *testing.T) {

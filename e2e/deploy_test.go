@@ -45,13 +45,17 @@ func runIn(t *testing.T, dir, program string, args ...string) string {
 	return strings.TrimSpace(string(stdout))
 }
 
-// threeRunning is the least that passes for a vLLM with three requests.
+// threeRunning is the least that passes for a vLLM with three requests running and two waiting.
 var threeRunning = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path != "/metrics" {
 		http.NotFound(w, r)
 		return
 	}
-	_, _ = io.WriteString(w, "# TYPE vllm:num_requests_running gauge\nvllm:num_requests_running{model_name=\"served\"} 3\n")
+	_, _ = io.WriteString(w, `# TYPE vllm:num_requests_running gauge
+vllm:num_requests_running{model_name="served"} 3
+# TYPE vllm:num_requests_waiting gauge
+vllm:num_requests_waiting{model_name="served"} 2
+`)
 })
 
 func TestDeployCompose(t *testing.T) {
