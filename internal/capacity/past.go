@@ -22,8 +22,8 @@ const (
 type past struct {
 	// stretches are those between the moments of the present, since the engine last started or was out of sight.
 	stretches []window
-	// windows have enough tokens to be timed. They are split at the engine's last start.
-	windows, beforeRestart []window
+	// windows have enough tokens to be timed. They are split at the engine's last change of speed, and at its last start.
+	windows, beforeChange, beforeRestart []window
 	// mostRunning is the most requests that a shard was seen to run since that start.
 	mostRunning float64
 }
@@ -75,6 +75,9 @@ func (e engine) readPast(length time.Duration) (p past) {
 		}
 		stretch, isKnown = e.growthOf(m)
 		stretchEnd = m.At
+	}
+	if !e.paysForGaps() {
+		p.windows, p.beforeChange = splitAtChange(p.windows)
 	}
 	return p
 }

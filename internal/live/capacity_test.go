@@ -42,6 +42,8 @@ type loaded struct {
 	mix    enginesim.Mix
 	// perSecond gives the requests for a second. Where it is negative, the engine hangs.
 	perSecond func(second float64) float64
+	// delay, if set, gives what is added to each step.
+	delay func(second float64) time.Duration
 }
 
 func steadily(perSecond float64) func(float64) float64 {
@@ -61,7 +63,11 @@ func (l loaded) from(start float64) func(second float64) string {
 			}
 		}
 		now = second - start
-		e.SetTrouble(enginesim.Trouble{Stalled: l.perSecond(second) < 0})
+		trouble := enginesim.Trouble{Stalled: l.perSecond(second) < 0}
+		if l.delay != nil {
+			trouble.TokenDelay = l.delay(second)
+		}
+		e.SetTrouble(trouble)
 		return string(e.Page())
 	}
 }
@@ -366,5 +372,33 @@ func TestSlowerNamesAnUpgradeThatHurt(t *testing.T) {
 			requireNear(t, "the unloaded time", a.Unloaded.Value, 0.0429, 0.1)
 			requireFindings(t, r.until(2400), []diagnosis.Code{diagnosis.Slower})
 		})
+	}
+}
+
+func TestAChangeOfSpeedWithoutARestartIsNotTakenForLoad(t *testing.T) {
+	const floor, added = 27700 * time.Microsecond, 15200 * time.Microsecond
+	fast := enginesim.Server{Floor: floor.Seconds(), PerRequest: 2e-4, PerPromptToken: 2e-4, Slots: 256, KVTokens: 1e6, StepTokens: 8192}
+	for _, c := range []struct {
+		before, after time.Duration
+		findings      []diagnosis.Code
+	}{{0, added, []diagnosis.Code{diagnosis.Slower}}, {added, 0, nil}} {
+		for _, change := range []float64{240, 450, 1200} {
+			for _, perSecond := range []float64{0.5, 2, 5} {
+				t.Run(fmt.Sprintf("%v after %v s at %v a second", floor+c.after, change, perSecond), func(t *testing.T) {
+					delay := func(second float64) time.Duration {
+						return map[bool]time.Duration{true: c.before, false: c.after}[second <= change]
+					}
+					r := scrapedByPrometheus(t, loaded{server: fast, perSecond: steadily(perSecond), delay: delay}.with(withLimit))
+					for r.until(change + 105); r.second < change+240; {
+						if a := r.until(r.second); a.Unloaded.Known {
+							requireNear(t, fmt.Sprint("the unloaded time at ", r.second, " s"), a.Unloaded.Value, (floor + c.after).Seconds(), 0.15)
+						}
+					}
+					a := r.until(r.second)
+					requireNear(t, "the unloaded time", a.Unloaded.Value, (floor + c.after).Seconds(), 0.15)
+					requireFindings(t, a, c.findings)
+				})
+			}
+		}
 	}
 }
