@@ -22,7 +22,7 @@ type floor struct{ perOutput, perToken figure.Figure }
 // learnFloor takes the median of several short fits. One long fit is bent by a change of mix, and under load even the fastest window is far too slow.
 func learnFloor(windows []window) floor {
 	var perOutput, perToken []float64
-	for _, block := range blocks(since(windows, learnedFrom)) {
+	for _, block := range blocks(windows) {
 		f := newFit(block)
 		if alone, standardError := f.at(f.mean.scaledTo(block[0].loneBatch())); alone > 2*standardError && standardError <= mostDoubt*f.meanTime {
 			alone = min(alone, secondFastest(block))
@@ -40,14 +40,6 @@ func secondFastest(windows []window) (perOutput float64) {
 	}
 	slices.Sort(times)
 	return times[1]
-}
-
-// since returns the windows that began within this time.
-func since(windows []window, age time.Duration) []window {
-	if old := slices.IndexFunc(windows, func(w window) bool { return w.age > age }); old >= 0 {
-		return windows[:old]
-	}
-	return windows
 }
 
 // blocks leaves out the oldest windows if they are too few for one.
