@@ -165,6 +165,7 @@ func (b manifestBed) sidecar(t *testing.T) {
 	// A sidecar that stops answering must not read as less load.
 	exporter.Stop()
 	prometheus.Await(t, queue+" and on () max_over_time(up[5s]) == 0", 2)
+	prometheus.Await(t, "deployment:inference_requests_in_flight:sum and on () max_over_time(up[5s]) == 0", 5)
 }
 
 func (b manifestBed) daemonSet(t *testing.T) {

@@ -84,7 +84,7 @@ func TestTopInATerminal(t *testing.T) {
 	t.Run("the demo, by its keys", func(t *testing.T) {
 		term := startTop(t, "", "--incident stall")
 		term.await(`> simulat\S+vllm-dp2 +stalled`, `no_progress on simulated-vllm-dp2`)
-		term.await(`STATE +FULL +RUN +WAIT +KV +TOK/S +TTFT +ITL +ERR +GPU +TREND`, `[▅▆]`, `about \d+% full`)
+		term.await(`STATE +FULL +RUN +WAIT +KV +TOK/S +TTFT +ITL +ERR +GPU +TREND`, `▆`, `about \d+% full`)
 		if !term.hasColor() {
 			t.Error("there is no color")
 		}
