@@ -67,9 +67,12 @@ func (in *invocation) withDemo(incidentName string, use func(simulation app.Simu
 	marked, clock := model.LabelSet{"simulated": "true"}, newDemoClock()
 	simulation := app.Simulation{Labels: marked, Clock: clock.now, Rehearse: func(c *collector.Collector) {
 		clock.catchUp(func() {
+			// Together, so that they share one paced request to the GPU source.
+			var scrapes sync.WaitGroup
 			for name := range fleet {
-				_, _ = c.Scrape(context.Background(), name) // A failure shows as a target that is down.
+				scrapes.Go(func() { _, _ = c.Scrape(context.Background(), name) }) // A failure shows as a target that is down.
 			}
+			scrapes.Wait()
 		})
 		fleet[enginesim.IncidentEngine].SetTrouble(trouble)
 	}}
