@@ -6,6 +6,11 @@ version: 1
 # TensorRT-LLM's path is first because reading its /metrics consumes the engine's iteration records.
 search_paths: [/prometheus/metrics, /metrics, /v1/metrics]
 
+# The engines' labels whose values a bug report may show. Of any other label it shows only a number, true, false, none or auto.
+report_labels: [model, model_name, served_model_name, finished_reason, reason, error_type, err, status, method, handler, mode, stage, source,
+  engine_type, role, dynamo_component, sleep_state, cache_source, request_type, memory_type, kv_cache_block_type, general_type,
+  inflight_batcher_specific_metric, disaggregated_serving_type, implementation, version, '*_dtype', '*_hash_algo', mamba_cache_mode]
+
 # Programs that start an engine for a request and end it at will, so that its end is no outage.
 managers: [llama-swap*, lm-studio*, LM-Studio*, llmster*, lemonade*, lemond, Jan, jan, model-runner]
 
@@ -413,6 +418,21 @@ runtimes:
       max_running_requests: {names: ['--max-num-s[eqs]']}
       least_default_max_running_requests: 256 # On a GPU it chooses 256 or 1,024.
       replica_hosts: {names: ['--nn[odes]']}
+      enables_idle_load: [{flags: ['--enable-se[rver-load-tracking]']}]
+      tuning:
+        values: [
+          '--max-num-s[eqs]', '--max-num-b[atched-tokens]', '--max-model[-len]', '--gpu-m[emory-utilization]', --kv-cache-dtype, --block-size,
+          --dtype, '--quant[ization]', '--tensor-p[arallel-size]', -tp, '--pipeline-p[arallel-size]', -pp, --data-parallel-size, -dp,
+          --nnodes, --swap-space, --cpu-offload-gb, --api-server-count, --scheduling-policy, --distributed-executor-backend,
+          --attention-backend, --max-loras, --max-lora-rank, --long-prefill-token-threshold,
+        ]
+        switches: [
+          --enforce-eager, --enable-prefix-caching, --no-enable-prefix-caching, --enable-chunked-prefill, --no-enable-chunked-prefill,
+          --async-scheduling, --enable-expert-parallel, --enable-lora, --enable-sleep-mode, --enable-server-load-tracking, --disable-log-stats,
+          # These take JSON, which may hold addresses.
+          --speculative-config, --kv-transfer-config, --compilation-config,
+        ]
+        env: [VLLM_USE_V1, VLLM_ATTENTION_BACKEND]
     labels: {model: model_name, shard: [ReplicaId, WorkerId, engine], role: dynamo_component, copies: [pid]}
     discover:
       commands: [vllm serve, python -m vllm.entrypoints.openai.api_server, python -m vllm.entrypoints.cli.main serve]
@@ -484,14 +504,13 @@ runtimes:
       external_cache_retrieve_seconds: *needs_lmcache
       external_cache_store_seconds: *needs_lmcache
     live:
+      blind_while_idle: true
       advice:
         no_progress: >-
           Send it one short request. If that hangs too, save its log and restart it. If not, its gauges had only frozen after an abort.
         slot_limited: Raise --max-num-seqs, or add a replica.
         kv_cache_limited: Raise --gpu-memory-utilization, try --kv-cache-dtype fp8, lower --max-num-seqs, or add a replica.
-        queueing: >-
-          Compare with --max-num-seqs, and raise that or add a replica. vLLM does not tell its limit, so give it as the target's
-          max_running_requests.
+        queueing: Add a replica. If it runs as many requests as its --max-num-seqs allows, raising that may do instead.
         prefill_bound: Raise --max-num-batched-tokens, keep --enable-prefix-caching on, shorten the prompts, or add a replica.
     metrics:
       num_requests_running: vllm:num_requests_running
@@ -630,6 +649,18 @@ runtimes:
     flags:
       # With data-parallel attention the ranks share the limit.
       max_running_requests: {names: ['--max-r[unning-requests]'], unless: ['--enable-dp-a[ttention]']}
+      enables_metrics: [{flags: [--enable-metrics]}]
+      tuning:
+        values: [
+          '--max-r[unning-requests]', --max-total-tokens, --max-prefill-tokens, --chunked-prefill-size, --context-length, '--mem-f[raction-static]',
+          --kv-cache-dtype, --page-size, --dtype, --quantization, '--tp[-size]', --tensor-parallel-size, '--dp[-size]', '--pp[-size]', '--ep[-size]',
+          --nnodes, --schedule-policy, --schedule-conservativeness, --attention-backend, --cuda-graph-max-bs, --watchdog-timeout,
+          --speculative-algorithm, --speculative-num-steps, --speculative-num-draft-tokens, --disaggregation-mode, --disaggregation-transfer-backend,
+        ]
+        switches: [
+          --enable-dp-attention, --disable-radix-cache, --disable-cuda-graph, --disable-overlap-schedule, --enable-mixed-chunk,
+          --enable-hierarchical-cache, --enable-torch-compile, --enable-lora,
+        ]
     labels:
       model: model_name
       # worker_addr is on the model gateway's merged page. Under Ray, a scheduler may have only a WorkerId.
@@ -703,6 +734,7 @@ runtimes:
       tokens_so_far: sglang:realtime_tokens_total{mode="decode"}
       # Many versions write the gauges only every 30 s once they are idle.
       gauge_delay: 30s
+      blind_while_idle: true
       advice:
         no_progress: Save its log, then restart it. With --watchdog-timeout it ends a hung step by itself.
         slot_limited: Raise --max-running-requests, or add a replica.
@@ -818,6 +850,9 @@ runtimes:
       - {path: /is_sleeping, when: scrape, values: {api_is_sleeping: is_sleeping}}
     flags:
       max_running_requests: {names: ['--max-b[atch-size]']}
+      tuning:
+        values: ['--max-b[atch-size]', --session-len, --cache-max-entry-count, --quant-policy, --max-prefill-token-num, --backend, --dtype, --tp, --dp]
+        switches: [--enable-prefix-caching, --eager-mode]
     labels: {model: model_name, shard: [engine], copies: [pid]}
     discover:
       commands: [lmdeploy serve api_server]
@@ -909,6 +944,14 @@ runtimes:
     flags:
       max_running_requests: {names: [-np, --parallel]}
       shared_kv_cache: [{flags: [-kvu, --kv-unified]}, {env: LLAMA_ARG_KV_UNIFIED, is: ['1', 'on', 'true', enabled]}]
+      enables_metrics: [{flags: [--metrics]}, {env: LLAMA_ARG_ENDPOINT_METRICS, is: ['1', 'on', 'true', enabled]}]
+      tuning:
+        values: [
+          -np, --parallel, -c, --ctx-size, -b, --batch-size, -ub, --ubatch-size, -t, --threads, -ngl, --gpu-layers, --n-gpu-layers,
+          -fa, --flash-attn, -ctk, --cache-type-k, -ctv, --cache-type-v, -sm, --split-mode, -ts, --tensor-split, --n-cpu-moe, --cache-reuse,
+        ]
+        switches: [-kvu, --kv-unified, -nkvo, --no-kv-offload, --no-mmap, --mlock, --no-cont-batching]
+        env: [LLAMA_ARG_N_PARALLEL, LLAMA_ARG_CTX_SIZE, LLAMA_ARG_N_GPU_LAYERS, LLAMA_ARG_FLASH_ATTN]
     discover:
       commands: [llama-server, llama serve, llama server]
       renamed: ['* --metrics *.gguf', '* --metrics -hf', '* --metrics --models-dir', '* --metrics --models-preset', '*llama-server* --metrics',
@@ -987,6 +1030,11 @@ runtimes:
     json: [{path: /info, values: {api_max_total_tokens: max_total_tokens}}]
     flags:
       max_running_requests: {names: [--max-batch-size]}
+      tuning:
+        values: [
+          --max-batch-size, --max-concurrent-requests, --max-input-tokens, --max-total-tokens, --max-batch-prefill-tokens,
+          --max-batch-total-tokens, --num-shard, --quantize, --dtype, --kv-cache-dtype, --speculate, --cuda-memory-fraction,
+        ]
     version: [{path: /info, field: version, model: model_id}]
     discover:
       commands: [text-generation-launcher, text-generation-router*, tgi-entrypoint.sh]
@@ -1035,6 +1083,8 @@ runtimes:
     detect: [te_*]
     json: [{path: /info, values: {api_max_input_length: max_input_length}}]
     enable: the gRPC build serves its metrics on port 9000
+    flags:
+      tuning: {values: [--max-batch-tokens, --max-batch-requests, --max-concurrent-requests, --max-client-batch-size, --dtype, --pooling]}
     version: [{path: /info, field: version, model: model_id}]
     discover:
       commands: [text-embeddings-router*]
@@ -1081,6 +1131,8 @@ runtimes:
     labels: {model: model_name, shard: [dp_rank], role: dynamo_component, copies: [pid]}
     flags:
       max_running_requests: {names: [--max_batch_size]}
+      tuning:
+        values: [--max_batch_size, --max_num_tokens, --max_seq_len, --kv_cache_free_gpu_memory_fraction, --backend, --tp_size, --pp_size, --ep_size]
     discover:
       commands: [trtllm-serve]
       images: [nvidia/tensorrt-llm/release]
@@ -1241,6 +1293,7 @@ runtimes:
     core: [num_requests_running, num_requests_waiting, progress]
     flags:
       max_running_requests: {names: [--max-seqs]}
+      tuning: {values: [--max-seqs, --isq, --prefix-cache-n]}
     discover:
       commands: [mistralrs serve]
       port: {flags: [-p, --port], default: 1234}
@@ -1320,6 +1373,9 @@ runtimes:
         each: models
         labels: {model: name}
         values: {api_size: size, api_size_vram: size_vram, api_context_length: context_length}
+    flags:
+      tuning:
+        env: [OLLAMA_NUM_PARALLEL, OLLAMA_MAX_LOADED_MODELS, OLLAMA_MAX_QUEUE, OLLAMA_CONTEXT_LENGTH, OLLAMA_KV_CACHE_TYPE, OLLAMA_FLASH_ATTENTION]
     labels: {model: model}
     discover:
       commands: [ollama serve, ollama start]
@@ -1335,6 +1391,7 @@ runtimes:
     live:
       advice:
         cpu_offload: Lower num_ctx or OLLAMA_NUM_PARALLEL, unload other models with ollama stop, or use a smaller quantization.
+        cpu_only: Its log says which GPUs it found when it started. If it found none, restart it, and in a container pass --gpus all.
     metrics:
       max_context_tokens: api_context_length
       model_memory_bytes:

@@ -149,7 +149,7 @@ func TestBuiltInFlags(t *testing.T) {
 	} {
 		var got float64
 		for _, flag := range set.Launches().Flags(strings.Fields(c.args)) {
-			if flag.Runtime == c.runtime {
+			if flag.Runtime == c.runtime && flag.Key == MaxRunning {
 				got = flag.Value
 			}
 		}

@@ -72,11 +72,24 @@ type Capacity struct {
 	// LimitGiven and SharesKVCache are set if the launch or the target says so.
 	LimitGiven, SharesKVCache bool
 
-	whyAbsent map[string]string
+	runtime *Runtime
 }
 
 // WhyAbsent is the mappings' advice on a family that the engine lacks. It may be empty.
-func (c Capacity) WhyAbsent(key string) string { return c.whyAbsent[key] }
+func (c Capacity) WhyAbsent(key string) string {
+	if c.runtime == nil {
+		return ""
+	}
+	return c.runtime.whyAbsent[key]
+}
+
+// TurnedOff is a sentence if the mappings have turned a family off, and else empty.
+func (c Capacity) TurnedOff(key string) string {
+	if c.runtime == nil || c.runtime.turnedOffIn(key) == "" {
+		return ""
+	}
+	return "The family " + key + " is turned off in " + c.runtime.turnedOffIn(key) + "."
+}
 
 // Capacity is the zero value for a nil Mapped, and for a page that was not recognised.
 func (m *Mapped) Capacity() Capacity {
@@ -85,7 +98,7 @@ func (m *Mapped) Capacity() Capacity {
 	}
 	engine := m.plan.engine
 	return Capacity{
-		CapacityRules: m.Runtime.Capacity, whyAbsent: m.Runtime.whyAbsent, LeastSlots: engine.flag(launch.LeastMaxRunning).Value,
+		CapacityRules: m.Runtime.Capacity, runtime: m.Runtime, LeastSlots: engine.flag(launch.LeastMaxRunning).Value,
 		LimitGiven: engine.MaxRunningRequests > 0 || engine.flag(MaxRunning).Value > 0, SharesKVCache: engine.flag(launch.SharedKVCache).Value > 0,
 	}
 }

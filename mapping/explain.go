@@ -29,6 +29,8 @@ const (
 	Withheld Absence = "withheld"
 	// NotOwned is for a number that another server counts too.
 	NotOwned Absence = "not_owned"
+	// TurnedOff is for a family whose rules a mappings file has taken away.
+	TurnedOff Absence = "turned_off"
 	// NotConfigured is for a family that only the exporter's config can turn on.
 	NotConfigured Absence = "not_configured"
 	// NotEstimated is for a family that is estimated from a target's history.
@@ -122,7 +124,7 @@ func (m *Mapped) Explain(estimates ...Estimate) Explanation {
 	if m.Runtime != nil {
 		explanation.Notes = m.Runtime.Notes
 	}
-	if m.Runtime != nil && m.Runtime.Enable != "" && m.Families == 0 && !m.IsFollower() {
+	if m.Runtime != nil && m.Runtime.Enable != "" && m.page.Shape != nil && m.Families == 0 && !m.IsFollower() {
 		hint := "Nothing on this page is mapped. Check that its metrics are on: " + m.Runtime.Enable + "."
 		explanation.Notes = slices.Concat([]string{hint}, explanation.Notes)
 	}
@@ -144,6 +146,8 @@ func (m *Mapped) Explain(estimates ...Estimate) Explanation {
 			e.Absent, e.Details = NotOwned, []string{givenUp}
 		case m.Runtime == nil:
 			e.Absent = NoRuntime
+		case m.Runtime.turnedOffIn(f.key) != "":
+			e.Absent, e.Details = TurnedOff, []string{m.Runtime.turnedOffIn(f.key)}
 		case m.plan.gpus != nil && whyNotConfigured[f.key] != "":
 			e.Absent, e.Details = NotConfigured, []string{whyNotConfigured[f.key]}
 		case slices.Contains(estimatedKeys, f.key) && planner.attempts[f] == nil:

@@ -20,6 +20,8 @@ type Live struct {
 	Digits int `yaml:"digits"`
 	// SilentWhenIdle is set if the page may have no metrics before the first request.
 	SilentWhenIdle bool `yaml:"silent_when_idle"`
+	// BlindWhileIdle is set if only the scheduler writes the gauges, so that one which hangs while idle goes on showing no requests.
+	BlindWhileIdle bool `yaml:"blind_while_idle"`
 	// ModelsOverlap is set if several models may count one request, so that their requests must not be added up.
 	ModelsOverlap bool   `yaml:"models_overlap"`
 	Advice        Advice `yaml:"advice"`
@@ -35,6 +37,7 @@ type Advice struct {
 	Queueing       string `yaml:"queueing"`
 	PrefillBound   string `yaml:"prefill_bound"`
 	CPUOffload     string `yaml:"cpu_offload"`
+	CPUOnly        string `yaml:"cpu_only"`
 }
 
 // Over fills the advice that a lacks from base, and puts each on one line.
@@ -46,6 +49,7 @@ func (a Advice) Over(base Advice) Advice {
 		Queueing:       cmp.Or(oneLine(a.Queueing), base.Queueing),
 		PrefillBound:   cmp.Or(oneLine(a.PrefillBound), base.PrefillBound),
 		CPUOffload:     cmp.Or(oneLine(a.CPUOffload), base.CPUOffload),
+		CPUOnly:        cmp.Or(oneLine(a.CPUOnly), base.CPUOnly),
 	}
 }
 

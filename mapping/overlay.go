@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+const gpustackPlace = "the GPUStack server's mappings"
+
 // feed is one source feeding one family. An operator adds, changes and removes feeds.
 type feed struct{ runtime, family, source string }
 
@@ -39,6 +41,7 @@ func (c *gpustackConfig) applyOver(defaults *gpustackConfig, s *Set) error {
 	for _, r := range slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(before))) {
 		if runtime, f := s.Runtime(r.runtime), s.gpustackFamily(r.family); changed(r) && runtime != nil && f != nil {
 			runtime.rules[f.key] = slices.DeleteFunc(slices.Clone(runtime.rules[f.key]), func(ours *rule) bool { return ours.source() == r.source })
+			runtime.editedIn[f.key] = gpustackPlace
 		}
 	}
 	s.prependRules(slices.DeleteFunc(slices.Clone(c.rules), func(r gpustackRule) bool {
@@ -51,6 +54,11 @@ func (c *gpustackConfig) applyOver(defaults *gpustackConfig, s *Set) error {
 func (c *gpustackConfig) declareOver(defaults *gpustackConfig, s *Set) (fresh map[string]bool, err error) {
 	for _, shipped := range defaults.families {
 		if f := s.gpustackFamily(shipped.name); f != nil && c.declaration(shipped.name) == nil {
+			for _, runtime := range s.runtimes {
+				if len(runtime.rules[f.key]) > 0 {
+					runtime.editedIn[f.key] = gpustackPlace
+				}
+			}
 			s.dropRules(f)
 		}
 	}

@@ -64,22 +64,23 @@ type familyEdit struct {
 
 func (s *Set) applyFile(root yamlfile.Node) error {
 	spec := struct {
-		Version     int           `yaml:"version"`
-		SearchPaths []string      `yaml:"search_paths"`
-		Launches    launch.Reader `yaml:",inline"`
-		Metrics     yamlfile.Node `yaml:"metrics"`
-		Runtimes    yamlfile.Node `yaml:"runtimes"`
-		GPUSources  yamlfile.Node `yaml:"gpu_sources"`
+		Version      int           `yaml:"version"`
+		SearchPaths  []string      `yaml:"search_paths"`
+		ReportLabels []string      `yaml:"report_labels"`
+		Launches     launch.Reader `yaml:",inline"`
+		Metrics      yamlfile.Node `yaml:"metrics"`
+		Runtimes     yamlfile.Node `yaml:"runtimes"`
+		GPUSources   yamlfile.Node `yaml:"gpu_sources"`
 		// Replaceable has no effect. A stored file may have it.
 		Replaceable yamlfile.Node `yaml:"replaceable"`
-	}{Version: 1, SearchPaths: s.searchPaths, Launches: s.launches}
+	}{Version: 1, SearchPaths: s.searchPaths, ReportLabels: s.reportLabels, Launches: s.launches}
 	if err := root.Decode(&spec); err != nil {
 		return err
 	}
 	if spec.Version != 1 {
 		return root.Key("version").Errorf("this release reads version 1")
 	}
-	s.searchPaths, s.launches = spec.SearchPaths, spec.Launches
+	s.searchPaths, s.reportLabels, s.launches = spec.SearchPaths, spec.ReportLabels, spec.Launches
 	return cmp.Or(
 		root.Key("search_paths").Each(checkPath),
 		spec.Metrics.EachEntry(s.applyFamily),

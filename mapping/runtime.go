@@ -49,6 +49,8 @@ type Runtime struct {
 	rules map[string][]*rule
 	// whyAbsent says, by family key, why the engine may not have a family and what to do.
 	whyAbsent map[string]string
+	// editedIn says, by family key, where its rules were last changed.
+	editedIn map[string]string
 	// gpu is set for a GPU source, which is no target's runtime.
 	gpu *gpupage.Traits
 }
@@ -89,6 +91,9 @@ type StartTime struct {
 	Metric string `yaml:"metric"`
 	Header string `yaml:"header"`
 }
+
+// UsualPath is where a runtime's metrics are, unless the mappings say otherwise.
+const UsualPath = "/metrics"
 
 // DefaultStartTimeMetric is what Prometheus's client libraries serve.
 const DefaultStartTimeMetric = "process_start_time_seconds"
@@ -195,6 +200,7 @@ func (s *Set) applyRules(r *Runtime, keys ruleKeys) error {
 	return cmp.Or(
 		s.eachFamilyIn(keys.Metrics, func(f *family, at yamlfile.Node) (err error) {
 			r.rules[f.key], err = parseEach(at, parseRule)
+			r.editedIn[f.key] = at.Place()
 			return err
 		}),
 		s.eachFamilyIn(keys.Absent, func(f *family, at yamlfile.Node) error {
@@ -202,6 +208,14 @@ func (s *Set) applyRules(r *Runtime, keys ruleKeys) error {
 			return at.Decode(new(string))
 		}),
 	)
+}
+
+// turnedOffIn is the place that took away a family's rules, or empty if it has some or never had any.
+func (r *Runtime) turnedOffIn(key string) string {
+	if len(r.rules[key]) > 0 {
+		return ""
+	}
+	return r.editedIn[key]
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -271,8 +285,8 @@ func (s *Set) declareRuntime(name string) *Runtime {
 	r := s.Runtime(name)
 	if r == nil {
 		r = &Runtime{
-			Name: name, Launch: launch.Runtime{Name: name}, Path: "/metrics", StartTime: StartTime{Metric: DefaultStartTimeMetric},
-			rules: map[string][]*rule{}, whyAbsent: map[string]string{},
+			Name: name, Launch: launch.Runtime{Name: name}, Path: UsualPath, StartTime: StartTime{Metric: DefaultStartTimeMetric},
+			rules: map[string][]*rule{}, whyAbsent: map[string]string{}, editedIn: map[string]string{},
 		}
 		s.runtimes = append(s.runtimes, r)
 	}

@@ -27,11 +27,12 @@ type Options struct {
 
 // Set is the mappings in force. It is immutable.
 type Set struct {
-	options     Options
-	layers      []string
-	searchPaths []string
-	families    []*family
-	familyByKey map[string]*family
+	options      Options
+	layers       []string
+	searchPaths  []string
+	reportLabels []string
+	families     []*family
+	familyByKey  map[string]*family
 	// runtimes are in the order they are detected.
 	runtimes []*Runtime
 	launches launch.Reader
@@ -77,6 +78,9 @@ func (s *Set) checkRules() error {
 
 // Layers names the layers, the first one first.
 func (s *Set) Layers() []string { return slices.Clone(s.layers) }
+
+// ReportLabels are patterns for the engines' labels whose values a bug report may show.
+func (s *Set) ReportLabels() []string { return slices.Clone(s.reportLabels) }
 
 // SearchPaths are where to look for the metrics of an unknown runtime, the most harmless first.
 func (s *Set) SearchPaths() []string {

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,9 +47,9 @@ func (e engine) lacks(gauge history.Gauge) bool {
 	return e.anyWorking(func(s *history.Shard) bool { return !s.Gauges[gauge].Known })
 }
 
-// withAdvice adds what the mappings say about a family that the runtime lacks.
+// withAdvice adds what the mappings say about a family that the runtime lacks, unless it is they that have turned it off.
 func (e engine) withAdvice(reason, family string) string {
-	return strings.TrimSpace(reason + " " + e.Capacity.WhyAbsent(family))
+	return cmp.Or(e.Capacity.TurnedOff(family), strings.TrimSpace(reason+" "+e.Capacity.WhyAbsent(family)))
 }
 
 // whyNoSpeed is empty if the engine generates tokens, and tells enough to time them against its batch.

@@ -36,7 +36,7 @@ type explainer struct {
 }
 
 // pageSource is where a page comes from, and the version to take it for.
-type pageSource struct{ name, version string }
+type pageSource struct{ name, version, versionFlag string }
 
 func (s pageSource) isStandardInput() bool { return s.name == standardInput || s.name == "-" }
 
@@ -47,7 +47,7 @@ type explained struct {
 }
 
 func (in *invocation) explainCommand(parser *kingpin.Application) command {
-	e := &explainer{invocation: in}
+	e := &explainer{invocation: in, source: pageSource{versionFlag: "--runtime-version"}, against: pageSource{versionFlag: "--against-version"}}
 	clause := parser.Command("explain", "Show the rule behind each unified family of a page, and why the others are missing.")
 	clause.Arg("SOURCE", "A saved page, - for standard input, a URL, or the name of a target in --config.file.").Required().StringVar(&e.source.name)
 	clause.Flag("runtime", "The runtime, instead of detecting it.").PlaceHolder("NAME").StringVar(&e.runtime)
@@ -109,6 +109,12 @@ func (e *explainer) write(result interface{ WriteText(io.Writer) error }) error 
 }
 
 func (e *explainer) explain(ctx context.Context, source pageSource) (explained, error) {
+	result, err := e.explainAny(ctx, source)
+	result.HowToGiveVersion = "with " + source.versionFlag
+	return result, err
+}
+
+func (e *explainer) explainAny(ctx context.Context, source pageSource) (explained, error) {
 	if source.isStandardInput() {
 		return e.explainSaved("stdin", e.Stdin, source.version)
 	}

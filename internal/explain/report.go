@@ -24,6 +24,8 @@ type Report struct {
 	VersionSource string `json:"version_source,omitempty"`
 	// GPUSource takes the place of Runtime for the page of a GPU source.
 	GPUSource string `json:"gpu_source,omitempty"`
+	// HowToGiveVersion is for a command that takes the version in a flag of its own.
+	HowToGiveVersion string `json:"-"`
 	mapping.Explanation
 }
 
@@ -32,10 +34,15 @@ func (r Report) server() string { return cmp.Or(r.Runtime, r.GPUSource) }
 
 // OfTarget explains a target's last scrape.
 func OfTarget(t collector.Status) Report {
-	return Report{
+	report := Report{
 		Source: t.Name, Runtime: t.Runtime, RuntimeGiven: t.RuntimeGiven, Version: t.Version, VersionSource: t.VersionSource,
 		Explanation: t.Explain(),
 	}
+	// A server that was not asked for a page lacks nothing on it.
+	if len(report.EngineFamilies) == 0 && (t.State == collector.Sleeping || t.ModelParameter != "") {
+		report.Families = report.Mapped()
+	}
+	return report
 }
 
 // Heading says what the page was taken for.
@@ -102,7 +109,9 @@ func (r Report) lookedFor(f mapping.FamilyExplanation) string {
 	case mapping.NotOnPage:
 		return "not on this page: " + details
 	case mapping.NeedsVersion:
-		return "needs a version: " + details + "; give it with --runtime-version, or as the target's version"
+		return "needs a version: " + details + "; give it " + cmp.Or(r.HowToGiveVersion, "as the target's version in the config file")
+	case mapping.TurnedOff:
+		return "turned off in " + details
 	case mapping.OtherVersion:
 		return "not in this version: " + details
 	case mapping.WrongType:

@@ -91,9 +91,7 @@ func (c Container) choose(alternatives []Launch) Launch {
 		if other.Role != chosen.Role {
 			chosen.Role = ""
 		}
-		if !slices.Equal(other.Flags, chosen.Flags) {
-			chosen.Flags = nil
-		}
+		chosen.Flags = slices.DeleteFunc(chosen.Flags, func(f Flag) bool { return !slices.Contains(other.Flags, f) })
 	}
 	return chosen
 }

@@ -17,6 +17,11 @@ type FlagRules struct {
 	LeastMaxRunning uint `yaml:"least_default_max_running_requests"`
 	// SharedKVCache holds for a launch whose slots share one KV cache, where they otherwise have one each.
 	SharedKVCache []condition `yaml:"shared_kv_cache"`
+	// EnablesMetrics holds for a launch with which the engine serves metrics at all.
+	EnablesMetrics []condition `yaml:"enables_metrics"`
+	// EnablesIdleLoad holds for one with which it tells of requests that it has yet to schedule.
+	EnablesIdleLoad []condition `yaml:"enables_idle_load"`
+	Tuning          tuningRules `yaml:"tuning"`
 }
 
 // The keys of the flags that give no family.
@@ -96,13 +101,13 @@ func Parameter(parameters []string, shortest, full string) (value string, found 
 	return value, found
 }
 
-// Flag is a number that an engine's launch gives.
+// Flag is something that an engine's launch gives.
 type Flag struct {
 	// Runtime is the one that has such a flag.
 	Runtime string
 	// Key is its key among the FlagRules. Where it gives a family, that has the same key.
 	Key string
-	// Name is the flag as the mappings spell it.
+	// Name is the flag as the mappings spell it. That of a tuning flag has its value too.
 	Name  string
 	Value float64
 }
@@ -119,6 +124,7 @@ func (r Reader) flagsOf(in input) (flags []Flag) {
 		if anyHolds(runtime.Flags.SharedKVCache, in) {
 			flags = append(flags, Flag{Runtime: runtime.Name, Key: SharedKVCache, Value: 1})
 		}
+		flags = slices.Concat(flags, runtime.givenNeeds(in), runtime.Flags.Tuning.read(runtime.Name, in))
 	}
 	return flags
 }
@@ -129,11 +135,15 @@ func (r Reader) DefaultsOf(runtimeName string, parameters []string) []Flag {
 	if i < 0 {
 		return nil
 	}
-	return r.Runtimes[i].defaults(newInput(commandWords(parameters), Command{}, r.Runtimes[i].Discover.Config))
+	defaults := r.Runtimes[i].defaults(newInput(commandWords(parameters), Command{}, r.Runtimes[i].Discover.Config))
+	// The own command may be what turns the metrics on.
+	return slices.DeleteFunc(defaults, func(f Flag) bool { return f.Key == EnablesMetrics })
 }
 
-// defaults tells of a limit that the launch certainly leaves to the engine.
-func (r *Runtime) defaults(in input) []Flag {
+// defaults tells of what the launch certainly does not give.
+func (r *Runtime) defaults(in input) []Flag { return append(r.defaultLimit(in), r.lackingNeeds(in)...) }
+
+func (r *Runtime) defaultLimit(in input) []Flag {
 	if r.Flags.LeastMaxRunning == 0 || r.Flags.MaxRunning == nil {
 		return nil
 	}
@@ -156,5 +166,5 @@ func (r *flagRule) read(runtime, key string, in input) []Flag {
 		return nil
 	}
 	name, _, _ := lastFlag(in.args, r.Names)
-	return []Flag{{runtime, key, cmp.Or(name, r.Names[0].full), float64(value)}}
+	return []Flag{{Runtime: runtime, Key: key, Name: cmp.Or(name, r.Names[0].full), Value: float64(value)}}
 }

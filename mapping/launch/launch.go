@@ -44,7 +44,7 @@ type File struct {
 	IsEdited bool
 }
 
-// Launch is how an engine was started. Of its input it has no text but the names of a model, a socket and a path.
+// Launch is how an engine was started. Of its input it has no text but the names of a model, a socket and a path, and the values of tuning flags.
 type Launch struct {
 	// Runtime is nil for a container of which only the limits could be read.
 	Runtime *Runtime

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,8 @@ func builtinWith(t testing.TB, file string) *mapping.Set {
 	testbed.Must(t, err)
 	return set
 }
+
+var testedApart = []string{launch.LeastMaxRunning, launch.EnablesMetrics, launch.EnablesIdleLoad, launch.Tuning}
 
 // describe is such as "vLLM 8000", followed by whatever else the launch tells. A guess has a question mark.
 func describe(launches ...launch.Launch) string {
@@ -44,7 +47,7 @@ func describe(launches ...launch.Launch) string {
 		add(l.IsFollower, "follows "+l.Model)
 		add(l.Skip != "", "skipped")
 		for _, flag := range l.Flags {
-			add(flag.Runtime == l.Runtime.Name && flag.Key != launch.LeastMaxRunning, fmt.Sprint(flag.Key, "=", flag.Value))
+			add(flag.Runtime == l.Runtime.Name && !slices.Contains(testedApart, flag.Key), fmt.Sprint(flag.Key, "=", flag.Value))
 		}
 	}
 	return strings.Join(words, " ")
