@@ -206,7 +206,8 @@ func (s *session) search(ctx context.Context) Result {
 			return result
 		case failed.status == http.StatusNotFound:
 			s.routes.markAbsent(path)
-		case failed.weight() > telling.weight():
+		// A server that is loading, or wants a key, says the same on every path. The one to name is the usual one.
+		case failed.weight() > telling.weight(), failed.status == telling.status && path == mapping.UsualPath:
 			telling = failed
 		}
 	}
