@@ -240,7 +240,7 @@ func (s *Set) Collect(metrics chan<- prometheus.Metric) {
 	for _, state := range s.sources {
 		gauge(targetsDesc, float64(len(state.latest.found())), state.name)
 		if state.name != Static {
-			gauge(skippedDesc, float64(len(state.latest.Ineligible)+len(s.merged.excluded[state.name])), state.name, "ineligible")
+			gauge(skippedDesc, float64(len(state.latest.Ineligible)+len(state.latest.Loading)+len(s.merged.excluded[state.name])), state.name, "ineligible")
 			gauge(skippedDesc, float64(len(state.latest.Invalid)+len(s.merged.unwatched[state.name])), state.name, "invalid")
 			gauge(skippedDesc, float64(len(s.merged.duplicates[state.name])), state.name, "duplicate")
 		}

@@ -11,10 +11,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/maruel/natural"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/inference-exporter/inference_exporter/collector"
@@ -77,6 +77,8 @@ type Result struct {
 	Holders []Local
 	// Ineligible was seen and is not meant to be scraped, such as a pod that does not run.
 	Ineligible []module.Note
+	// Loading are engines that have started, and will be targets once they listen. They are ineligible until then.
+	Loading []module.Note
 	// Invalid would be scraped but for a mistake, or something else that can be mended. Each raises a warning, and is logged once.
 	Invalid []module.Note
 	// Warnings are mistakes that cost no target. Each is logged once.
@@ -172,7 +174,7 @@ func (m *Module) unknownRuntimes(targets []collector.Target) []module.Note {
 func (m *Module) logChanges(before *Result, now Result) {
 	invalid := slices.Concat(now.Invalid, m.env.Targets.unwatched(m.source.Name))
 	if before == nil || len(before.found()) != len(now.found()) {
-		m.Logger().Info("Found targets", "targets", len(now.found()), "skipped", len(now.Ineligible)+len(invalid))
+		m.Logger().Info("Found targets", "targets", len(now.found()), "skipped", len(now.Loading)+len(now.Ineligible)+len(invalid))
 	}
 	current := map[module.Note]bool{}
 	for _, note := range firstNotes(invalid) {
@@ -201,8 +203,8 @@ func (m *Module) Status() module.Status {
 		status.State = module.Waiting
 	}
 	invalid := slices.Concat(result.Invalid, m.env.Targets.unwatched(m.source.Name))
-	status.Skipped = firstNotes(invalid, slices.Concat(result.Ineligible, m.env.Targets.leftOut(m.source.Name)))
-	status.Invalid, status.Warnings = len(invalid), firstNotes(result.Warnings)
+	status.Skipped = firstNotes(invalid, result.Loading, slices.Concat(result.Ineligible, m.env.Targets.leftOut(m.source.Name)))
+	status.Invalid, status.Warnings, status.Loading = len(invalid), firstNotes(result.Warnings), result.Loading[:min(len(result.Loading), maxNotes)]
 	return status
 }
 
@@ -220,7 +222,7 @@ func (m *Module) Check(ctx context.Context) error {
 
 // firstNotes returns at most maxNotes, list after list and each in order of name, and one that counts the rest.
 func firstNotes(lists ...[]module.Note) []module.Note {
-	byName := func(a, b module.Note) int { return strings.Compare(a.Name, b.Name) }
+	byName := func(a, b module.Note) int { return natural.Compare(a.Name, b.Name) }
 	var sorted []module.Note
 	for _, notes := range lists {
 		sorted = append(sorted, slices.SortedStableFunc(slices.Values(notes), byName)...)

@@ -111,6 +111,8 @@ func (r *round) addServer(seen *sighting, s *server, name string, nameAt map[str
 		addNote(&r.result.Ineligible, name, s.ineligible)
 	case isAwaited && isOverdue && !s.IsGuess:
 		addNote(&r.result.Invalid, name, fmt.Sprintf("its engine has run for 15 minutes, and does not listen on %s; see its log", place))
+	case isAwaited && !s.IsGuess && seen.isRunning:
+		addNote(&r.result.Loading, name, fmt.Sprintf("nothing in it listens on %s yet; it may be loading its model", place))
 	case isAwaited:
 		addNote(&r.result.Ineligible, name, fmt.Sprintf("nothing in it listens on %s yet; the label %sport names another", place, ourPrefix))
 	case s.invalid != "":

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/prometheus/common/model"
@@ -35,7 +36,11 @@ func (s *source) addInstance(result *discovery.Result, me api.Worker, instance a
 		return
 	}
 	if reason := whyIneligible(instance, follower, traits); reason != "" {
-		skip(&result.Ineligible, reason)
+		if slices.Contains(loadingStates, instance.State) {
+			skip(&result.Loading, reason)
+		} else {
+			skip(&result.Ineligible, reason)
+		}
 		return
 	}
 	t, err := s.target(me, instance, follower, traits)
@@ -52,6 +57,8 @@ func (s *source) addInstance(result *discovery.Result, me api.Worker, instance a
 		result.Ineligible = append(result.Ineligible, otherFollowers(instance, me.ID)...)
 	}
 }
+
+var loadingStates = []string{"initializing", "downloading", "starting"}
 
 // whyIneligible is empty for what should be scraped. follower is nil on the main worker.
 func whyIneligible(instance api.Instance, follower *api.SubordinateWorker, traits modelTraits) string {

@@ -129,7 +129,11 @@ func (r *round) reportStarting(s *server) {
 	case r.now.Sub(s.FirstSeen) >= discovery.LongestLoad:
 		r.cannotAsk(s, silent+" though it has run for 15 minutes; see its log, and if it serves elsewhere, name it with --target")
 	case !s.Launch.IsGuess:
-		r.result.Ineligible = append(r.result.Ineligible, module.Note{Name: describe(s.Process), Reason: silent + " yet; it may be loading its model"})
+		notes := &r.result.Loading
+		if s.Container != "" && r.env.Targets.IsOn("docker") {
+			notes = &r.result.Ineligible // That source lists it, under its container's name.
+		}
+		*notes = append(*notes, module.Note{Name: describe(s.Process), Reason: silent + " yet; it may be loading its model"})
 	}
 }
 
