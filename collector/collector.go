@@ -143,11 +143,11 @@ func (c *Collector) updateScrapers() {
 
 // Close ends all requests to engines and waits for them. No scrape may follow.
 func (c *Collector) Close() {
+	c.end()
 	c.SetTargets(nil)
 	c.mu.Lock()
 	c.useGPUSource(config.GPUs{})
 	c.mu.Unlock()
-	c.end()
 	c.endpoints.Wait()
 }
 
@@ -168,6 +168,13 @@ func (c *Collector) Timeout() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.settings.Limits.Timeout
+}
+
+// Mappings are those in force.
+func (c *Collector) Mappings() *mapping.Set {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.settings.Mappings
 }
 
 // MemoryBudget is the memory that the pages and histories of all targets may take, in bytes: 60% of Go's memory limit.
@@ -227,7 +234,7 @@ func (c *Collector) Ask(ctx context.Context, name string) (*Answers, error) {
 	ctx, cancel := context.WithDeadline(ctx, started.Add(current.Limits.Timeout+margin))
 	defer cancel()
 	awaitAll(ctx, pending)
-	answers := &Answers{mappings: current.Mappings, scrapers: scrapers, pending: pending, gpus: gpus, started: started}
+	answers := &Answers{collector: c, mappings: current.Mappings, scrapers: scrapers, pending: pending, gpus: gpus, started: started}
 	if c.followRouters(scrapers) && name == "" {
 		c.askNewModels(ctx, answers, current, deadline)
 	}

@@ -87,7 +87,7 @@ func (s *gpuScraper) startOrJoin(job *gpuJob) *slot.Request {
 			r := new(job.result) // A copy: the job holds the result before it, and that one all the earlier ones.
 			if failure := request.Failure(); failure != nil {
 				r = &gpuResult{failure: failure, source: r.source, lost: r.lost}
-				s.setHistory(s.history.Failed(job.settings.Now()))
+				s.setHistory(s.history.Failed(job.settings.Now(), r.lost))
 			} else {
 				s.setHistory(s.history.With(job.settings.Now(), job.settings.Window, r.devices, r.mapped.Samples))
 			}

@@ -33,7 +33,7 @@ type GPUStatus struct {
 	// Readings are the gpu_* samples, and Shares those of instance_gpu_share_ratio. The label gpu joins the two.
 	Readings []sample.Sample `json:"-"`
 	Shares   []sample.Sample `json:"-"`
-	// History is empty unless the source is up.
+	// History outlasts a failure, so that a fault is not forgotten.
 	History history.GPUs `json:"-"`
 
 	// missing names the core families that the source lacks.
@@ -62,14 +62,14 @@ func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {
 	if r == nil {
 		return status
 	}
-	status.Source, status.LastScrape, status.Seconds = r.source, r.at, r.duration.Seconds()
+	status.Source, status.LastScrape, status.Seconds, status.History = r.source, r.at, r.duration.Seconds(), r.history
 	if r.failure != nil {
 		status.State, status.Error, status.Advice, status.lost = Down, r.failure.Cause, r.failure.Advice, r.lost
 		return status
 	}
 	a := s.attribute(r, holders.current())
 	status.State, status.Readings, status.Shares, status.Devices, status.Warnings = Up, r.mapped.Samples, a.shares, a.devices, a.warnings
-	if status.History = r.history; len(a.devices) == 0 {
+	if len(a.devices) == 0 {
 		status.Warnings = append(slices.Clip(status.Warnings), "The source lists no GPU. See its log, and the kernel's.")
 	}
 	status.missing, status.Warnings = r.mapped.MissingCore(), slices.Concat(status.Warnings, r.mapped.Warnings())

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/internal/output"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
@@ -23,6 +24,7 @@ var (
 	droppedFamily    = healthFamily("dropped_samples", page.Gauge, "Samples of the engine that this scrape left out.")
 	mappedFamily     = healthFamily("mapped_families", page.Gauge, "Unified families that the engine filled in this scrape.")
 	missingFamily    = healthFamily("missing_family", page.Gauge, "A core family that the engine lacks though it has had work, as after a release that renamed it.")
+	findingFamily    = healthFamily("finding", page.Gauge, "Present while the engine has the trouble that the code names, as top and the status page show it.")
 	infoFamily       = healthFamily("info", page.Gauge, "The target's runtime and version, and how they and the target were found.")
 )
 
@@ -120,12 +122,23 @@ func (h *healthSeries) samples(r *result, t Target) []sample.Sample {
 	return samples
 }
 
-func missingSamples(family *sample.Family, labels page.Labels, missing []string) (samples []sample.Sample) {
-	for _, name := range missing {
-		series := &sample.Series{Family: family, Labels: sample.NewLabels(page.Labels{}.With(naming.FamilyLabel, name).Including(labels))}
-		samples = append(samples, sample.Sample{Series: series, Value: 1})
+func (h *healthSeries) findingSamples(findings []diagnosis.Finding) (samples []sample.Sample) {
+	for _, f := range findings {
+		samples = append(samples, present(findingFamily, naming.CodeLabel, string(f.Code), h.labels))
 	}
 	return samples
+}
+
+func missingSamples(family *sample.Family, labels page.Labels, missing []string) (samples []sample.Sample) {
+	for _, name := range missing {
+		samples = append(samples, present(family, naming.FamilyLabel, name, labels))
+	}
+	return samples
+}
+
+// present is a sample whose label tells all. One of the others that has the same name is kept as exported_NAME.
+func present(family *sample.Family, label, value string, others page.Labels) sample.Sample {
+	return sample.Sample{Series: &sample.Series{Family: family, Labels: sample.NewLabels(page.Labels{}.With(label, value).Including(others))}, Value: 1}
 }
 
 func oneIf(condition bool) float64 {

@@ -4,8 +4,11 @@ import (
 	"slices"
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
+	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/internal/capacity"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/history"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // mostDeparted is how many targets that have gone keep their history. Some sources list an engine only while it runs.
@@ -17,6 +20,8 @@ type past struct {
 	name, endpoint, discovery, incarnation string
 	// restarted is set from when another process has taken the target over until the next scrape.
 	restarted bool
+	// findings are those that hold. The slice is replaced, never changed.
+	findings []diagnosis.Finding
 }
 
 // change keeps the memory budget in step with the history.
@@ -24,6 +29,31 @@ func (p *past) change(memory *budget.Budget, edit func()) {
 	before := p.Memory()
 	edit()
 	memory.Reserve(p.Memory() - before)
+}
+
+// setFindings adds the changes to the history's events, but for those that a new state or a restart already tells.
+func (p *past) setFindings(memory *budget.Budget, findings []diagnosis.Finding) (began, ended []diagnosis.Finding) {
+	began, ended, p.findings = lacking(p.findings, findings), lacking(findings, p.findings), findings
+	note := func(kind history.EventKind, code diagnosis.Code, evidence string) {
+		if code != diagnosis.Down && code != diagnosis.Restarted {
+			p.change(memory, func() { p.Note(history.Event{At: p.Target().At, Kind: kind, Detail: string(code), Evidence: evidence}) })
+		}
+	}
+	for _, f := range ended {
+		note(history.FindingEnded, f.Code, "")
+	}
+	for _, f := range began {
+		note(history.FindingBegan, f.Code, f.Evidence)
+	}
+	return began, ended
+}
+
+// endFindings is for a target that has gone. The caller holds the Collector's mu, and so must not wait for the log.
+func (c *Collector) endFindings(p *past, s *scraper) {
+	if _, ended := p.setFindings(c.memory, nil); len(ended) > 0 {
+		now := p.Target().At
+		c.endpoints.Go(func() { s.logFindings(nil, ended, now) })
+	}
 }
 
 // pastFor continues the history of the target's name, unless that name now stands for another engine. The caller holds mu.
@@ -36,8 +66,10 @@ func (c *Collector) pastFor(s *scraper, namesake *scraper) *past {
 	}
 	if earlier != nil {
 		if isRestart := earlier.discovery == t.Discovery && earlier.incarnation != t.Incarnation; isRestart || earlier.endpoint == s.endpoint {
-			next.Recorder, next.restarted = earlier.Recorder, earlier.Target() != nil && (isRestart || earlier.restarted)
+			next.Recorder, next.findings = earlier.Recorder, earlier.findings
+			next.restarted = earlier.Target() != nil && (isRestart || earlier.restarted)
 		} else {
+			c.endFindings(earlier, s)
 			c.memory.Reserve(-earlier.Memory())
 		}
 	}
@@ -48,6 +80,7 @@ func (c *Collector) pastFor(s *scraper, namesake *scraper) *past {
 // keepPastOf is for a scraper that has been retired. The caller holds mu.
 func (c *Collector) keepPastOf(gone *scraper) {
 	if p := gone.takePast(); p != nil && p.Target() != nil {
+		c.endFindings(p, gone)
 		p.change(c.memory, p.Interrupt)
 		c.departed = append(c.departed, p)
 	}
@@ -79,12 +112,15 @@ func (s *scraper) remember(r *result) {
 		OnDemand: s.latest.OnDemand, Capacity: r.mapped.Capacity(),
 	}
 	if r.runtime != nil {
-		scrape.Runtime = r.runtime.Live
+		scrape.Runtime, scrape.IdleLoad = r.runtime.Live, r.runtime.Launch.Need(launch.EnablesIdleLoad, s.latest.Flags)
 	}
 	if r.failure != nil {
 		scrape.Reason, scrape.Error = r.failure.Reason.String(), r.failure.Cause
+		scrape.Unreachable, scrape.TimedOut = r.failure.Reason == fetch.Connect, r.failure.Reason == fetch.Timeout
 	}
 	p.change(s.collector.memory, func() { p.Add(scrape, r.readings) })
+	r.capacity = capacity.Of(p.Target())
+	p.NoteUsage(r.capacity.Usage)
 	r.history, p.restarted = p.Target(), false
-	r.capacity = capacity.Of(r.history)
+	s.history.Store(r.history)
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/internal/capacity"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
@@ -32,6 +34,13 @@ type result struct {
 	health                 []sample.Sample
 	history                *history.Target
 	capacity               capacity.Estimate
+	// warnings are about numbers that the engine could give, and does not.
+	warnings []string
+	// The findings are set on a copy that isDiagnosed, with the GPUs as they were at gpusAskedAt.
+	isDiagnosed    bool
+	gpusAskedAt    time.Time
+	findings       []diagnosis.Finding
+	findingSamples []sample.Sample
 
 	// These are set unless there is a failure.
 	mappings *mapping.Set
@@ -77,6 +86,20 @@ func (r *result) isUnreadable() bool { return r.state == Down && r.failure.Costs
 
 func (r *result) nothingMapped() bool {
 	return r.hasPage() && r.mapped.Families == 0 && !r.mapped.IsFollower()
+}
+
+// lackingFlags names what the engine's launch lacks, where that costs the exporter something now.
+func (r *result) lackingFlags(launched []launch.Flag) (warnings []string) {
+	if r.runtime == nil {
+		return nil
+	}
+	if need := r.runtime.Launch.Need(launch.EnablesMetrics, launched); need.IsLacking && (r.isUnreadable() || r.nothingMapped() || r.state == NoMetrics) {
+		warnings = append(warnings, "Its launch lacks "+need.Name+", so it serves no metrics.")
+	}
+	if need := r.runtime.Launch.Need(launch.EnablesIdleLoad, launched); need.IsLacking && r.hasPage() {
+		warnings = append(warnings, "Its launch lacks "+need.Name+", so a hang that begins while it is idle cannot be seen.")
+	}
+	return warnings
 }
 
 // summary is what must differ for a result to be worth a line in the log.

@@ -16,6 +16,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/internal/backoff"
+	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
 	"github.com/inference-exporter/inference_exporter/mapping/page"
@@ -35,6 +36,8 @@ type scraper struct {
 	health   *healthSeries
 	// previous is the last page that was mapped. It outlasts a failure, to tell afterwards whether the engine restarted.
 	previous atomic.Pointer[mapping.Mapped]
+	// history is that of the last result, for the findings about other targets.
+	history atomic.Pointer[history.Target]
 
 	mu     sync.Mutex
 	latest Target
@@ -192,9 +195,9 @@ func (s *scraper) conclude(found result, request *slot.Request) *result {
 	if r.state == Up {
 		s.routing = r.routing
 	}
-	if r.hasPage() {
+	if r.warnings = slices.Concat(r.mapped.Warnings(), r.lackingFlags(s.latest.Flags)); r.hasPage() || len(r.warnings) > 0 {
 		logged := s.warnings
-		s.warnings = r.mapped.Warnings()
+		s.warnings = r.warnings
 		r.newWarnings = slices.DeleteFunc(slices.Clone(s.warnings), func(text string) bool { return slices.Contains(logged, text) })
 	}
 	s.hasServed = s.hasServed || r.mapped != nil
@@ -228,21 +231,15 @@ func (s *scraper) record(next func() *result) {
 }
 
 // resultAfter returns the latest result if the request has ended.
-func (s *scraper) resultAfter(request *slot.Request, started time.Time, whyNot error) *result {
-	if request.HasEnded() {
-		return s.lastResult()
+func (s *scraper) resultAfter(request *slot.Request, started time.Time, whyNot error, h host) *result {
+	hasEnded := request.HasEnded()
+	if last := s.diagnosed(h); hasEnded {
+		return last
 	}
 	if errors.Is(whyNot, context.DeadlineExceeded) {
 		request.Late.Store(true)
 	}
 	return s.downOnThisPage(fetch.TimedOut(), started)
-}
-
-// lastResult is nil before the first one.
-func (s *scraper) lastResult() *result {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.last
 }
 
 // downOnThisPage records nothing: a target's state, its counters and the log follow what the engine does, and not who gave up on it.
@@ -252,6 +249,7 @@ func (s *scraper) downOnThisPage(failure *fetch.Failure, started time.Time) *res
 	r := s.failed(failure, nil)
 	if s.last != nil {
 		r.runtime, r.version, r.versionSource = s.last.runtime, s.last.version, s.last.versionSource
+		r.findings, r.findingSamples = s.last.findings, s.last.findingSamples
 	}
 	r.at, r.duration, r.counts = started, time.Since(started), s.counts
 	r.health = s.health.samples(r, s.latest)

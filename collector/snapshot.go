@@ -14,8 +14,9 @@ import (
 // Answers is a scrape that has ended, and whose results have yet to be taken. It holds no page, so a scrape
 // that waits, for a hung engine or for its turn to be written, keeps none in memory.
 type Answers struct {
-	mappings *mapping.Set
-	scrapers []*scraper
+	collector *Collector
+	mappings  *mapping.Set
+	scrapers  []*scraper
 	// pending has the request of each scraper.
 	pending []*slot.Request
 	gpus    *gpuScrape
@@ -27,8 +28,9 @@ type Answers struct {
 // Snapshot has each target's latest result, which is that of this scrape or of a later one.
 func (a *Answers) Snapshot() *Snapshot {
 	snapshot := &Snapshot{results: make([]*result, len(a.scrapers))}
+	host := a.collector.host()
 	for i, s := range a.scrapers {
-		snapshot.results[i] = s.resultAfter(a.pending[i], a.started, a.gaveUp).mappedBy(a.mappings)
+		snapshot.results[i] = s.resultAfter(a.pending[i], a.started, a.gaveUp, host).mappedBy(a.mappings)
 	}
 	snapshot.gpus = a.gpus.status(a.mappings)
 	return snapshot
@@ -60,11 +62,11 @@ func (s *Snapshot) Targets() []Status {
 	return statuses
 }
 
-// Samples returns the unified page, as several lists: each target's unified samples, its estimates and its health, and then those of the GPUs.
+// Samples returns the unified page, as several lists: each target's unified samples, its estimates, its health and its findings, and then those of the GPUs.
 func (s *Snapshot) Samples() [][]sample.Sample {
-	lists := make([][]sample.Sample, 0, 3*len(s.results)+4)
+	lists := make([][]sample.Sample, 0, 4*len(s.results)+4)
 	for _, r := range s.results {
-		lists = append(lists, r.samples(), r.mapped.Estimated(r.capacity.Families()), r.health)
+		lists = append(lists, r.samples(), r.mapped.Estimated(r.capacity.Families()), r.health, r.findingSamples)
 	}
 	return append(lists, s.gpus.samples()...)
 }

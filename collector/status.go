@@ -9,9 +9,11 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector/internal/budget"
 	"github.com/inference-exporter/inference_exporter/internal/capacity"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 	"github.com/inference-exporter/inference_exporter/mapping/sample"
 )
 
@@ -58,6 +60,13 @@ type Status struct {
 	History *history.Target `json:"-"`
 	// Capacity is estimated from that history.
 	Capacity capacity.Estimate `json:"-"`
+	// Findings have the worst first.
+	Findings []diagnosis.Finding `json:"-"`
+	// LastPage is the last one that the engine served, even if it is down now. It is nil if there is none.
+	LastPage *mapping.Mapped `json:"-"`
+	// Tuning has the launch's tuning flags, and Node the machine that the engine runs on, if its source knows them.
+	Tuning []string `json:"-"`
+	Node   string   `json:"-"`
 	// AskedAt is when the request that is still under way began, or zero.
 	AskedAt time.Time `json:"-"`
 
@@ -71,8 +80,9 @@ func (c *Collector) Status(name string) ([]Status, error) {
 	scrapers, err := c.selectScrapers(name)
 	c.mu.Unlock()
 	statuses := make([]Status, len(scrapers))
+	host := c.host()
 	for i, s := range scrapers {
-		statuses[i] = s.statusAfter(s.lastResult())
+		statuses[i] = s.statusAfter(s.diagnosed(host))
 		if request := s.slot.InFlight(); request != nil && request.Started.After(statuses[i].LastScrape) {
 			statuses[i].AskedAt = request.Started
 		}
@@ -92,13 +102,17 @@ func (s *scraper) statusAfter(r *result) Status {
 	status.RuntimeGiven = status.Runtime != "" && strings.EqualFold(status.Runtime, t.Runtime)
 	status.LastScrape, status.Seconds = r.at, r.duration.Seconds()
 	status.account, status.mapped, status.History, status.Capacity = s.account, r.mapped, r.history, r.capacity
+	status.Findings, status.Warnings, status.LastPage = r.findings, r.warnings, s.previous.Load()
+	s.mu.Lock()
+	status.Tuning, status.Node = launch.TuningOf(status.Runtime, s.latest.Flags), s.latest.Node
+	s.mu.Unlock()
 	if r.routing != nil {
 		status.ModelParameter = r.routing.Parameter
 	}
 	if r.failure != nil {
 		status.Reason, status.Error = r.failure.Reason.String(), r.failure.Cause
 	} else {
-		status.Families, status.NothingMapped, status.Warnings = r.mapped.Families, r.nothingMapped(), r.mapped.Warnings()
+		status.Families, status.NothingMapped = r.mapped.Families, r.nothingMapped()
 	}
 	return status
 }

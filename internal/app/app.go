@@ -51,6 +51,8 @@ type setup struct {
 	Files
 	static  []collector.Target
 	modules *module.Set
+	// warnings are about settings that have no effect.
+	warnings []string
 }
 
 // New reads and checks the files. It starts nothing, and uses no network. Call Stop when done.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -67,8 +68,7 @@ func (f Files) serverLayerFor(next *config.Config) *mapping.Layer {
 }
 
 func (a *App) apply(next setup) {
-	a.warnOfSharedEndpoints(next.static)
-	a.warnOfNoGPUSource(next.Config)
+	next.warnings = append(a.warnOfSharedEndpoints(next.static), a.warnOfNoGPUSource(next.Config)...)
 	a.modules.Switch(next.modules, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -111,22 +111,28 @@ func (a *App) useServerLayer(server *mapping.Layer) error {
 	return nil
 }
 
-func (a *App) warnOfNoGPUSource(cfg *config.Config) {
+// warnOfNoGPUSource also returns its warning, for the views.
+func (a *App) warnOfNoGPUSource(cfg *config.Config) []string {
 	namesGPUs := slices.ContainsFunc(cfg.Targets, func(t config.Target) bool { return len(t.GPUs) > 0 })
 	if (namesGPUs || cfg.GPUs != nil) && !cfg.GPUs.HasSource() {
-		a.logger.Warn("The config speaks of GPUs, but has no source of readings", "advice", "Set gpus.url or gpus.nvidia_smi.")
+		const problem, advice = "The config speaks of GPUs, but has no source of readings", "Set gpus.url or gpus.nvidia_smi."
+		a.logger.Warn(problem, "advice", advice)
+		return []string{problem + ". " + advice}
 	}
+	return nil
 }
 
-// warnOfSharedEndpoints tells of the static targets that merging drops. Other sources list theirs in their status.
-func (a *App) warnOfSharedEndpoints(static []collector.Target) {
+// warnOfSharedEndpoints does the same for the static targets that merging drops. Other sources list theirs in their status.
+func (a *App) warnOfSharedEndpoints(static []collector.Target) (warnings []string) {
 	nameAt := map[string]string{}
 	for _, t := range static {
 		endpoint := targeturl.Endpoint(t.URL)
 		if first, taken := nameAt[endpoint]; taken {
 			a.logger.Warn("Target is left out because another has the same URL", "target", t.Name, "other", first)
+			warnings = append(warnings, fmt.Sprintf("The target %s is left out because %s has the same URL.", t.Name, first))
 		} else {
 			nameAt[endpoint] = t.Name
 		}
 	}
+	return warnings
 }

@@ -143,6 +143,7 @@ func (a *App) configStatus() web.ConfigStatus {
 		File:         a.options.ConfigFile,
 		LoadedAt:     a.loadedAt,
 		ReloadError:  a.reloadError,
+		Warnings:     a.inForce.warnings,
 		Mappings:     a.inForce.Mappings.Layers(),
 		Runtimes:     runtimeNames(a.inForce.Mappings),
 		Prefix:       a.options.MappingOptions.Prefix,

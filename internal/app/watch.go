@@ -9,7 +9,10 @@ import (
 
 // Watcher returns a live view of the targets, which scrapes at most once in each interval.
 func (a *App) Watcher(interval time.Duration) *watch.Watcher {
-	return &watch.Watcher{Collector: a.collector, Modules: a.modules, Simulated: a.options.Simulated.isOn(), Interval: interval}
+	return &watch.Watcher{
+		Collector: a.collector, Modules: a.modules, Simulated: a.options.Simulated.isOn(), Interval: interval,
+		ConfigWarnings: func() []string { return a.current().warnings },
+	}
 }
 
 // HasSources reports whether anything names targets, or looks for them.

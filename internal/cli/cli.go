@@ -72,6 +72,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	commands := []command{
 		{parser.Command("serve", "Serve the targets' metrics.").Default(), in.serveCommand, 1},
 		in.topCommand(parser),
+		in.reportCommand(parser),
 		in.demoCommand(parser),
 		in.explainCommand(parser),
 		in.findWorkerCommand(parser),

@@ -25,9 +25,9 @@ const demoBanner = `
 Demo: %d simulated engines, on simulated GPUs. No number here comes from a real one.
 %[3]s
 
-  Status page      http://%[2]s/
-  Unified metrics  http://%[2]s/metrics
-  Engines' own     http://%[2]s/metrics/raw
+  Status page      %[2]s/
+  Unified metrics  %[2]s/metrics
+  Engines' own     %[2]s/metrics/raw
 
 Stop with Ctrl-C.
 
@@ -66,7 +66,10 @@ func (in *invocation) withDemo(incidentName string, use func(simulation app.Simu
 
 	marked, clock := model.LabelSet{"simulated": "true"}, newDemoClock()
 	simulation := app.Simulation{Labels: marked, Clock: clock.now, Rehearse: func(c *collector.Collector) {
-		clock.catchUp(func() {
+		clock.catchUp(func(behind time.Duration) {
+			if behind == incidentAge {
+				fleet[enginesim.IncidentEngine].SetTrouble(trouble)
+			}
 			// Together, so that they share one paced request to the GPU source.
 			var scrapes sync.WaitGroup
 			for name := range fleet {
@@ -74,7 +77,6 @@ func (in *invocation) withDemo(incidentName string, use func(simulation app.Simu
 			}
 			scrapes.Wait()
 		})
-		fleet[enginesim.IncidentEngine].SetTrouble(trouble)
 	}}
 	for name, engine := range fleet {
 		engine.SetClock(clock.now)
@@ -97,6 +99,9 @@ func (in *invocation) withDemo(incidentName string, use func(simulation app.Simu
 	return use(simulation, state)
 }
 
+// incidentAge is how long an incident has lasted when the demo opens, as it would have when someone is paged.
+const incidentAge = 2 * time.Minute
+
 // demoClock starts in the past, so that the demo opens with the minutes of scrapes that an estimate of capacity takes.
 type demoClock struct{ behind atomic.Int64 }
 
@@ -109,10 +114,10 @@ func newDemoClock() *demoClock {
 func (c *demoClock) now() time.Time { return time.Now().Add(-time.Duration(c.behind.Load())) }
 
 // catchUp moves the clock on to the present, with a scrape at each interval before that.
-func (c *demoClock) catchUp(scrape func()) {
+func (c *demoClock) catchUp(scrape func(behind time.Duration)) {
 	const interval = 15 * time.Second
 	for ; c.behind.Load() > 0; c.behind.Add(-int64(interval)) {
-		scrape()
+		scrape(time.Duration(c.behind.Load()))
 	}
 }
 
@@ -132,7 +137,7 @@ func (in *invocation) serveDemo(ctx context.Context, simulation app.Simulation, 
 		once.Do(func() {
 			// The status page opens with the last scrape, and the demo has no Prometheus.
 			_, _ = exporter.Collector().Scrape(ctx, "")
-			fmt.Fprintf(in.Stdout, demoBanner, len(simulation.Targets), browsable(address), state)
+			fmt.Fprintf(in.Stdout, demoBanner, len(simulation.Targets), in.scheme()+"://"+browsable(address), state)
 		})
 	})
 }

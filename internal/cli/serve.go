@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"gopkg.in/yaml.v3"
 
 	"github.com/inference-exporter/inference_exporter/internal/app"
 )
@@ -35,4 +37,14 @@ func (in *invocation) serve(ctx context.Context, simulated app.Simulation, liste
 	}
 	in.web.Listening = func(address net.Addr) { listening(exporter, address) }
 	return exporter.Serve(ctx, in.web)
+}
+
+// scheme is the one that the exporter is served with, by its web config file.
+func (in *invocation) scheme() string {
+	var config toolkit.Config
+	content, _ := os.ReadFile(*in.web.Toolkit.WebConfigFile) // With no file there is no TLS.
+	if yaml.Unmarshal(content, &config) == nil && config.TLSConfig.IsEnabled() {
+		return "https"
+	}
+	return "http"
 }

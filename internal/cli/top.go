@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -14,19 +11,11 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/app"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/history"
-	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
-	"github.com/inference-exporter/inference_exporter/internal/module"
-	"github.com/inference-exporter/inference_exporter/internal/platform/kube"
-	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 	"github.com/inference-exporter/inference_exporter/internal/top"
 )
 
-const (
-	shortestWindow, longestWindow = time.Second, 10 * time.Minute
-	// discoveryPatience is how long top waits for its sources' first answers. One that is later shows as waiting.
-	discoveryPatience = 5 * time.Second
-)
+const shortestWindow, longestWindow = time.Second, 10 * time.Minute
 
 // viewer is the top command.
 type viewer struct {
@@ -53,8 +42,8 @@ func (v *viewer) run(ctx context.Context) error {
 	switch {
 	case v.window < shortestWindow || v.window > longestWindow:
 		return fmt.Errorf("--window must be from %s to %s", figure.Duration(shortestWindow), figure.Duration(longestWindow))
-	case v.exporter != "" && (v.demo || v.inputs.ConfigFile != "" || v.inputs.ConfigFlags.Discover || len(v.inputs.ConfigFlags.Targets) > 0):
-		return errors.New("--exporter shows that exporter's own targets, so it goes without --target, --discover, --config.file and --demo")
+	case v.exporter != "" && v.demo:
+		return errors.New("--exporter shows that exporter's own targets, so it goes without --demo")
 	case v.exporter != "":
 		return v.showExporter(ctx)
 	case v.demo:
@@ -65,50 +54,20 @@ func (v *viewer) run(ctx context.Context) error {
 }
 
 func (v *viewer) showExporter(ctx context.Context) error {
-	address, err := targeturl.Parse(v.exporter)
+	address, err := v.otherExporter(v.exporter)
 	if err != nil {
-		return fmt.Errorf("--exporter: %w", err)
+		return err
 	}
 	return v.show(ctx, watch.Remote(address), watch.SharedInterval, history.DefaultWindow)
 }
 
 func (v *viewer) showEngines(ctx context.Context, simulated app.Simulation) error {
-	// A log line would tear the screen, and the view says all that the log would.
-	silent := slog.New(slog.DiscardHandler)
-	kube.LogTo(silent)
-	v.tuneRuntime()
-	options := app.Options{Inputs: v.inputs, Simulated: simulated, WatchOnly: true, Window: v.window, Logger: silent}
-	exporter, err := app.New(options)
-	if err == nil && !exporter.HasSources() {
-		exporter.Stop()
-		options.ConfigFlags.Discover = true
-		exporter, err = app.New(options)
-	}
+	own, err := v.watchEngines(simulated, v.window)
 	if err != nil {
 		return err
 	}
-	defer exporter.Stop()
-	exporter.Start()
-
-	interval := max(min(time.Second, v.window/2), v.window/history.ScrapesPerWindow)
-	watcher := exporter.Watcher(interval)
-	var discovered sync.Once
-	feed := func(ctx context.Context) (live.Report, error) {
-		discovered.Do(func() {
-			ctx, cancel := context.WithTimeout(ctx, discoveryPatience)
-			defer cancel()
-			_ = exporter.Targets().AwaitComplete(ctx) // The source's status says that it is late.
-		})
-		watcher.Refresh(ctx)
-		report := watcher.Report()
-		if len(report.Targets) == 0 && options.ConfigFlags.Discover && exporter.Config().Docker == nil {
-			report.Sources = append(slices.Clip(report.Sources), module.Status{
-				Name: "docker", State: module.OK, Summary: "Not asked, since there is no socket at DOCKER_HOST or in its usual place.",
-			})
-		}
-		return report, nil
-	}
-	return v.show(ctx, feed, interval, exporter.Collector().Timeout()+interval)
+	defer own.Stop()
+	return v.show(ctx, own.feed, own.interval, own.overtime())
 }
 
 // show takes how much longer than a window --once may wait for an engine that is slow, or is getting into trouble.

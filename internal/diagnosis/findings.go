@@ -1,9 +1,10 @@
-// Package diagnosis names what is wrong with an engine or a GPU. It is a pure function of their histories.
+// Package diagnosis names what is wrong with an engine or a GPU. It is a pure function of their histories, and of the findings before.
 package diagnosis
 
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -17,6 +18,11 @@ const (
 	severeFailureRatio = 0.25
 	fewestFailures     = 3
 	throttledRatio     = 0.5
+	// missRatio and severeMissRatio are the slow and the fast burn of an objective of 99%.
+	missRatio       = 0.06
+	severeMissRatio = 0.144
+	fewestRestarts  = 3
+	restartWindow   = time.Hour
 )
 
 var deploymentLabels = []model.LabelName{"cluster", "cluster_name", naming.NamespaceLabel}
@@ -29,6 +35,12 @@ type Finding struct {
 	// Evidence says what was seen, and for how long.
 	Evidence string `json:"evidence"`
 	Advice   string `json:"advice"`
+	// Since is when the trouble began, as far as the scrapes show.
+	Since time.Time `json:"since"`
+
+	// seenAt is the last scrape that showed it, with seenEvidence.
+	seenAt       time.Time
+	seenEvidence string
 }
 
 // Code is a kind of finding.
@@ -36,25 +48,36 @@ type Code string
 
 // The kinds of findings.
 const (
-	Down           Code = "down"
-	NothingMapped  Code = "nothing_mapped"
-	Restarted      Code = "restarted"
-	NoProgress     Code = "no_progress"
-	Failing        Code = "failing"
-	SlotLimited    Code = "slot_limited"
-	KVCacheLimited Code = "kv_cache_limited"
-	Queueing       Code = "queueing"
-	PrefillBound   Code = "prefill_bound"
-	Imbalanced     Code = "imbalanced"
-	Slower         Code = "slower"
-	CPUOffload     Code = "cpu_offload"
-	GPUThrottled   Code = "gpu_throttled"
-	GPUFault       Code = "gpu_fault"
+	Down            Code = "down"
+	NothingMapped   Code = "nothing_mapped"
+	Restarted       Code = "restarted"
+	NoProgress      Code = "no_progress"
+	Failing         Code = "failing"
+	SlotLimited     Code = "slot_limited"
+	KVCacheLimited  Code = "kv_cache_limited"
+	Queueing        Code = "queueing"
+	PrefillBound    Code = "prefill_bound"
+	Imbalanced      Code = "imbalanced"
+	Slower          Code = "slower"
+	CPUOffload      Code = "cpu_offload"
+	GPUThrottled    Code = "gpu_throttled"
+	GPUFault        Code = "gpu_fault"
+	CrashLoop       Code = "crash_loop"
+	CPUOnly         Code = "cpu_only"
+	SlowDecoding    Code = "slow_decoding"
+	ObjectiveMissed Code = "objective_missed"
 )
+
+// Codes are in the order that findings of one severity are shown in: a cause before what follows from it.
+var Codes = []Code{
+	Down, NothingMapped, NoProgress, GPUFault, Failing, CrashLoop, Restarted, CPUOnly, CPUOffload, GPUThrottled,
+	KVCacheLimited, SlotLimited, PrefillBound, Queueing, Imbalanced, SlowDecoding, Slower, ObjectiveMissed,
+}
 
 var labels = map[Code]string{
 	NothingMapped: "unmapped", NoProgress: "stalled", SlotLimited: "slots full", KVCacheLimited: "KV full", PrefillBound: "prefill",
-	CPUOffload: "offloaded", GPUThrottled: "throttled", GPUFault: "GPU fault",
+	CPUOffload: "offloaded", GPUThrottled: "throttled", GPUFault: "GPU fault", CrashLoop: "crash loop", CPUOnly: "CPU only",
+	SlowDecoding: "slow", ObjectiveMissed: "SLO missed",
 }
 
 // Label fits in a narrow column.
@@ -67,7 +90,7 @@ type Health string
 const (
 	Critical Health = "critical"
 	Warning  Health = "warning"
-	// Unknown is for a target that has not answered yet, or has no metrics to judge it by.
+	// Unknown is for a target that shows too little to judge, or has not been watched long enough.
 	Unknown Health = "unknown"
 	Healthy Health = "healthy"
 	Asleep  Health = "asleep"

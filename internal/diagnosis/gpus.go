@@ -4,44 +4,69 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/internal/history"
+	"github.com/inference-exporter/inference_exporter/mapping/gpupage"
 )
 
-type gpuFault struct{ condition, evidence, advice string }
+// GPUs are the host's.
+type GPUs struct{ history history.GPUs }
+
+// OfGPUs takes the zero value if there is no source of them.
+func OfGPUs(past history.GPUs) GPUs { return GPUs{past} }
+
+type gpuFault struct {
+	condition, evidence, advice string
+	// since is zero if it is not known.
+	since time.Time
+}
+
+func (f gpuFault) finding(d *history.Device) Finding {
+	return Finding{Code: GPUFault, Severity: Critical, Since: f.since, Evidence: fmt.Sprintf("GPU %s %s.", d.Index, f.evidence), Advice: f.advice}
+}
+
+const offTheBusAdvice = "Look in the kernel's log for an Xid. A GPU that fell off the bus needs a reboot."
 
 func xidFault(xid int) gpuFault {
 	class := gpu.ClassifyXid(xid)
-	return gpuFault{fmt.Sprint("Xid ", xid), fmt.Sprintf("reported Xid %d (%s)", xid, class.Name), class.Advice}
+	return gpuFault{condition: fmt.Sprint("Xid ", xid), evidence: fmt.Sprintf("reported Xid %d (%s)", xid, class.Name), advice: class.Advice}
 }
 
 // currentFault leaves out an Xid that was there before the first scrape, since the code stays after a recovery.
-func (h Host) currentFault(d *history.Device) (fault gpuFault, found bool) {
-	switch ago := h.gpus.At.Sub(d.FaultAt); {
+func (g GPUs) currentFault(d *history.Device) (fault gpuFault, found bool) {
+	switch now, ago := g.history.AskedAt, g.history.AskedAt.Sub(d.FaultAt); {
 	case d.IsGone():
-		return gpuFault{"gone", "vanished from the GPU source " + figure.Duration(h.gpus.At.Sub(d.GoneSince)) + " ago",
-			"Look in the kernel's log for an Xid. A GPU that fell off the bus needs a reboot."}, true
+		return gpuFault{"gone", "vanished from the GPU source " + figure.Duration(now.Sub(d.GoneSince)) + " ago", offTheBusAdvice, d.GoneSince}, true
+	case slices.Contains(g.history.Lost, d.Index):
+		return gpuFault{"lost", "has fallen off the bus, says the GPU source", offTheBusAdvice, g.history.LostSince}, true
+	case slices.Contains(g.history.Lost, gpupage.UnknownGPU):
+		return gpuFault{"unreadable", "cannot be read, since it or another has fallen off the bus", offTheBusAdvice, g.history.LostSince}, true
 	case ago < history.FaultRememberedFor:
-		fault = gpuFault{"ECC error", "had an uncorrected memory error", "Drain the GPU and reset it. Replace it if the error returns."}
+		fault = gpuFault{condition: "ECC error", evidence: "had an uncorrected memory error", advice: "Drain the GPU and reset it. Replace it if the error returns."}
 		if d.FaultXid != 0 {
 			fault = xidFault(d.FaultXid)
 		}
-		fault.evidence += " " + figure.Duration(ago) + " ago"
+		fault.evidence, fault.since = fault.evidence+" "+figure.Duration(ago)+" ago", d.FaultAt
 		return fault, true
+	case now.Sub(g.history.At) > history.LongestGap:
+		return gpuFault{}, false // The source has been down for too long to go by its last readings.
 	case d.Healthy.Is(0) && d.Xid.Is(gpu.FellOffTheBus):
 		// The code stays, so a GPU that works again has recovered.
 		return xidFault(gpu.FellOffTheBus), d.Use[""].Utilization.Value == 0
 	case d.Healthy.Is(0):
-		return gpuFault{"unhealthy", "is unhealthy, says the GPU source", "Drain the GPU, and look in the kernel's log for the cause."}, true
+		return gpuFault{
+			condition: "unhealthy", evidence: "is unhealthy, says the GPU source", advice: "Drain the GPU, and look in the kernel's log for the cause.",
+		}, true
 	default:
 		return gpuFault{}, false
 	}
 }
 
 // throttledBy returns the reasons for which the GPU was slowed down, if it was for most of a whole window.
-func (h Host) throttledBy(d *history.Device) (reasons []string) {
+func (g GPUs) throttledBy(d *history.Device) (reasons []string) {
 	var throttled float64
 	for _, t := range d.Throttles {
 		if len(t.Reasons) > 0 {
@@ -49,18 +74,18 @@ func (h Host) throttledBy(d *history.Device) (reasons []string) {
 			reasons = t.Reasons
 		}
 	}
-	if throttled <= throttledRatio*float64(len(d.Throttles)) || h.gpus.At.Sub(d.Throttles[0].At) < history.Nearly(h.gpus.Window) {
+	if g.history.IsDown() || throttled <= throttledRatio*float64(len(d.Throttles)) || g.history.At.Sub(d.Throttles[0].At) < history.Nearly(g.history.Window) {
 		return nil
 	}
 	return reasons
 }
 
-// GPUHealth also returns a few words on what is wrong with the GPU, or was.
-func (h Host) GPUHealth(d *history.Device) (health Health, condition string) {
-	switch fault, faulty := h.currentFault(d); {
+// Health also returns a few words on what is wrong with the GPU, or was.
+func (g GPUs) Health(d *history.Device) (health Health, condition string) {
+	switch fault, faulty := g.currentFault(d); {
 	case faulty:
 		return Critical, fault.condition
-	case h.throttledBy(d) != nil:
+	case g.throttledBy(d) != nil:
 		return Warning, "throttled"
 	case d.Xid.Value > 0:
 		return Healthy, "last Xid " + d.Xid.Count()
@@ -69,45 +94,60 @@ func (h Host) GPUHealth(d *history.Device) (health Health, condition string) {
 	}
 }
 
-// gpuFindings takes the target's other findings.
-func (h Host) gpuFindings(t *history.Target, others []Finding) []Finding {
-	hasStopped := slices.ContainsFunc(others, func(f Finding) bool { return f.Severity == Critical })
+// UnheldFaults are those of the GPUs that none of these targets has held lately, so that no target has the finding.
+func (g GPUs) UnheldFaults(targets []string) (findings []Finding) {
+	for _, d := range g.history.Devices {
+		heldIt := func(target string) bool { return !d.HeldUntil[target].IsZero() }
+		if fault, found := g.currentFault(d); found && !slices.ContainsFunc(targets, heldIt) {
+			findings = append(findings, fault.finding(d))
+		}
+	}
+	return findings
+}
+
+// findings takes the target's other findings.
+func (g GPUs) findings(t *history.Target, others []Finding) []Finding {
+	hasStopped := slices.ContainsFunc(others, func(f Finding) bool { return f.Severity == Critical && f.Code != ObjectiveMissed })
 	var faults, throttles []Finding
-	for _, d := range h.gpus.Devices {
+	for _, d := range g.history.Devices {
 		if heldUntil, heldLately := d.HeldUntil[t.Name]; heldLately {
-			if faults = append(faults, h.faultFinding(d, hasStopped)...); heldUntil.Equal(h.gpus.At) {
-				throttles = append(throttles, h.throttleFinding(d, t)...)
+			if faults = append(faults, g.faultFinding(d, hasStopped)...); heldUntil.Equal(g.history.At) {
+				throttles = append(throttles, g.throttleFinding(d, t)...)
 			}
 		}
 	}
 	return append(asOne(faults), asOne(throttles)...)
 }
 
-func (h Host) faultFinding(d *history.Device, engineHasStopped bool) []Finding {
-	if fault, found := h.currentFault(d); found {
-		return []Finding{{GPUFault, Critical, fmt.Sprintf("GPU %s %s.", d.Index, fault.evidence), fault.advice}}
+func (g GPUs) faultFinding(d *history.Device, engineHasStopped bool) []Finding {
+	if fault, found := g.currentFault(d); found {
+		return []Finding{fault.finding(d)}
 	}
 	// Whoever is on call comes after the fault. An Xid of unknown age is a lead if the engine on that GPU has stopped.
 	if xid := int(d.Xid.Value); engineHasStopped && gpu.ClassifyXid(xid).Fault {
 		fault := xidFault(xid)
-		return []Finding{{GPUFault, Critical, fmt.Sprintf("GPU %s %s at an unknown time.", d.Index, fault.evidence),
-			"See in the kernel's log when that was. If it was just now: " + fault.advice}}
+		fault.evidence += " at an unknown time"
+		fault.advice = "See in the kernel's log when that was. If it was just now: " + fault.advice
+		return []Finding{fault.finding(d)}
 	}
 	return nil
 }
 
-func (h Host) throttleFinding(d *history.Device, t *history.Target) []Finding {
+func (g GPUs) throttleFinding(d *history.Device, t *history.Target) []Finding {
 	const busy = 0.25
-	reasons, underLoad := h.throttledBy(d), t.Latest().MostRunning().Value > 0 || d.Use[""].Utilization.Value >= busy
+	reasons, underLoad := g.throttledBy(d), t.Latest().MostRunning().Value > 0 || d.Use[""].Utilization.Value >= busy
 	if reasons == nil || !underLoad {
 		return nil
 	}
 	evidence := fmt.Sprintf("GPU %s was slowed down (%s) for most of the last %s",
-		d.Index, strings.Join(reasons, " and "), figure.Duration(h.gpus.At.Sub(d.Throttles[0].At)))
+		d.Index, strings.Join(reasons, " and "), figure.Duration(g.history.At.Sub(d.Throttles[0].At)))
 	if d.Temperature.Known {
 		evidence += ", and is at " + d.Temperature.In("°C")
 	}
-	return []Finding{{GPUThrottled, Warning, evidence + ".", "Check the host's cooling and power supply, or move the model to another GPU."}}
+	return []Finding{{
+		Code: GPUThrottled, Severity: Warning, Since: d.Throttles[0].At, Evidence: evidence + ".",
+		Advice: "Check the host's cooling and power supply, or move the model to another GPU.",
+	}}
 }
 
 // asOne joins the findings of one kind on several GPUs.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
@@ -22,10 +23,16 @@ type peers struct {
 
 func survey(targets []*history.Target) peers {
 	p := peers{map[deployment]judge{}, map[deployment]bool{}}
+	var now time.Time
+	for _, t := range targets {
+		if t.At.After(now) {
+			now = t.At
+		}
+	}
 	for _, t := range targets {
 		for _, s := range t.Shards {
-			j := judge{t, s}
-			if t.State != history.Up || s.Asleep() || s.Model == "" {
+			j := judge{target: t, shard: s}
+			if t.State != history.Up || now.Sub(t.At) > history.LongestGap || s.Asleep() || s.Model == "" {
 				continue
 			}
 			if _, found := p.idle[j.deployment()]; !found && j.isIdle() {

@@ -25,44 +25,54 @@ var generalAdvice = mapping.Advice{
 	NoProgress:     "Unless one very long prompt is in prefill, it hangs. Save its log, then restart it.",
 	SlotLimited:    "Raise its limit on running requests, or add a replica.",
 	KVCacheLimited: "Give the KV cache more memory, run fewer or shorter requests at once, or add a replica.",
-	Queueing:       "Add a replica, or send less. If it has a limit on running requests, give that as the target's max_running_requests.",
+	Queueing:       "Add a replica, or send less.",
 	PrefillBound:   "Shorten the prompts, let them share a cached prefix, or add a replica.",
 	CPUOffload:     "Free GPU memory, or use a smaller quantization or context.",
+	CPUOnly:        "Look in its log for why it uses no GPU, and check that it may use the driver and the devices.",
 }
+
+const (
+	// noRoomForSlots stands in for the advice to raise the limit.
+	noRoomForSlots = "Add a replica. A higher limit would soon fill the KV cache."
+	limitAdvice    = " The exporter does not know its limit on running requests; give that as the target's max_running_requests."
+)
+
+func adviceFor(t *history.Target) mapping.Advice { return t.Runtime.Advice.Over(generalAdvice) }
 
 // judge finds what is wrong with one shard.
 type judge struct {
 	target *history.Target
 	shard  *history.Shard
+	held   held
 }
 
-func (j judge) findings(peers peers) []Finding {
-	if j.shard.Asleep() {
-		return nil
-	}
-	findings := j.cpuOffload()
+// findings are about its queue and its progress.
+func (j judge) findings(peers func() peers) []Finding {
 	switch {
 	case !j.hasWholeWindow() || !j.shard.Schedules():
-		return findings
-	case j.waitsForPrefill() && peers.prefilling[j.model()]:
-		return findings
+		return nil
+	case j.waitsForPrefill() && j.shard.Latest().Requests().Value > 0 && peers().prefilling[j.model()]:
+		return nil
 	case j.isStalled():
-		return append(findings, j.noProgress())
+		return []Finding{j.noProgress()}
 	case j.isStuck():
 		// Its gauges may be out of date, so they can show that it has a queue but not why.
-		return append(findings, j.queueing()...)
+		return j.queueing()
 	}
 	causes := append(j.limit(), j.prefillBound()...)
 	if len(causes) == 0 {
 		causes = j.queueing()
 	}
 	if len(causes) > 0 {
-		causes = append(causes, j.imbalanced(peers)...)
+		causes = append(causes, j.imbalanced(peers())...)
 	}
-	return append(findings, causes...)
+	return causes
 }
 
-func (j judge) advice() mapping.Advice { return j.target.Runtime.Advice.Over(generalAdvice) }
+// warning is for a finding that began with the shard's queue, if it has one.
+func (j judge) warning(code Code, evidence, advice string) []Finding {
+	return []Finding{{Code: code, Severity: Warning, Since: j.shard.QueuedSince(), Evidence: evidence, Advice: advice}}
+}
 
 func (j judge) hasWholeWindow() bool { return j.shard.Span() >= history.Nearly(j.target.Window) }
 
@@ -107,17 +117,10 @@ func (j judge) isStalled() bool {
 	return j.isStuck() && seenThrice && j.lasted(j.shard.StuckSince) >= patience+history.Nearly(j.target.Window)
 }
 
-// isSuspect reports whether a queue or a stop has lasted for half the window, and not yet long enough for a finding.
-func (j judge) isSuspect() bool {
-	lasts := func(began time.Time) bool { return !began.IsZero() && j.lasted(began) >= j.target.Window/2 }
-	s := j.shard
-	return !s.Asleep() && (lasts(s.QueuedSince()) && !j.hasQueue() || lasts(s.StuckSince) && !j.isStalled())
-}
-
 func (j judge) noProgress() Finding {
 	s := j.shard
-	return Finding{NoProgress, Critical, fmt.Sprintf("It holds %s and has done no work for %s.",
-		figure.Plural(s.Latest().Requests().Value, "request"), figure.Duration(j.lasted(s.StuckSince))), j.advice().NoProgress}
+	return Finding{Code: NoProgress, Severity: Critical, Since: s.StuckSince, Advice: adviceFor(j.target).NoProgress, Evidence: fmt.Sprintf(
+		"It holds %s and has done no work for %s.", figure.Plural(s.Latest().Requests().Value, "request"), figure.Duration(j.lasted(s.StuckSince)))}
 }
 
 func (j judge) queueEvidence() string {
@@ -135,10 +138,13 @@ func (j judge) limit() []Finding {
 	peakKV, preempted := s.Peak(history.KVUsage), s.Growth().Counters[history.Preemptions].Value
 	full := peakKV.Value > KVCacheFullRatio
 	// A preemption proves that the cache was full, even if that was between two scrapes.
-	if full && j.hasQueue() || preempted > 0 && (full || j.hasQueue()) {
+	staysNearlyFull := j.held.has(KVCacheLimited) && peakKV.Value > easing*KVCacheFullRatio
+	if (full || staysNearlyFull) && j.hasQueue() || preempted > 0 && (full || j.hasQueue()) {
 		evidence := "The KV cache ran full."
 		if full {
 			evidence = fmt.Sprintf("The KV cache is up to %s full.", peakKV.Percent())
+		} else if staysNearlyFull {
+			evidence = fmt.Sprintf("The KV cache ran full, and is still up to %s full.", peakKV.Percent())
 		}
 		if j.hasQueue() {
 			evidence += " " + j.queueEvidence()
@@ -146,7 +152,7 @@ func (j judge) limit() []Finding {
 		if preempted > 0 {
 			evidence += fmt.Sprintf(" %s in the last %s.", figure.Plural(preempted, "preemption"), figure.Duration(s.Span()))
 		}
-		return []Finding{{KVCacheLimited, Warning, evidence, j.advice().KVCacheLimited}}
+		return j.warning(KVCacheLimited, evidence, adviceFor(j.target).KVCacheLimited)
 	}
 
 	// A slot is empty for a moment between two requests.
@@ -160,7 +166,16 @@ func (j judge) limit() []Finding {
 	if peakKV.Known {
 		evidence += fmt.Sprintf(", with the KV cache at %s", peakKV.Percent())
 	}
-	return []Finding{{SlotLimited, Warning, evidence + ". " + j.queueEvidence(), j.advice().SlotLimited}}
+	return j.warning(SlotLimited, evidence+". "+j.queueEvidence(), j.slotAdvice())
+}
+
+// slotAdvice looks at every shard's KV cache, since one flag sets the limit of all.
+func (j judge) slotAdvice() string {
+	roomy := eased(easing*KVCacheFullRatio, j.held.get(SlotLimited).Advice == noRoomForSlots)
+	if slices.ContainsFunc(j.target.Shards, func(s *history.Shard) bool { return s.Peak(history.KVUsage).Value > roomy }) {
+		return noRoomForSlots
+	}
+	return adviceFor(j.target).SlotLimited
 }
 
 func (j judge) lateFirstToken() float64 {
@@ -201,7 +216,7 @@ func (j judge) prefillBound() []Finding {
 	default:
 		return nil
 	}
-	return []Finding{{PrefillBound, Warning, evidence, j.advice().PrefillBound}}
+	return j.warning(PrefillBound, evidence, adviceFor(j.target).PrefillBound)
 }
 
 // queueing is for a queue with no known cause.
@@ -217,7 +232,11 @@ func (j judge) queueing() []Finding {
 	if s.Gauges[history.KVUsage].Known {
 		evidence += fmt.Sprintf(" The KV cache is %s full.", s.Gauges[history.KVUsage].Percent())
 	}
-	return []Finding{{Queueing, Warning, evidence, j.advice().Queueing}}
+	advice := adviceFor(j.target).Queueing
+	if s.Gauges[history.Running].Known && !s.Gauges[history.MaxRunning].Known {
+		advice += limitAdvice
+	}
+	return j.warning(Queueing, evidence, advice)
 }
 
 // queueDrainsQuickly estimates the wait as the queue's length over the rate at which the server starts or ends requests.
@@ -246,19 +265,9 @@ func (j judge) imbalanced(peers peers) []Finding {
 		return nil
 	}
 	name, advice := idle.target.Name, "Check that the load balancer knows the idle replica, and that sticky sessions do not pin the load."
-	if idle.target == j.target {
+	if idle.target.Name == j.target.Name {
 		name, advice = "its shard "+idle.target.ShardName(idle.shard), "Check how requests are spread over its data-parallel ranks."
 	}
-	return []Finding{{Imbalanced, Warning, fmt.Sprintf("%s waiting, while %s has had nothing to do for %s.",
-		figure.Plural(j.shard.Latest().Queue.Value, "request"), name, figure.Duration(idle.shard.Span())), advice}}
-}
-
-func (j judge) cpuOffload() []Finding {
-	onGPU, onCPU := j.shard.Gauges[history.BytesOnGPU], j.shard.Gauges[history.BytesOnCPU]
-	if onGPU.Value == 0 || onCPU.Value == 0 {
-		return nil
-	}
-	return []Finding{{CPUOffload, Warning, fmt.Sprintf("%s of %s (%s) is in host memory and %s on a GPU, which makes every token slow.",
-		onCPU.Bytes(), cmp.Or(j.shard.ServedModel, j.shard.Model, "the model"), onCPU.Over(onCPU.Value+onGPU.Value).Percent(), onGPU.Bytes()),
-		j.advice().CPUOffload}}
+	return []Finding{{Code: Imbalanced, Severity: Warning, Advice: advice, Evidence: fmt.Sprintf("%s waiting, while %s has had nothing to do for %s.",
+		figure.Plural(j.shard.Latest().Queue.Value, "request"), name, figure.Duration(idle.shard.Span()))}}
 }

@@ -26,5 +26,5 @@ func slower(t *history.Target) []Finding {
 	evidence := fmt.Sprintf("With about %s at once, a token takes %s. That is %s more than the %s that it took %s.",
 		figure.Plural(max(slowdown.Batch, 1), "request"), figure.Of(slowdown.Now).Seconds(), figure.Of(slowdown.Now/slowdown.Earlier-1).Percent(),
 		figure.Of(slowdown.Earlier).Seconds(), when)
-	return []Finding{{Slower, Warning, evidence, advice}}
+	return []Finding{{Code: Slower, Severity: Warning, Evidence: evidence, Advice: advice}}
 }

@@ -258,8 +258,8 @@ func TestTheLiveViewNamesAnEngineThatCannotBeWatchedAndNotOneThatNeedNotBe(t *te
 		s.first.answer(result, nil)
 		status := s.first.Status()
 		status.Name = "first"
-		got := live.Report{Sources: []module.Status{status}}.Unwatched()
-		if want := []string{"first cannot watch 1 engine. qwen: no port"}; !slices.Equal(got, want) {
+		got := live.Report{Sources: []module.Status{status}}.Notices()
+		if want := []live.Notice{{Severity: "warning", Text: "first cannot watch 1 engine. qwen: no port"}}; !slices.Equal(got, want) {
 			t.Errorf("beside %d pending ones: got %q, want %q", pending, got, want)
 		}
 	}

@@ -18,6 +18,7 @@ const (
 	FaultRememberedFor = 30 * time.Minute
 	// HolderRememberedFor is there because a fault often kills the engine that held the GPU.
 	HolderRememberedFor = 10 * time.Minute
+	GoneRememberedFor   = 2 * time.Hour
 )
 
 // mostGone bounds the GPUs that are remembered after they have vanished, for a source whose UUIDs keep changing.
@@ -29,9 +30,15 @@ type GPUs struct {
 	Window time.Duration
 	// Devices has the listed ones, and then those that are gone.
 	Devices []*Device
-	// askedAt is the last scrape, even if it failed.
-	askedAt time.Time
+	// AskedAt is the last scrape, even if it failed.
+	AskedAt time.Time
+	// Lost has the indexes of the GPUs on which a source that fails blames that, and LostSince is when it first did.
+	Lost      []string
+	LostSince time.Time
 }
+
+// IsDown reports whether the last scrape failed, so that the readings are out of date.
+func (g GPUs) IsDown() bool { return g.AskedAt.After(g.At) }
 
 // Device is one physical GPU.
 type Device struct {
@@ -96,12 +103,12 @@ func (r *GPUReading) take(s sample.Sample) {
 }
 
 // Failed returns the history after a scrape that failed. The devices stay, so that a fault in the meantime is noticed.
-func (g GPUs) Failed(at time.Time) GPUs {
+func (g GPUs) Failed(at time.Time, lost []string) GPUs {
 	// What changed while nobody asked may be long over, so only the faults that were seen are kept.
-	if at.Sub(g.askedAt) > LongestGap {
+	if at.Sub(g.AskedAt) > LongestGap {
 		g.Devices = slices.DeleteFunc(slices.Clone(g.Devices), func(d *Device) bool { return !d.IsGone() && at.Sub(d.FaultAt) > FaultRememberedFor })
 	}
-	g.askedAt = at
+	g.AskedAt, g.Lost, g.LostSince = at, lost, since(g.LostSince, at, lost != nil)
 	return g
 }
 
@@ -116,18 +123,18 @@ func (g GPUs) With(at time.Time, window time.Duration, listed []gpu.Device, samp
 			reading.take(s)
 		}
 	}
-	earlier, unlisted := g.Failed(at).Devices, map[string]*Device{}
+	earlier, unlisted := g.Failed(at, nil).Devices, map[string]*Device{}
 	for _, d := range earlier {
 		unlisted[identity(d.Device)] = d
 	}
-	g = GPUs{At: at, Window: window, askedAt: at}
+	g = GPUs{At: at, Window: window, AskedAt: at}
 	for _, device := range listed {
 		reading := *readings[device.Index]
 		g.Devices = append(g.Devices, cmp.Or(unlisted[identity(device)], &Device{GPUReading: reading}).with(g, device, reading))
 		delete(unlisted, identity(device))
 	}
 	for _, d := range earlier {
-		if unlisted[identity(d.Device)] == d && len(g.Devices) < len(listed)+mostGone && at.Sub(cmp.Or(d.GoneSince, at)) <= FaultRememberedFor {
+		if unlisted[identity(d.Device)] == d && len(g.Devices) < len(listed)+mostGone && at.Sub(cmp.Or(d.GoneSince, at)) <= GoneRememberedFor {
 			g.Devices = append(g.Devices, d.gone(at))
 		}
 	}

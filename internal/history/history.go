@@ -11,8 +11,10 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/naming"
 	"github.com/inference-exporter/inference_exporter/mapping"
+	"github.com/inference-exporter/inference_exporter/mapping/launch"
 )
 
 // State is how a scrape went.
@@ -46,30 +48,13 @@ type Scrape struct {
 	// NothingMapped is set for a page that fills no unified family.
 	NothingMapped bool
 	// Unreadable is set for an engine that is Down only in that its metrics cannot be read.
-	Unreadable            bool
+	Unreadable bool
+	// Unreachable and TimedOut are set for an engine that is Down in that it took no connection, or did not answer in time.
+	Unreachable, TimedOut bool
+	// IdleLoad is the flag with which the engine tells of requests that it has yet to schedule.
+	IdleLoad              launch.Need
 	Reason, Error, Advice string
 }
-
-// Event is a change that a scrape found.
-type Event struct {
-	// It happened at some time between these two scrapes. After is zero if there was no earlier one.
-	After, At time.Time
-	Kind      EventKind
-	// Detail is the new state, or the new version.
-	Detail string
-}
-
-// EventKind says what has changed.
-type EventKind string
-
-// The kinds of events.
-const (
-	NewState   EventKind = "state"
-	Restart    EventKind = "restart"
-	NewVersion EventKind = "version"
-)
-
-const mostEvents = 32
 
 // Target is an engine's history up to one scrape. It is immutable.
 type Target struct {
@@ -80,10 +65,17 @@ type Target struct {
 	Recent []*Moment
 	Events []Event
 	// Models outlast a failure, so that an engine which is down can still be found by them.
-	Models     []string
-	Tokens     Tokens
-	StateSince time.Time
-	Restarts   int
+	Models []string
+	// KnownVersion is the last one that was known.
+	KnownVersion string
+	Tokens       Tokens
+	StateSince   time.Time
+	// AnsweredAt is the last scrape at which it was not Down, and WorkedAt the last that counted a token or a request.
+	AnsweredAt, WorkedAt time.Time
+	Restarts             int
+	// RestartedAt has the latest restarts. ReturnedAt has when it answered again after it had taken no connections,
+	// which is all that shows of a restart where the engine tells no start time and has counted nothing.
+	RestartedAt, ReturnedAt []time.Time
 
 	// hourEnd follows hour, and may yet be joined with the next moment.
 	hour    []packedMoment
@@ -122,10 +114,10 @@ func (t *Target) ShardName(s *Shard) string {
 type Recorder struct {
 	target *Target
 	marks  map[ShardID]*[counterCount]marks
-	// version is the last one that was known.
-	version string
 	// distrusts is set if no growth may be taken from the last page.
 	distrusts bool
+	// wasGone is set if it has been Unreachable since it last answered.
+	wasGone bool
 }
 
 // Target is nil before the first scrape.
@@ -160,7 +152,9 @@ func (r *Recorder) Add(scrape Scrape, readings []*Reading) {
 	}
 	t.Recent, t.Shards = latest(earlier, mostRecent, moment), make([]*Shard, len(steps))
 	for i, s := range steps {
-		t.Shards[i] = s.finish(joins, t.Window)
+		if t.Shards[i] = s.finish(joins, t.Window); s.showsWork() {
+			t.WorkedAt = t.At
+		}
 	}
 	t.Tokens = t.tokens()
 	moment.Measures[TokenRate], alone.Measures[TokenRate] = t.Tokens.PerSecond, t.Tokens.PerSecond
@@ -169,24 +163,6 @@ func (r *Recorder) Add(scrape Scrape, readings []*Reading) {
 		t.Models = t.modelNames()
 	}
 	r.target = &t
-}
-
-func (r *Recorder) noteEvents(t *Target, before Scrape) {
-	note := func(kind EventKind, detail string) {
-		t.Events = latest(t.Events, mostEvents, Event{before.At, t.At, kind, detail})
-	}
-	if t.Restarted {
-		t.Restarts++
-		note(Restart, "")
-	}
-	if t.State != before.State {
-		t.StateSince = t.At
-		note(NewState, string(t.State))
-	}
-	if t.Version != "" && r.version != "" && t.Version != r.version {
-		note(NewVersion, t.Version)
-	}
-	r.version = cmp.Or(t.Version, r.version)
 }
 
 // steps leaves out the shards that have gone, so that their counters are in no sum.
@@ -220,6 +196,13 @@ func (t *Target) modelNames() []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
+// NoteUsage adds the estimate of capacity, which is made from the history, to its last scrape.
+func (r *Recorder) NoteUsage(usage figure.Figure) {
+	r.target = new(*r.target)
+	r.target.hourEnd = new(*r.target.hourEnd)
+	r.target.hourEnd.Measures[Usage] = usage
+}
+
 // Interrupt is for a target that has gone, and may come back. It lets go of the shards, which take most of the memory.
 func (r *Recorder) Interrupt() {
 	if r.target != nil {
@@ -230,7 +213,7 @@ func (r *Recorder) Interrupt() {
 
 // Memory estimates the bytes that the history takes.
 func (r *Recorder) Memory() (bytes int64) {
-	const fixed, perMoment, perPacked, perEvent, perName, perMarks = 1200, 370, 96, 100, 100, 1300
+	const fixed, perMoment, perPacked, perEvent, perName, perMarks = 2400, 390, 104, 300, 100, 1500
 	t := r.target
 	if t == nil {
 		return 0

@@ -40,7 +40,7 @@ func TestAnHourIsKeptAtAnyPaceAndLosesNoToken(t *testing.T) {
 	for interval, want := range map[time.Duration]int{100 * time.Millisecond: 268, time.Second: 258, 15 * time.Second: 241, time.Minute: 61} {
 		r := record(interval, 90*time.Minute)
 		moments := r.Target().Hour()
-		if len(moments) < want-1 || len(moments) > want+1 || r.Memory() > 64<<10 {
+		if len(moments) < want-1 || len(moments) > want+1 || r.Memory() > 80<<10 {
 			t.Errorf("every %s: %d moments in %d bytes, want %d", interval, len(moments), r.Memory(), want)
 		}
 		var tokens, seconds, observed float64

@@ -28,6 +28,8 @@ const (
 	BusiestShardRunning
 	FullestKVCache
 	TokenRate
+	// Usage is the estimate of capacity. Only the moments of the Hour have it.
+	Usage
 	Generated
 	GeneratedSoFar
 	Succeeded
@@ -123,6 +125,9 @@ func (m *Moment) addOccupancy(steps []*step, gap time.Duration) {
 // A Triton ensemble and its steps count the same request, so where a runtime's models overlap, a target has the requests of
 // its busiest model. Tokens still add up: only one step generates them.
 func (t *Target) Summable(shards []*Shard) [][]*Shard { return summable(shards, t.Runtime) }
+
+// ByModel splits the target's shards into those of each model.
+func (t *Target) ByModel() [][]*Shard { return summable(t.Shards, mapping.Live{ModelsOverlap: true}) }
 
 func summable[Part interface{ model() ShardID }](parts []Part, runtime mapping.Live) (groups [][]Part) {
 	if !runtime.ModelsOverlap {

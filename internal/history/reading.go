@@ -60,6 +60,10 @@ const (
 	ComputedTokens
 	Steps
 	AcceptedTokens
+	InferenceSeconds
+	// AnswerTokenSeconds is the sum of the mean time per token of the TimedAnswers.
+	AnswerTokenSeconds
+	TimedAnswers
 
 	counterCount
 )
@@ -86,21 +90,22 @@ var (
 		LongestRequest:      {{key: mapping.LongestRequest}},
 	}
 	counterSources = [counterCount][]source{
-		Progress:        {{key: mapping.Progress}},
-		PromptTokens:    {{key: "prompt_tokens"}, {mapping.ForwardedTokens, mapping.KindLabel, "prompt"}},
-		GeneratedTokens: {{key: "generation_tokens"}, {mapping.ForwardedTokens, mapping.KindLabel, "generation"}},
-		TokensSoFar:     {{key: mapping.TokensSoFar}},
-		Arrivals:        {{key: "requests_received"}},
-		Successes:       {{key: "request_success"}, forwarded("success"), forwarded("finished")},
-		Failures:        {{key: "request_failures"}, {key: "requests_unsuccessful"}, forwarded("failure"), forwarded("unsuccessful")},
-		GoodReplies:     {{"http_responses", "status_class", "2xx"}},
-		ServerErrors:    {{"http_responses", "status_class", "5xx"}},
-		Preemptions:     {{key: "request_preemptions"}},
-		PrefillSeconds:  {{key: "prefill_time_seconds"}},
-		DecodeSeconds:   {{key: "decode_time_seconds"}},
-		ComputedTokens:  {{key: "prompt_tokens_computed"}},
-		Steps:           {{key: mapping.Steps}},
-		AcceptedTokens:  {{key: "spec_decode_accepted_tokens"}},
+		Progress:         {{key: mapping.Progress}},
+		PromptTokens:     {{key: "prompt_tokens"}, {mapping.ForwardedTokens, mapping.KindLabel, "prompt"}},
+		GeneratedTokens:  {{key: "generation_tokens"}, {mapping.ForwardedTokens, mapping.KindLabel, "generation"}},
+		TokensSoFar:      {{key: mapping.TokensSoFar}},
+		Arrivals:         {{key: "requests_received"}},
+		Successes:        {{key: "request_success"}, forwarded("success"), forwarded("finished")},
+		Failures:         {{key: "request_failures"}, {key: "requests_unsuccessful"}, forwarded("failure"), forwarded("unsuccessful")},
+		GoodReplies:      {{"http_responses", "status_class", "2xx"}},
+		ServerErrors:     {{"http_responses", "status_class", "5xx"}},
+		Preemptions:      {{key: "request_preemptions"}},
+		PrefillSeconds:   {{key: "prefill_time_seconds"}},
+		DecodeSeconds:    {{key: "decode_time_seconds"}},
+		ComputedTokens:   {{key: "prompt_tokens_computed"}},
+		Steps:            {{key: mapping.Steps}},
+		AcceptedTokens:   {{key: "spec_decode_accepted_tokens"}},
+		InferenceSeconds: {{key: "request_inference_time_seconds"}},
 	}
 )
 
@@ -181,6 +186,9 @@ func (r *Reading) take(s sample.Sample) {
 		r.Totals.FirstToken = r.Totals.FirstToken.plus(histogramOf(s))
 	case mapping.OwnInterToken:
 		r.Totals.InterToken = r.Totals.InterToken.plus(histogramOf(s))
+	case "time_per_output_token_seconds":
+		r.Totals.Counters[AnswerTokenSeconds] = r.Totals.Counters[AnswerTokenSeconds].Plus(figure.Of(s.Value))
+		r.Totals.Counters[TimedAnswers] = r.Totals.Counters[TimedAnswers].Plus(figure.Of(s.Count))
 	case "kv_cache_usage_ratio":
 		r.Gauges[KVUsage] = r.Gauges[KVUsage].Greater(figure.Of(s.Value))
 	case "requests_finished":

@@ -62,7 +62,8 @@ type Shard struct {
 	// StuckSince is zero unless it has work. It is when it last had none, or showed progress.
 	StuckSince time.Time
 
-	queue streak
+	queue   streak
+	periods []*Period
 	// kvChange is how much the KV cache grew in the last scrape. The other two say what it has done since the last progress.
 	kvChange float64
 	kvRose   bool
@@ -144,7 +145,15 @@ func newStep(before Shard, next *Reading, marks *[counterCount]marks, t *Target,
 	}
 	s.point.Queue = s.point.estimateQueue(next, gap)
 	s.Reading, s.queue = next, s.queue.extended(s.point.Queue.Value > 0, t.At, gap, t.Window)
+	if !anyBreak {
+		s.addToPeriods(t.At.Add(-gap), t.Window)
+	}
 	return s
+}
+
+func (s *step) showsWork() bool {
+	growth := &s.point.Growth
+	return growth.Counters[Progress].Value > 0 || growth.Counters[GeneratedTokens].Value > 0 || growth.Completions().Value > 0 || s.kvChange > 0
 }
 
 // progress is the shard's own or else its model's, since a vLLM that hangs from idle shows its load for the whole server.
@@ -204,7 +213,7 @@ func (s *step) finish(joins bool, window time.Duration) *Shard {
 }
 
 func (s *Shard) memory() int64 {
-	const fixed, perPoint, perBucket = 1700, 760, 8
+	const fixed, perPoint, perBucket, perPeriod = 1700, 820, 8, 520
 	buckets := len(s.Totals.FirstToken.Cumulative) + len(s.Totals.InterToken.Cumulative)
-	return int64(fixed + (1+len(s.Looks))*(perPoint+perBucket*buckets))
+	return int64(fixed + (1+len(s.Looks))*(perPoint+perBucket*buckets) + perPeriod*len(s.periods))
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/maruel/natural"
+
 	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
@@ -117,7 +119,7 @@ func replicaOf(t *history.Target, described Target, isIdle bool) replica {
 }
 
 func (r replica) compare(other replica) int {
-	return cmp.Or(strings.Compare(r.model, other.model), strings.Compare(r.place, other.place), strings.Compare(r.role, other.role))
+	return cmp.Or(natural.Compare(r.model, other.model), strings.Compare(r.model, other.model), strings.Compare(r.place, other.place), strings.Compare(r.role, other.role))
 }
 
 // modelsOf has the fullest first.

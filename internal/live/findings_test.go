@@ -116,7 +116,7 @@ func TestQueues(t *testing.T) {
 	queue := steady(vllm{running: 4, waiting: 6, kv: 0.2})
 	slow := func(firstToken, prefill, decode float64) engine {
 		return vllmEngine(func(s float64) vllm {
-			return vllm{running: 2, tokens: s, finished: s, firstTokenSum: firstToken * s, prefill: prefill * s, decode: decode * s}
+			return vllm{running: 2, tokens: 100 * s, finished: s, firstTokenSum: firstToken * s, prefill: prefill * s, decode: decode * s}
 		})
 	}
 	checkFindings(t, []findingCase{

@@ -73,14 +73,14 @@ func (t Target) GPUUtilization() figure.Figure {
 }
 
 // describeGPU takes the name of a slice, or none for the whole GPU.
-func describeGPU(host diagnosis.Host, d *history.Device, slice string) GPU {
+func describeGPU(gpus history.GPUs, d *history.Device, slice string) GPU {
 	g := GPU{Index: d.Index, UUID: d.UUID, Model: d.Model, Slice: slice}
 	for _, holder := range d.Holders {
 		if !slices.Contains(g.Holders, holder.Name) {
 			g.Holders = append(g.Holders, holder.Name)
 		}
 	}
-	if g.Health, g.Condition = host.GPUHealth(d); d.IsGone() {
+	if g.Health, g.Condition = diagnosis.OfGPUs(gpus).Health(d); d.IsGone() || gpus.IsDown() {
 		return g
 	}
 	g.Utilization, g.Power, g.Temperature = d.Use[slice].Utilization, d.Power, d.Temperature
@@ -93,11 +93,26 @@ func describeGPU(host diagnosis.Host, d *history.Device, slice string) GPU {
 	return g
 }
 
-func gpusOf(target string, host diagnosis.Host, gpus history.GPUs) (held []GPU) {
-	for _, d := range gpus.Devices {
+// shownDevices are all of them or, while their source is down, those that are known to be faulty.
+func shownDevices(gpus history.GPUs) []*history.Device {
+	return slices.DeleteFunc(slices.Clone(gpus.Devices), func(d *history.Device) bool {
+		health, _ := diagnosis.OfGPUs(gpus).Health(d)
+		return gpus.IsDown() && health != diagnosis.Critical
+	})
+}
+
+func hostGPUs(gpus history.GPUs) (all []GPU) {
+	for _, d := range shownDevices(gpus) {
+		all = append(all, describeGPU(gpus, d, ""))
+	}
+	return all
+}
+
+func gpusOf(target string, gpus history.GPUs) (held []GPU) {
+	for _, d := range shownDevices(gpus) {
 		for _, holder := range d.Holders {
 			if holder.Name == target {
-				g := describeGPU(host, d, holder.Slice)
+				g := describeGPU(gpus, d, holder.Slice)
 				g.Share = figure.Of(holder.Share)
 				held = append(held, g)
 			}

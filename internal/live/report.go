@@ -3,7 +3,6 @@
 package live
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +25,10 @@ type Report struct {
 	Models []Model `json:"models,omitempty"`
 	// GPUs are all of the host's, whoever holds them.
 	GPUs []GPU `json:"gpus,omitempty"`
+	// GPUFindings are the faults of the GPUs that no target holds.
+	GPUFindings []diagnosis.Finding `json:"gpu_findings,omitempty"`
+	// ConfigWarnings are about settings that have no effect.
+	ConfigWarnings []string `json:"config_warnings,omitempty"`
 	// Sources are the exporter's modules, which say where it looks for engines.
 	Sources []module.Status `json:"sources,omitempty"`
 }
@@ -56,13 +59,15 @@ type Target struct {
 	Trends Trends  `json:"trends,omitzero"`
 	// Findings have the worst first.
 	Findings []diagnosis.Finding `json:"findings"`
+	// Events have the oldest first.
+	Events []Event `json:"events,omitempty"`
 	// Undecided is set while it is too early to say that nothing is wrong.
 	Undecided bool `json:"undecided,omitempty"`
 	// Overdue is set while the engine has stopped answering, and the scrape has yet to time out.
 	Overdue bool `json:"overdue,omitempty"`
 	// Warnings are about numbers that the engine could give, and does not.
 	Warnings []string `json:"warnings,omitempty"`
-	// Note says why there are no figures, where no finding does.
+	// Note says what is not known, or why there are no figures, where no finding does.
 	Note string `json:"note,omitempty"`
 }
 
@@ -112,60 +117,21 @@ func (f Figures) SlotsFull() bool { return f.FreeSlots.Is(0) }
 // KVCacheFull reports whether the KV cache is full enough to be blamed for a queue.
 func (f Figures) KVCacheFull() bool { return f.KVUsage.Value > diagnosis.KVCacheFullRatio }
 
-// Trends have one figure for each of the latest scrapes, the oldest first. One that was never known is empty.
-type Trends struct {
-	Seconds   float64         `json:"seconds"`
-	TokenRate []figure.Figure `json:"generation_tokens_per_second,omitempty"`
-	InFlight  []figure.Figure `json:"requests_in_flight,omitempty"`
-	Running   []figure.Figure `json:"running,omitempty"`
-	Waiting   []figure.Figure `json:"waiting,omitempty"`
-	KVUsage   []figure.Figure `json:"kv_cache_usage_ratio,omitempty"`
-}
-
-// Trend is one of the Trends, ready to be drawn from 0 up to Top.
-type Trend struct {
-	Title      string
-	Figures    []figure.Figure
-	Top        float64
-	Last, Peak string
-}
-
-// All lists the trends that are known.
-func (t Trends) All() []Trend {
-	var all []Trend
-	add := func(title string, figures []figure.Figure, leastTop float64, write func(figure.Figure) string) {
-		if peak := Peak(figures); peak.Known {
-			all = append(all, Trend{title, figures, max(peak.Value, leastTop), write(figures[len(figures)-1]), write(peak)})
-		}
-	}
-	add("Tokens/s", t.TokenRate, 1, figure.Figure.Rate)
-	add("In flight", t.InFlight, 1, figure.Figure.Count)
-	add("Running", t.Running, 1, figure.Figure.Count)
-	add("Waiting", t.Waiting, 1, figure.Figure.Count)
-	add("KV cache", t.KVUsage, 1, figure.Figure.Percent)
-	return all
-}
-
-// Peak is the greatest of a trend's figures.
-func Peak(trend []figure.Figure) figure.Figure {
-	var peak figure.Figure
-	for _, f := range trend {
-		peak = peak.Greater(f)
-	}
-	return peak
-}
-
 // Label is a word or two for the target's worst finding, or else for its state.
 func (t Target) Label() string {
 	switch {
+	case len(t.Findings) > 1 && t.Findings[0].Code == diagnosis.ObjectiveMissed:
+		return t.Findings[1].Code.Label() // That is its likely cause.
 	case len(t.Findings) > 0:
 		return t.Findings[0].Code.Label()
-	case t.State == collector.Pending:
-		return "pending"
+	case t.State == collector.Pending, t.State == Loading:
+		return string(t.State)
 	case t.Overdue:
 		return "no reply"
-	case t.Health == diagnosis.Unknown:
+	case t.State == collector.NoMetrics:
 		return "no metrics"
+	case t.Health == diagnosis.Unknown:
+		return "unknown"
 	case t.Health == diagnosis.Asleep:
 		return "asleep"
 	default:
@@ -173,11 +139,14 @@ func (t Target) Label() string {
 	}
 }
 
-// Matches reports whether the target's name, runtime or one of its models holds the text, in any letter case.
+// SearchText has the target's name, runtime and models, each on a line and in lower case.
+func (t Target) SearchText() string {
+	return strings.ToLower(strings.Join(append([]string{t.Name, t.Runtime}, t.Models...), "\n"))
+}
+
+// Matches reports whether the SearchText holds the text, in any letter case.
 func (t Target) Matches(text string) bool {
-	text = strings.ToLower(strings.TrimSpace(text))
-	holds := func(field string) bool { return strings.Contains(strings.ToLower(field), text) }
-	return text == "" || holds(t.Name) || holds(t.Runtime) || slices.ContainsFunc(t.Models, holds)
+	return strings.Contains(t.SearchText(), strings.ToLower(strings.TrimSpace(text)))
 }
 
 // Count is how many targets have this health.
@@ -197,18 +166,6 @@ func (r Report) Target(name string) (Target, bool) {
 		return Target{}, false
 	}
 	return r.Targets[i], true
-}
-
-// Unwatched has a sentence for each source that sees engines which it cannot make targets of.
-func (r Report) Unwatched() (texts []string) {
-	for _, source := range r.Sources {
-		if source.Invalid > 0 && len(source.Skipped) > 0 {
-			first := source.Skipped[0]
-			texts = append(texts, fmt.Sprintf("%s cannot watch %s. %s: %s",
-				source.Name, figure.Plural(float64(source.Invalid), "engine"), first.Name, first.Reason))
-		}
-	}
-	return texts
 }
 
 // HasFindings reports whether any target has one.

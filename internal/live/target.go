@@ -3,8 +3,9 @@ package live
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/maruel/natural"
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
@@ -17,51 +18,70 @@ import (
 // overdue is how long an answer may be awaited before the engine no longer shows as healthy. It is down only at the scrape's timeout.
 const overdue = 2 * time.Second
 
+// Loading is the state of an engine that a source has seen start, and that is no target until it listens.
+const Loading collector.State = "loading"
+
 // NewReport takes nil if there is no GPU source. The report shares nothing that changes.
-func NewReport(now time.Time, targets []collector.Status, gpus *collector.GPUStatus) Report {
+func NewReport(now time.Time, targets []collector.Status, gpus *collector.GPUStatus, sources ...module.Status) Report {
 	report := Report{Time: now, Targets: make([]Target, len(targets))}
-	var histories []*history.Target
-	for _, status := range targets {
-		if status.History != nil {
-			histories = append(histories, status.History)
-			report.WindowSeconds = max(report.WindowSeconds, seconds(status.History.Watched()))
-		}
-	}
 	var devices history.GPUs
 	if gpus != nil {
+		if !gpus.History.AskedAt.IsZero() && isOutOfDate(gpus.History.AskedAt, now) {
+			gpus = &collector.GPUStatus{State: collector.Pending, URL: gpus.URL}
+		}
 		devices, report.Sources = gpus.History, []module.Status{gpuSource(gpus)}
 	}
-	host := diagnosis.NewHost(histories, devices)
-	for _, d := range devices.Devices {
-		report.GPUs = append(report.GPUs, describeGPU(host, d, ""))
-	}
 	var replicas []replica
+	var names []string
 	for i, status := range targets {
-		report.Targets[i] = describe(status, host, now)
-		report.Targets[i].GPUs = gpusOf(status.Name, host, devices)
-		if status.State == collector.Up && status.History != nil && len(status.History.Shards) > 0 {
-			replicas = append(replicas, replicaOf(status.History, report.Targets[i], status.Capacity.Idle))
+		t := &report.Targets[i]
+		*t, names = describe(status, now), append(names, status.Name)
+		if t.GPUs = gpusOf(status.Name, devices); t.LastScrape.IsZero() {
+			continue
+		}
+		report.WindowSeconds = max(report.WindowSeconds, seconds(status.History.Watched()))
+		if status.State == collector.Up && len(status.History.Shards) > 0 {
+			replicas = append(replicas, replicaOf(status.History, *t, status.Capacity.Idle))
 		}
 	}
-	report.Models = modelsOf(replicas)
-	slices.SortFunc(report.Targets, func(a, b Target) int { return cmp.Or(a.Health.Compare(b.Health), strings.Compare(a.Name, b.Name)) })
+	report.Models, report.GPUs, report.GPUFindings = modelsOf(replicas), hostGPUs(devices), diagnosis.OfGPUs(devices).UnheldFaults(names)
+	report.Sources = append(report.Sources, sources...)
+	for _, source := range sources {
+		for _, engine := range source.Loading {
+			report.Targets = append(report.Targets, Target{
+				Name: engine.Name, State: Loading, Health: diagnosis.Unknown, Discovery: source.Name, Findings: []diagnosis.Finding{},
+				Note: "It is not asked yet: " + engine.Reason + ".",
+			})
+		}
+	}
+	slices.SortFunc(report.Targets, func(a, b Target) int { return cmp.Or(a.Health.Compare(b.Health), natural.Compare(a.Name, b.Name)) })
 	return report
 }
 
+// isOutOfDate reports whether a scrape is too old to pass for the present.
+func isOutOfDate(at, now time.Time) bool { return now.Sub(at) > history.LongestGap }
+
 func seconds(d time.Duration) float64 { return d.Round(100 * time.Millisecond).Seconds() }
 
-func describe(status collector.Status, host diagnosis.Host, now time.Time) Target {
+func describe(status collector.Status, now time.Time) Target {
 	r := Target{
-		Name: status.Name, State: status.State, Runtime: status.Runtime, Version: status.Version,
+		Name: status.Name, State: collector.Pending, Health: diagnosis.Unknown, Runtime: status.Runtime, Version: status.Version,
 		Role: string(status.Labels[naming.RoleLabel]), URL: status.URL, Discovery: status.Discovery, Warnings: status.Warnings,
+		Findings: []diagnosis.Finding{},
 	}
 	t := status.History
 	if t == nil {
-		r.Health, r.Note, r.Undecided, r.Findings = diagnosis.Unknown, "It has not answered yet.", true, []diagnosis.Finding{}
+		r.Note, r.Undecided = "It has not answered yet.", true
 		return r
 	}
-	r.Models, r.LastScrape, r.WindowSeconds = t.Models, t.At, seconds(t.Span())
-	r.Figures, r.Trends, r.Findings = figuresOf(t, t.Shards), trendsOf(t), host.Findings(t)
+	r.Models, r.Events = t.Models, eventsOf(t)
+	// One that has no metrics is asked only now and then.
+	if isOutOfDate(t.At, now) && t.State != collector.NoMetrics {
+		r.Note, r.Undecided = "Its last scrape was "+figure.Duration(now.Sub(t.At))+" ago, which says nothing about now.", true
+		return r
+	}
+	r.State, r.LastScrape, r.WindowSeconds = t.State, t.At, seconds(t.Span())
+	r.Figures, r.Trends, r.Findings = figuresOf(t, t.Shards), trendsOf(t), append(r.Findings, status.Findings...)
 	r.Capacity, r.Unloaded = capacityOf(status.Capacity, &r), status.Capacity.Unloaded
 	if r.TokenRate = t.Tokens.PerSecond; t.Tokens.Span > t.Span() {
 		r.TokensWindowSeconds = seconds(t.Tokens.Span)
@@ -86,44 +106,28 @@ func describe(status collector.Status, host diagnosis.Host, now time.Time) Targe
 }
 
 func health(status collector.Status, r Target) (health diagnosis.Health, note string) {
-	health = diagnosis.Healthy
+	health = diagnosis.Unknown
 	switch {
 	case status.State == collector.NoMetrics:
-		health, note = diagnosis.Unknown, "It serves no metrics, and is asked only now and then: "+status.Error+"."
+		note = "It serves no metrics, and is asked only now and then: " + status.Error + "."
 	case r.Overdue:
-		health, note = diagnosis.Unknown, "Its answer is overdue, so these figures are those of the last one."
+		note = "Its answer is overdue, so these figures are those of the last one."
 	case status.NothingMapped && status.History.Runtime.SilentWhenIdle:
-		health, note = diagnosis.Unknown, status.Advice
+		note = status.Advice
 	case status.State == collector.Sleeping && status.Families == 0:
 		health, note = diagnosis.Asleep, "It is asleep, so there are no samples: asking for its metrics would wake it."
 	case status.State == collector.Sleeping:
 		health, note = diagnosis.Asleep, "It is asleep. Its gauges are those that it fell asleep with."
-	case len(r.Findings) == 0 && !r.Running.Known && !r.Waiting.Known && !r.InFlight.Known:
-		note = "It does not report its load, so a queue or a hang cannot be seen."
+	case len(r.Findings) > 0:
+	case status.ModelParameter != "":
+		note = "It is a router, which has no load of its own. Each model that it has loaded is a target."
+	default:
+		if note = diagnosis.Doubt(status.History); note == "" {
+			health = diagnosis.Healthy
+		}
 	}
 	if len(r.Findings) > 0 {
 		health = r.Findings[0].Severity
 	}
 	return health, note
-}
-
-func trendsOf(t *history.Target) Trends {
-	if len(t.Recent) < 2 {
-		return Trends{}
-	}
-	trend := func(measure history.Measure) []figure.Figure {
-		figures := make([]figure.Figure, len(t.Recent))
-		for i, m := range t.Recent {
-			figures[i] = m.Measures[measure]
-		}
-		if !Peak(figures).Known {
-			return nil
-		}
-		return figures
-	}
-	return Trends{
-		Seconds:   seconds(t.At.Sub(t.Recent[0].At)),
-		TokenRate: trend(history.TokenRate), Running: trend(history.AllRunning), Waiting: trend(history.AllWaiting), KVUsage: trend(history.FullestKVCache),
-		InFlight: trend(history.AllInFlight),
-	}
 }

@@ -32,6 +32,7 @@ const (
 	VersionSourceLabel = "version_source"
 	DiscoveryLabel     = "discovery"
 	FamilyLabel        = "family"
+	CodeLabel          = "code"
 )
 
 // The labels that name a pod.

@@ -54,7 +54,9 @@ func targetColumns(targets []live.Target, selected string) []column[live.Target]
 	}
 	return append(columns, column[live.Target]{title: "TREND", need: low, least: 5, shrinks: true, cell: func(t live.Target, width int) span {
 		width = min(width, trendWidth)
-		drawn := sparkline(t.Trends.TokenRate, live.Peak(t.Trends.TokenRate).Value, width)
+		queue, arrow := t.Trends.Queue(), map[live.Direction]string{live.Growing: "↑", live.Draining: "↓"}[t.Trends.Direction]
+		drawn := sparkline(queue.Figures, queue.Top, max(width-1, 0))
+		drawn.safe += arrow
 		drawn.safe += spaces(width - line{drawn}.width()).safe
 		return drawn
 	}})

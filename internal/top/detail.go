@@ -21,31 +21,31 @@ func detail(r live.Report, t live.Target, width int) []line {
 		wrap(nil, quiet.text(strings.Join(facts, " · ")), width),
 		wrap(nil, plain.text(t.Note), width),
 	)
-	section := func(title string, content []line) {
-		lines = append(append(lines, nil, heading(title, width)), content...)
+	for _, text := range t.Warnings {
+		lines = append(lines, wrap(line{warning.text("! ")}, warning.text(text), width)...)
 	}
-	if len(t.Findings) > 0 {
-		var findings []line
-		for _, f := range t.Findings {
-			findings = append(findings, finding("", f, width)...)
-		}
-		section("Findings", findings)
+	add := func(title string, content []line) {
+		lines = append(lines, section(title, content, width, unlimited)...)
 	}
-	if estimates := t.Estimates(); len(estimates) > 0 {
-		section("Estimates", factLines(estimates, width))
+	var findings []line
+	for _, f := range t.Findings {
+		findings = append(findings, finding("", f, width)...)
 	}
+	add("Findings", findings)
+	add("Estimates", factLines(t.Estimates(), width))
 	if len(t.Shards) > 0 {
-		section("Shards", tabulate(shardColumns(), t.Shards, width))
+		add("Shards", tabulate(shardColumns(), t.Shards, width))
 	}
 	if len(t.GPUs) > 0 {
-		section("GPUs", heldGPUs(t.GPUs, width))
+		add("GPUs", heldGPUs(t.GPUs, width))
 	}
-	if facts := t.Facts(); len(facts) > 0 {
-		section("Last "+duration(t.WindowSeconds), factLines(facts, width))
+	add("Last "+duration(t.WindowSeconds), factLines(t.Facts(), width))
+	add("Trends", trendLines(t.Trends.All(), width))
+	var events []live.Fact
+	for _, e := range slices.Backward(t.Events) {
+		events = append(events, live.Fact{Name: live.Clock(e.At, r.Time), Value: e.Title()})
 	}
-	if trends := t.Trends.All(); len(trends) > 0 {
-		section("Trends", trendLines(trends, width))
-	}
+	add("Events", factLines(events, width))
 	return lines
 }
 
@@ -58,8 +58,8 @@ func factLines(facts []live.Fact, width int) (lines []line) {
 
 func trendLines(trends []live.Trend, width int) (lines []line) {
 	for _, trend := range trends {
-		lead := line{spaces(margin), quiet.text(fmt.Sprintf("%-9s", trend.Title)), plain.text(fmt.Sprintf("%5s  ", trend.Last))}
-		peak := quiet.text(fmt.Sprintf("  peak %-5s", trend.Peak))
+		lead := line{spaces(margin), quiet.text(fmt.Sprintf("%-9s", trend.Title)), plain.text(fmt.Sprintf("%5s  ", trend.Last()))}
+		peak := quiet.text(fmt.Sprintf("  peak %-5s", trend.Peak()))
 		room := max(width-append(lead, peak).width(), 1)
 		lines = append(lines, append(lead, sparkline(trend.Figures, trend.Top, room), peak))
 	}
@@ -74,7 +74,7 @@ func help(width int) []line {
 	return slices.Concat(
 		entries("Keys",
 			entry("↑ ↓ j k", "Select an engine, or scroll. Also PgUp, PgDn, Home and End"),
-			entry("enter", "Show the engine's findings, shards, GPUs and trends"),
+			entry("enter", "Show the engine's findings, shards, GPUs, trends and events"),
 			entry("s", "Sort by trouble, name, queue, KV cache, tokens, TTFT or fullness"),
 			entry("/", "Filter by name, model or runtime"),
 			entry("p, space", "Pause, which also stops the scrapes"),
@@ -86,11 +86,12 @@ func help(width int) []line {
 			entry("FULL", "Its load over the most that it can sustain, by estimate"),
 			entry("RUN, WAIT", "Requests running, against their limit, and waiting"),
 			entry("KV", "KV cache in use on the fullest shard"),
-			entry("TOK/S, TREND", "Generated tokens a second, now and lately"),
+			entry("TOK/S", "Generated tokens a second"),
 			entry("TTFT", "Time to first token: the mean within the window"),
 			entry("ITL", "Time between two tokens: the same"),
 			entry("ERR", "Requests that failed within the window, clients' 4xx aside"),
 			entry("GPU", "The GPUs that it holds, or how many, and how busy they are"),
+			entry("TREND", "The queue lately, with ↑ while it grows and ↓ while it drains"),
 			entry(figure.Dash, "Not known. It is never a 0"),
 		),
 	)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/maruel/natural"
 
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
@@ -41,7 +42,7 @@ func orders() []order {
 	}
 	return []order{
 		{"trouble", func(_, _ live.Target) int { return 0 }},
-		{"name", func(a, b live.Target) int { return strings.Compare(a.Name, b.Name) }},
+		{"name", func(a, b live.Target) int { return natural.Compare(a.Name, b.Name) }},
 		{"queue", greatestFirst(func(t live.Target) figure.Figure { return t.Waiting })},
 		{"KV cache", greatestFirst(func(t live.Target) figure.Figure { return t.KVUsage })},
 		{"tokens", greatestFirst(func(t live.Target) figure.Figure { return t.TokenRate })},

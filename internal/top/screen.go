@@ -141,6 +141,7 @@ func (m *model) list(height int) []line {
 	}
 	lines = append(lines, position, heading("Findings", m.width))
 	lines = append(lines, m.findings(rows, cursor, height-len(lines))...)
+	lines = append(lines, section("Not known", notes(doubts(rows), m.width), m.width, height-len(lines))...)
 	lines = append(lines, capacityLines(m.report.ModelsOf(rows), m.width, height-len(lines))...)
 	return append(lines, m.gpus(height-len(lines))...)
 }

@@ -52,10 +52,45 @@ func sourceProblems(r live.Report, width int) (lines []line) {
 			lines = append(lines, wrap(line{warning.text("! ")}, warning.text(source.Name+": "+source.Summary), width)...)
 		}
 	}
-	for _, text := range r.Unwatched() {
-		lines = append(lines, wrap(line{warning.text("! ")}, warning.text(text), width)...)
+	return append(lines, notices(r, width)...)
+}
+
+func notices(r live.Report, width int) (lines []line) {
+	for _, notice := range r.Notices() {
+		tone := toneOf(notice.Severity)
+		lines = append(lines, wrap(line{tone.text("! ")}, tone.text(notice.Text), width)...)
 	}
 	return lines
+}
+
+// notes writes each with its name before it.
+func notes(all []module.Note, width int) (lines []line) {
+	for _, note := range all {
+		lines = append(lines, wrap(line{spaces(margin), strong.text(note.Name).shortened(width / 3), spaces(2)}, plain.text(note.Reason), width)...)
+	}
+	return lines
+}
+
+// doubts say what is not known of each engine whose health is unknown.
+func doubts(targets []live.Target) (all []module.Note) {
+	for i := range targets {
+		if t := &targets[i]; t.Health == diagnosis.Unknown {
+			all = append(all, module.Note{Name: t.Name, Reason: t.Note})
+		}
+	}
+	return all
+}
+
+// section is empty if its content is. It is cut to fit a height.
+func section(title string, content []line, width, height int) []line {
+	const frame = 2 // A blank line and the heading.
+	if len(content) == 0 || height <= frame {
+		return nil
+	}
+	if room := height - frame; room < len(content) {
+		content = append(content[:room-1:room-1], line{spaces(margin), quiet.text("Press enter on an engine for the rest.")})
+	}
+	return append([]line{nil, heading(title, width)}, content...)
 }
 
 func heading(title string, width int) line {
@@ -71,6 +106,9 @@ func finding(name string, f diagnosis.Finding, width int) []line {
 	title := line{spaces(margin), toneOf(f.Severity).text(string(f.Code))}
 	if name != "" {
 		title = append(title, quiet.text(" on "), strong.text(name))
+	}
+	if !f.Since.IsZero() { // An older exporter does not say.
+		title = append(title, quiet.text(" since "+live.Clock(f.Since, time.Now())))
 	}
 	indent := spaces(2 * margin)
 	lines := append([]line{title}, wrap(line{indent}, plain.text(f.Evidence), width)...)
@@ -123,13 +161,16 @@ func noFindings(r live.Report) line {
 	if names := r.Undecided(); len(names) > 0 {
 		return line{spaces(margin), quiet.text("None so far. It is too early to judge " + strings.Join(names, ", ") + ".")}
 	}
+	if unknown := r.Count(diagnosis.Unknown); unknown > 0 {
+		return line{spaces(margin), quiet.text("None, but the health of " + figure.Plural(float64(unknown), "engine") + " is unknown.")}
+	}
 	return line{spaces(margin), good.text("None.")}
 }
 
 // nothingFound says where it looked.
 func nothingFound(r live.Report, width int) []line {
 	const mostSkipped = 10
-	lines := []line{{strong.text("No engine was found.")}, nil}
+	lines := slices.Concat([]line{{strong.text("No engine was found.")}}, notices(r, width), []line{nil})
 	for _, source := range r.Sources {
 		lead := line{spaces(margin), strong.text(source.Name), spaces(2)}
 		lines = append(lines, wrap(lead, plain.text(source.Summary), width)...)

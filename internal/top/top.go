@@ -83,7 +83,8 @@ func wholeReport(r live.Report, width int) []line {
 	if len(findings) == 0 {
 		findings = []line{noFindings(r)}
 	}
-	return slices.Concat(lines, []line{nil, heading("Findings", width)}, findings)
+	return slices.Concat(lines, section("Warnings", notes(r.Warnings(), width), width, unlimited),
+		section("Findings", findings, width, unlimited), section("Not known", notes(doubts(r.Targets), width), width, unlimited))
 }
 
 // WriteJSON prints a report. It escapes more than JSON requires, since a terminal obeys some of the rest.

@@ -40,7 +40,7 @@ func fleet(size int, text string) live.Report {
 			Runtime: "vLLM" + text, Version: text, Models: []string{text}, URL: text, Note: text, Figures: figures, GPUs: []live.GPU{gpu},
 			Capacity: full,
 			Shards:   []live.Shard{{Name: "first" + text, Figures: figures}},
-			Trends:   live.Trends{TokenRate: []figure.Figure{{}, figureOf(0), figureOf(5), figureOf(10)}},
+			Trends:   live.Trends{Waiting: []figure.Figure{{}, figureOf(0), figureOf(5), figureOf(10)}, Direction: live.Growing},
 		})
 	}
 	report.Targets[0].Health = diagnosis.Critical
@@ -98,7 +98,7 @@ func TestEightyByTwentyFourShowsEveryColumnAndTheFinding(t *testing.T) {
 	screen := showing(fleet(60, "-with-a-long-name-7d9f8c6b5"), 80, 24).text()
 	testbed.Contains(t, strings.Join(strings.Fields(screen), " "),
 		"60 engines: 1 critical, 59 healthy", "ENGINE STATE FULL RUN WAIT KV TOK/S TTFT ITL ERR GPU TREND",
-		"-00 stalled 60% 128/256 0 100% 12345 43ms – 0 1× ▁▄▆", "of 60", "no_progress on engine", "It hangs.", "Try: Restart it.", "q quit")
+		"-00 stalled 60% 128/256 0 100% 12345 43ms – 0 1× ▁▄▆↑", "of 60", "no_progress on engine", "It hangs.", "Try: Restart it.", "q quit")
 }
 
 func TestEveryViewSaysHowMuchMoreItCanTake(t *testing.T) {

@@ -2,8 +2,11 @@ package web
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
+	"strings"
 
+	"github.com/inference-exporter/inference_exporter/internal/bugreport"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
 )
@@ -19,6 +22,26 @@ func (s *Server) serveLive(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodHead {
 		_ = json.NewEncoder(w).Encode(s.Watcher.Report()) // The client has gone.
 	}
+}
+
+// serveReport scrapes as serveLive does, so that the report is of the present.
+func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
+	s.Watcher.Refresh(r.Context())
+	if !s.views.takeOrRefuse(w, r) {
+		return
+	}
+	text, err := bugreport.Of(r.URL.Query().Get("target"), s.Collector, s.Watcher.Report())
+	w.Header().Set("Content-Type", watch.Markdown)
+	if strings.Contains(r.Header.Get("Accept"), "text/html") { // Some browsers would save Markdown, and not show it.
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	if err != nil {
+		w.WriteHeader(http.StatusNotFound)
+		text = err.Error() + "\n"
+	}
+	_, _ = io.WriteString(w, text) // The client has gone.
 }
 
 // serveCheck is the "check now" of a browser that runs no script. It watches for a window, and sends the browser back.

@@ -16,7 +16,9 @@ import (
 
 	"github.com/prometheus/common/version"
 
+	"github.com/inference-exporter/inference_exporter/internal/bugreport"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
+	"github.com/inference-exporter/inference_exporter/internal/live"
 )
 
 var (
@@ -36,7 +38,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"version":      func() string { return version.Version },
 		"ago":          func(at time.Time) string { return figure.Duration(time.Since(at)) + " ago" },
 		"join":         func(texts []string) string { return strings.Join(texts, ", ") },
-		"chart":        chart,
+		"clock":        func(at time.Time) string { return live.Clock(at, time.Now()) },
 		"linkedRoutes": func() []string { return linkedRoutes },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -70,10 +72,10 @@ func frameFor(r *http.Request, title string) frame {
 	return f
 }
 
-// linkedRoutes are those that the pages link to.
+// linkedRoutes are those that the status page links to.
 var linkedRoutes = []string{"metrics", "metrics/raw", "sd", "api/v1/status", "api/v1/live"}
 
-// Link leads to one of the linkedRoutes, for one target or, with "", for all.
+// Link leads to one of the linkedRoutes or to the report, for one target or, with "", for all.
 // From the root it is only a query, which stays within a proxy's prefix whether or not that ends in a slash. See serveLink.
 func (f frame) Link(route, target string) string {
 	if f.AtRoot {
@@ -92,7 +94,7 @@ func withTarget(address, separator, target string) string {
 // serveLink redirects to a route. Only the Referer tells how the browser spells the root's address.
 func serveLink(w http.ResponseWriter, r *http.Request) {
 	route := r.URL.Query().Get("open")
-	if !slices.Contains(linkedRoutes, route) {
+	if !slices.Contains(linkedRoutes, route) && "/"+route != bugreport.Route {
 		http.NotFound(w, r)
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/inference-exporter/inference_exporter/collector"
+	"github.com/inference-exporter/inference_exporter/internal/bugreport"
 	"github.com/inference-exporter/inference_exporter/internal/discovery"
 	"github.com/inference-exporter/inference_exporter/internal/live/watch"
 	"github.com/inference-exporter/inference_exporter/internal/module"
@@ -51,6 +52,8 @@ type ConfigStatus struct {
 	LoadedAt time.Time `json:"loaded_at"`
 	// ReloadError is why the last reload changed nothing.
 	ReloadError string `json:"reload_error,omitempty"`
+	// Warnings are about settings that have no effect.
+	Warnings []string `json:"warnings,omitempty"`
 	// Mappings names the layers; later ones win.
 	Mappings     []string `json:"mappings"`
 	Runtimes     []string `json:"runtimes"`
@@ -78,6 +81,7 @@ func (s *Server) Handler() (http.Handler, error) {
 	mux.HandleFunc("POST /{$}", s.serveCheck)
 	mux.HandleFunc("POST /explain", s.serveCheck)
 	mux.Handle("GET "+watch.Route, compress(http.HandlerFunc(s.serveLive)))
+	mux.Handle("GET "+bugreport.Route, compress(http.HandlerFunc(s.serveReport)))
 	mux.HandleFunc("GET /api/v1/status", s.views.around(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, s.status()) }))
 	mux.HandleFunc("GET /sd", s.serveTargetGroups)
 	mux.Handle("/api/v1/", s.Modules)

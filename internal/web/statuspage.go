@@ -12,7 +12,6 @@ import (
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
-	"github.com/inference-exporter/inference_exporter/internal/explain"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/module"
@@ -75,7 +74,12 @@ type filter struct {
 
 // row is a target, written out here because a template takes several times as long over it.
 type row struct {
-	Name, Label, About   string
+	Name, Label, About string
+	// SearchText and Model let the script filter the rows, as it must while it is paused.
+	SearchText, Model string
+	// Note is what is not known of it.
+	Note                 string
+	IsLoading            bool
 	Health               diagnosis.Health
 	Runtime, Version     string
 	Figures              figureCells
@@ -83,6 +87,7 @@ type row struct {
 	Fullness             cell
 	Room                 string
 	Trend                template.HTML
+	Direction            live.Direction
 	GPUs, GPUUtilization string
 	Findings             []diagnosis.Finding
 }
@@ -116,11 +121,17 @@ func rowOf(t live.Target, now time.Time) row {
 	// Through /sd each target is scraped at its own time, and one may no longer be.
 	const old = 10 * time.Second
 	r := row{
-		Name: t.Name, Label: t.Label(), Health: t.Health,
-		About:   cmp.Or(strings.Join(t.Models, ", "), t.URL),
+		Name: t.Name, Label: t.Label(), Health: t.Health, SearchText: t.SearchText(), IsLoading: t.State == live.Loading,
+		About:   cmp.Or(strings.Join(t.Models, ", "), t.URL, t.Discovery),
 		Runtime: cmp.Or(t.Runtime, figure.Dash), Version: t.Version, Figures: cellsOf(t.Figures), NoFigures: t.Figures == live.Figures{},
 		Fullness: cell{t.Fullness(), t.IsFull()}, Room: t.Room(),
-		Trend: chart(t.Trends.TokenRate, live.Peak(t.Trends.TokenRate).Value), GPUs: t.GPUNames(), Findings: t.Findings,
+		Direction: t.Trends.Direction, GPUs: t.GPUNames(), Findings: t.Findings,
+	}
+	if queue := t.Trends.Queue(); len(queue.Figures) > 0 {
+		r.Trend = chart(queue, queue.At[0], t.LastScrape, nil)
+	}
+	if t.Health == diagnosis.Unknown {
+		r.Note = t.Note
 	}
 	if t.Role != "" {
 		r.About += " · " + t.Role
@@ -149,10 +160,15 @@ func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 	if show := diagnosis.Health(strings.ToLower(query.Get("show"))); slices.Contains(diagnosis.Healths, show) {
 		page.Show = show
 	}
-	page.Filters = page.filters()
+	page.Title, page.Filters, page.All.Warnings = troubleIn(page.Report)+page.Title, page.filters(), page.Report.Warnings()
 	for _, source := range page.Report.Sources {
 		page.All.Skipped = append(page.All.Skipped, source.Skipped...)
-		page.All.Warnings = append(page.All.Warnings, source.Warnings...)
+	}
+	modelOf := map[string]string{}
+	for _, m := range page.Report.Models {
+		for _, name := range m.Targets {
+			modelOf[name] = m.Title()
+		}
 	}
 	var shown []live.Target
 	for _, t := range page.Report.Targets {
@@ -160,10 +176,9 @@ func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 			page.Up++
 		}
 		if (page.Show == "" || page.Show == t.Health) && t.Matches(page.Query) {
-			page.Rows, shown = append(page.Rows, rowOf(t, page.Report.Time)), append(shown, t)
-		}
-		for _, warning := range t.Warnings {
-			page.All.Warnings = append(page.All.Warnings, module.Note{Name: t.Name, Reason: warning})
+			r := rowOf(t, page.Report.Time)
+			r.Model = modelOf[t.Name]
+			page.Rows, shown = append(page.Rows, r), append(shown, t)
 		}
 		page.HasGPUs = page.HasGPUs || len(t.GPUs) > 0
 	}
@@ -173,6 +188,28 @@ func (s *Server) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 		page.All.Orphans = append(page.All.Orphans, m.Orphans...)
 	}
 	render(s, w, http.StatusOK, "status.html", page)
+}
+
+// troubleIn begins the title of the page, so that a tab in the background shows what it last saw. It is empty if nothing is wrong.
+func troubleIn(r live.Report) string {
+	var parts []string
+	for _, health := range []diagnosis.Health{diagnosis.Critical, diagnosis.Warning} {
+		if count := r.Count(health); count > 0 {
+			parts = append(parts, fmt.Sprint(count, " ", health))
+		}
+	}
+	if len(r.GPUFindings) > 0 {
+		parts = append(parts, diagnosis.GPUFault.Label())
+	}
+	for _, source := range r.Sources {
+		if source.State == module.Failing {
+			parts = append(parts, source.Name+" failing")
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return "⚠ " + strings.Join(parts, ", ") + " · "
 }
 
 func (p statusPage) filters() []filter {
@@ -193,35 +230,4 @@ func (p statusPage) filters() []filter {
 		}
 	}
 	return filters
-}
-
-type targetPage struct {
-	livePage
-	Target live.Target
-	Shards []row
-	// Scrape is the last one, which Explanation is of.
-	Scrape      collector.Status
-	Explanation explain.Report
-}
-
-func (s *Server) serveTargetPage(w http.ResponseWriter, r *http.Request) {
-	name := r.URL.Query().Get("target")
-	scrapes, err := s.Collector.Status(name)
-	if name == "" || err != nil {
-		unknownTarget(w)
-		return
-	}
-	page := targetPage{livePage: s.livePage(r, name), Scrape: scrapes[0], Explanation: explain.OfTarget(scrapes[0])}
-	var found bool
-	if page.Target, found = page.Report.Target(name); !found {
-		unknownTarget(w) // It has just gone.
-		return
-	}
-	for _, shard := range page.Target.Shards {
-		page.Shards = append(page.Shards, row{Name: shard.Name, Figures: cellsOf(shard.Figures)})
-		if shard.Sleeping {
-			page.Shards[len(page.Shards)-1].Label = "asleep"
-		}
-	}
-	render(s, w, http.StatusOK, "target.html", page)
 }

@@ -15,57 +15,77 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
-// Route is where an exporter serves its live view.
-const Route = "/api/v1/live"
-
 const (
+	// Route is where an exporter serves its live view.
+	Route = "/api/v1/live"
+	// Markdown is the type of a reply about one target, and of the error for a name that none has.
+	Markdown = "text/markdown; charset=utf-8"
+
 	remoteTimeout = 5 * time.Second
 	maxReplySize  = 64 << 20
 )
 
 // Remote is the feed of a running exporter. Its URL may have a path prefix, and a user and password.
 func Remote(exporter *url.URL) Feed {
-	address := *exporter
-	// People paste the address that Prometheus scrapes.
-	address.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/metrics"), Route) + Route
-	client := &http.Client{Timeout: remoteTimeout}
-	return func(ctx context.Context) (live.Report, error) {
-		report, err := fetch(ctx, client, address.String())
-		if err != nil {
-			return live.Report{}, fmt.Errorf("%s: %w", targeturl.Display(&address), targeturl.LeftOutOf(err))
+	address := at(exporter, Route)
+	return func(ctx context.Context) (report live.Report, err error) {
+		body, _, err := fetch(ctx, address, "application/json")
+		if err == nil && (json.Unmarshal(body, &report) != nil || report.Targets == nil) {
+			err = errors.New("the reply is not an exporter's live view")
 		}
-		return report, nil
+		return report, naming(address, err)
 	}
 }
 
-func fetch(ctx context.Context, client *http.Client, address string) (report live.Report, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return report, err
+// RemoteText asks a running exporter for a route's Markdown about one target.
+func RemoteText(ctx context.Context, exporter *url.URL, route, target string) (string, error) {
+	address := at(exporter, route)
+	address.RawQuery = url.Values{"target": {target}}.Encode()
+	body, contentType, err := fetch(ctx, address, Markdown)
+	if err == nil && contentType != Markdown {
+		err = errors.New("the reply is not an exporter's")
 	}
-	response, err := client.Do(request)
+	return string(body), naming(address, err)
+}
+
+func at(exporter *url.URL, route string) *url.URL {
+	address := *exporter
+	// People paste the address that Prometheus scrapes.
+	address.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/metrics"), Route) + route
+	return &address
+}
+
+func naming(address *url.URL, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", targeturl.Display(address), targeturl.LeftOutOf(err))
+}
+
+func fetch(ctx context.Context, address *url.URL, accept string) (body []byte, contentType string, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return report, err
+		return nil, "", err
+	}
+	request.Header.Set("Accept", accept)
+	response, err := (&http.Client{Timeout: remoteTimeout}).Do(request)
+	if err != nil {
+		return nil, "", err
 	}
 	defer response.Body.Close()
-	switch status := response.StatusCode; status {
-	case http.StatusOK:
-	case http.StatusUnauthorized:
-		return report, errors.New("HTTP 401; write the URL as https://user:password@host:port")
-	case http.StatusNotFound:
-		return report, errors.New("HTTP 404; this is an older exporter, or none. For an engine, use --target")
-	default:
-		return report, fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize+1))
-	switch {
-	case err != nil:
-		return report, err
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxReplySize+1))
+	switch status, contentType := response.StatusCode, response.Header.Get("Content-Type"); {
+	case status == http.StatusUnauthorized:
+		return nil, "", errors.New("HTTP 401; write the URL as https://user:password@host:port")
+	case status == http.StatusNotFound && contentType == Markdown:
+		return nil, "", errors.New(strings.TrimSpace(string(body)))
+	case status == http.StatusNotFound:
+		return nil, "", errors.New("HTTP 404; this is an older exporter, or none. For an engine, use --target")
+	case status != http.StatusOK:
+		return nil, "", fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
 	case len(body) > maxReplySize:
-		return report, fmt.Errorf("the reply is over %d MiB", maxReplySize>>20)
-	case json.Unmarshal(body, &report) != nil || report.Targets == nil:
-		return report, errors.New("the reply is not an exporter's live view")
+		return nil, "", fmt.Errorf("the reply is over %d MiB", maxReplySize>>20)
 	default:
-		return report, nil
+		return body, contentType, err
 	}
 }

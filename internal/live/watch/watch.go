@@ -17,8 +17,6 @@ const (
 	SharedInterval = 2 * time.Second
 	// patience is how long a slow engine may hold up the view of the others. Its request goes on, and is seen next time.
 	patience = 800 * time.Millisecond
-	// visitEndsAfter is how long after the last viewer the next one counts as new.
-	visitEndsAfter = time.Minute
 )
 
 // Watcher scrapes for all its viewers together. Set its fields before the first call.
@@ -26,31 +24,24 @@ type Watcher struct {
 	Collector *collector.Collector
 	Modules   *module.Supervisor
 	Simulated bool
+	// ConfigWarnings may be nil.
+	ConfigWarnings func() []string
 	// Interval is the least time between two scrapes.
 	Interval time.Duration
 
-	// scraping lets one viewer at a time scrape. It is apart from mu, so that a page which causes no scrape waits for none.
-	scraping sync.Mutex
-
-	mu                     sync.Mutex
-	visitBegan, lastScrape time.Time
+	// scraping lets one viewer at a time scrape.
+	scraping   sync.Mutex
+	lastScrape time.Time
 }
 
 // Refresh scrapes, unless that was done within the interval.
 func (w *Watcher) Refresh(ctx context.Context) {
 	w.scraping.Lock()
 	defer w.scraping.Unlock()
-	if time.Since(w.lastScrape) < w.Interval {
-		return
+	if time.Since(w.lastScrape) >= w.Interval {
+		w.lastScrape = time.Now()
+		w.scrape(ctx)
 	}
-	began := time.Now()
-	w.scrape(ctx)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if began.Sub(w.lastScrape) > visitEndsAfter {
-		w.visitBegan = began
-	}
-	w.lastScrape = began
 }
 
 // scrape stops waiting by cancelling. A deadline would make the collector warn that its scraper is too impatient.
@@ -62,29 +53,15 @@ func (w *Watcher) scrape(ctx context.Context) {
 }
 
 // Report causes no scrape. It takes each target's last answer, and not a snapshot, in which one that is merely slow would be down.
-// While a viewer is asking, an answer from before that viewer came is left out, since it would pass for the present.
 func (w *Watcher) Report() live.Report {
-	var notBefore time.Time
-	w.mu.Lock()
-	if time.Since(w.lastScrape) < max(2*SharedInterval, w.Interval) {
-		notBefore = w.visitBegan
-	}
-	w.mu.Unlock()
-
-	targets, _ := w.Collector.Status("") // Only a name can be unknown.
-	for i, t := range targets {
-		if t.History != nil && t.State != collector.NoMetrics && t.History.At.Before(notBefore) {
-			targets[i] = collector.Status{Name: t.Name, URL: t.URL, Discovery: t.Discovery, Labels: t.Labels, State: collector.Pending}
-		}
-	}
-	gpus := w.Collector.GPUStatus()
-	if gpus != nil && gpus.LastScrape.Add(time.Duration(gpus.Seconds*float64(time.Second))).Before(notBefore) {
-		gpus = &collector.GPUStatus{State: collector.Pending, URL: gpus.URL}
-	}
-	report := live.NewReport(time.Now(), targets, gpus)
-	report.Simulated = w.Simulated
+	var sources []module.Status
 	for _, status := range w.Modules.Statuses() {
-		report.Sources = append(report.Sources, status)
+		sources = append(sources, status)
+	}
+	targets, _ := w.Collector.Status("") // Only a name can be unknown.
+	report := live.NewReport(time.Now(), targets, w.Collector.GPUStatus(), sources...)
+	if report.Simulated = w.Simulated; w.ConfigWarnings != nil {
+		report.ConfigWarnings = w.ConfigWarnings()
 	}
 	return report
 }

@@ -37,12 +37,13 @@ func TestAPageThatCausesNoScrapeShowsWhatOthersScraped(t *testing.T) {
 	}
 }
 
-func TestASlowEngineHoldsUpNoOtherAndShowsNothingOld(t *testing.T) {
+func TestASlowEngineHoldsUpNoOtherAndIsSaidToBeOverdue(t *testing.T) {
 	const page = "vllm:num_requests_running 3\nvllm:num_requests_waiting 0\nvllm:prompt_tokens_total 0\nvllm:generation_tokens_total 0\n"
 	quick, slow := testbed.StartEngine(t, page, ""), testbed.StartEngine(t, page, "")
 	var log testbed.Log
 	c := collector.New(nil, config.Scrape{Timeout: time.Hour}, slog.New(slog.NewTextHandler(&log, nil)))
 	defer c.Close()
+	c.Configure(collector.Settings{Limits: config.Scrape{Timeout: time.Hour}, Window: time.Hour}) // So that neither is called stalled.
 	target := func(name string, e *testbed.Engine) collector.Target {
 		return collector.Target{Name: name, URL: &url.URL{Scheme: "http", Host: e.Listener.Addr().String()}, Version: "0.11.0"}
 	}
@@ -62,7 +63,7 @@ func TestASlowEngineHoldsUpNoOtherAndShowsNothingOld(t *testing.T) {
 			report, _ := w.Feed(t.Context())
 			a, _ := report.Target("quick")
 			b, _ := report.Target("slow")
-			if got := fmt.Sprint(a.State, " ", a.Load(), ", ", b.State, " ", b.Load()); got != want {
+			if got := fmt.Sprint(a.Load(), " ", a.Overdue, ", ", b.Load(), " ", b.Overdue, " ", b.Label() == "no reply"); got != want {
 				return fmt.Errorf("got %s, want %s", got, want)
 			}
 			return nil
@@ -70,9 +71,9 @@ func TestASlowEngineHoldsUpNoOtherAndShowsNothingOld(t *testing.T) {
 	}
 	func() {
 		defer close(release)
-		awaitStates("up 3, pending –")
+		awaitStates("3 false, 3 true true")
 	}()
-	awaitStates("up 3, up 3")
+	awaitStates("3 false, 3 false false")
 	if strings.Contains(log.String(), "WARN") {
 		t.Errorf("watching was logged as trouble: %s", log.String())
 	}

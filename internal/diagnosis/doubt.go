@@ -1,0 +1,72 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/inference-exporter/inference_exporter/internal/figure"
+	"github.com/inference-exporter/inference_exporter/internal/history"
+)
+
+// longRequest is how long an engine that counts its work only when a request ends may show none, and still be taken to work.
+const longRequest = time.Minute
+
+// Doubt says what is not known of an engine that is up. It is empty if having no finding means that the engine is well.
+func Doubt(t *history.Target) string {
+	load := t.Latest().Measures
+	running, waiting, inFlight := load[history.AllRunning], load[history.AllWaiting], load[history.AllInFlight]
+	requests, withoutWork := inFlight.Greater(running.Plus(waiting)), t.At.Sub(t.WorkedAt)
+	countsProgress := slices.ContainsFunc(t.Shards, func(s *history.Shard) bool { return s.Totals.Counters[history.Progress].Known })
+	stuck := slices.IndexFunc(t.Shards, func(s *history.Shard) bool { return judge{target: t, shard: s}.mayBeStalled() })
+	switch {
+	case !requests.Known:
+		return "The exporter has no figure for its load, so a queue or a hang cannot be seen."
+	case t.Span() < history.Nearly(t.Window):
+		return fmt.Sprintf("It has been watched for %s, which is too short to see a queue or a hang.", figure.Duration(t.Span()))
+	case stuck >= 0:
+		return fmt.Sprintf("It holds requests and has shown no work for %s, which is too short to call it a hang.",
+			figure.Duration(t.At.Sub(t.Shards[stuck].StuckSince)))
+	case withoutWork < t.Span() || inFlight.Is(0):
+		return ""
+	case requests.Value > 0 && !countsProgress && withoutWork >= longRequest:
+		return fmt.Sprintf("It holds %s, and none has ended lately. The exporter has no counter of its progress, so a hang would look the same.",
+			figure.Plural(requests.Value, "request"))
+	case requests.Value > 0:
+		return ""
+	case t.Runtime.BlindWhileIdle && !t.IdleLoad.IsGiven:
+		return "It shows no requests, and would look the same if it had hung while idle." + idleLoadAdvice(t)
+	case !running.Known || !waiting.Known:
+		return "It shows no work, but only a part of its load is known, so it may hold requests."
+	case !countsProgress:
+		return "It shows no requests, and the exporter has no counter of its progress, so a hang cannot be seen."
+	default:
+		return ""
+	}
+}
+
+func idleLoadAdvice(t *history.Target) string {
+	switch flag := t.IdleLoad; {
+	case flag.IsLacking:
+		return " Its launch lacks " + flag.Name + ", which tells the two apart."
+	case flag.Name != "":
+		return " Only an engine that was started with " + flag.Name + " shows such a hang."
+	default:
+		return ""
+	}
+}
+
+// IsSuspect reports whether a target may be getting into trouble that has not yet lasted long enough for a finding.
+func IsSuspect(t *history.Target) bool {
+	return slices.ContainsFunc(t.Shards, func(s *history.Shard) bool {
+		j := judge{target: t, shard: s}
+		return j.mayBeStalled() || j.isLasting(s.QueuedSince()) && !j.hasQueue()
+	})
+}
+
+func (j judge) mayBeStalled() bool { return j.isLasting(j.shard.StuckSince) && !j.isStalled() }
+
+// isLasting reports whether what began at this time has held for half a window.
+func (j judge) isLasting(began time.Time) bool {
+	return !j.shard.Asleep() && !began.IsZero() && j.lasted(began) >= j.target.Window/2
+}
