@@ -25,6 +25,7 @@ function(g, q, view)
            'short',
            target.restarts())
     + g.redFromOne,
+    panels.findings(per(['code'])),
 
     g.row('Load by shard'),
     g.graph('Requests running',

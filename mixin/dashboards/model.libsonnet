@@ -22,6 +22,7 @@ function(g, q, view, objectives)
     + g.defaults({ decimals: 2 }),
     g.stat('Error budget burn, 1h', 'At 1 the budget lasts exactly its period. ' + objective, 'short', burn, width=6)
     + g.colors([[null, 'text'], [1, 'orange'], [14.4, 'red']]),
+    panels.findings(view(selection, per=['model_instance_name', 'instance', 'code'])),
 
     g.row('Traffic'),
     g.graph('Finish reasons', 'Why requests ended.', 'reqps', [view(selection, per=['finished_reason']).rate('requests_finished', 'ended')]),

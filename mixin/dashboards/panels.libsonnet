@@ -71,6 +71,12 @@ function(g) {
   failuresDescription:: 'Errors and 5xx replies, as a share of requests. Empty unless the engine counts them, which llama.cpp does not. '
                         + "Some runtimes include the clients' own mistakes.",
 
+  findings(v):: g.timeline(
+    'Findings',
+    "What the exporter found wrong, and when. A bar ends a few scrapes late. The exporter's log has the exact times and the evidence.",
+    v.findings(),
+  ) + g.whenEmpty('No findings in this time range.'),
+
   events(v):: [
     g.annotation('Restarts', 'orange', v.restartEvents(), '{{model_instance_name}} restarted'),
     g.annotation('New versions', 'blue', v.versionEvents(), '{{runtime}} {{runtime_version}}'),

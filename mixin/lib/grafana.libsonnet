@@ -119,6 +119,21 @@ function(config, q) {
     + g.whenEmpty(whyEmpty(queries))
     + { options: { legend: { showLegend: true, displayMode: 'list', placement: 'bottom', calcs: [] }, tooltip: { mode: 'multi', sort: 'desc' } } },
 
+  // A bar for each series, for as long as it is present.
+  timeline(title, description, query)::
+    panel('state-timeline', title, description, 'short', [query], 24, 6, function(query) { legendFormat: query.legend })
+    + g.colors([[null, 'orange']])
+    + g.defaults({ color: { mode: 'thresholds' }, custom: { fillOpacity: 80, lineWidth: 0, spanNulls: false } })
+    + {
+      options: {
+        showValue: 'never',
+        mergeValues: true,
+        rowHeight: 0.8,
+        legend: { showLegend: false, displayMode: 'list', placement: 'bottom', calcs: [] },
+        tooltip: { mode: 'single', sort: 'none' },
+      },
+    },
+
   // It takes a query, or several.
   stat(title, description, unit, query, width=4)::
     local queries = if std.isArray(query) then query else [query];

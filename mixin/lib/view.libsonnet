@@ -53,6 +53,19 @@ function(config, q) function(selection={}, per=[])
     // 0 is down, 1 up and 2 asleep.
     state():: view.plain(aggregate('max', q.targetLabels, '2 * (%s == 1) or %s' % [view.own('target_sleeping'), view.own('target_up')])),
 
+    // Each point looks back over its own step, so that a short finding shows in a long range too.
+    // A replica's model is remembered, since one that is down names none.
+    findings()::
+      local lately(series) = 'max_over_time(%s[$__rate_interval])' % series;
+      local ofTargets = lately(q.own('target_finding', targetMatchers));
+      local ofModel = if selected('model') == [] then ofTargets else '(%s or %s and %s %s)' % [
+        lately(q.own('target_finding', targetMatchers + selected('model'))),
+        ofTargets,
+        onTarget,
+        lately('replica:inference_up:bool{%s}' % q.list(selected('model'))),
+      ];
+      view.plain(aggregate('max', per, ofModel)),
+
     // The times that the counter rose, since increase() would extrapolate.
     restarts()::
       local counter = q.own('target_restarts_total', targetMatchers) + '[$__range]';
