@@ -1,6 +1,7 @@
 package bugreport
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,36 +17,41 @@ const (
 	mostSeries = longestPage / 10
 )
 
-// pageText writes an engine's page without its help, which is free text. If not all families fit, histograms are left out first.
-func (r *redactor) pageText(read page.Page) (text string, leftOut int) {
-	var scalars, distributions output.Page
-	for _, family := range output.Raw([]page.Labelled{{Page: read}}, true) {
-		if family.Type.IsScalar() {
-			scalars = append(scalars, family)
-		} else {
-			distributions = append(distributions, family)
+// pageText writes an engine's page without its help, which is free text. It also says what else was left out to make it fit.
+func (r *redactor) pageText(read page.Page) (text, leftOut string) {
+	families := output.Raw([]page.Labelled{{Page: read}}, false)
+	write := func(withBuckets bool) (text string, tooLong int) {
+		var all strings.Builder
+		for _, family := range families {
+			if next := r.familyText(family, withBuckets); all.Len()+len(next) <= longestPage {
+				all.WriteString(next)
+			} else {
+				tooLong++
+			}
 		}
+		return all.String(), tooLong
 	}
-	var all strings.Builder
-	for _, family := range slices.Concat(scalars, distributions) {
-		if next := r.familyText(family); all.Len()+len(next) <= longestPage {
-			all.WriteString(next)
-		} else {
-			leftOut++
-		}
+	if text, tooLong := write(true); tooLong == 0 {
+		return text, "their help"
 	}
-	return all.String(), leftOut
+	text, tooLong := write(false)
+	if tooLong == 0 {
+		return text, "their help and buckets"
+	}
+	return text, fmt.Sprintf("their help, their buckets, and %d of the families, which were too long", tooLong)
 }
 
-func (r *redactor) familyText(family output.Family) string {
+func (r *redactor) familyText(family output.Family, withBuckets bool) string {
 	var samples []sample.Sample
 	for s := range family.Samples {
 		labels := slices.Clone(s.Series.Labels.Labels)
 		for i, label := range labels {
 			labels[i].Value = r.labelValue(label.Name, label.Value)
 		}
-		s.Series = new(*s.Series)
-		s.Series.Labels = sample.NewLabels(labels)
+		s.Series = &sample.Series{Family: s.Series.Family, Labels: sample.NewLabels(labels), Bounds: s.Series.Bounds}
+		if !withBuckets {
+			s.Series.Bounds, s.Points = nil, nil
+		}
 		if samples = append(samples, s); len(samples) == mostSeries {
 			break
 		}

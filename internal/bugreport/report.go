@@ -209,11 +209,7 @@ func (r *report) writePage() {
 		return
 	}
 	text, leftOut := r.pageText(read)
-	summary := "Its metrics at " + stamp(r.status.History.AnsweredAt) + ", without their help"
-	if leftOut > 0 {
-		summary += fmt.Sprintf(". Families left out for their length: %d", leftOut)
-	}
-	r.paragraph("<details><summary>%s</summary>", summary)
+	r.paragraph("<details><summary>Its metrics at %s, without %s</summary>", stamp(r.status.History.AnsweredAt), leftOut)
 	r.code(text)
 	r.paragraph("</details>")
 }

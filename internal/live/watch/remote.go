@@ -40,8 +40,9 @@ func Remote(exporter *url.URL) Feed {
 // RemoteText asks a running exporter for a route's Markdown about one target.
 func RemoteText(ctx context.Context, exporter *url.URL, route, target string) (string, error) {
 	address := at(exporter, route)
-	address.RawQuery = url.Values{"target": {target}}.Encode()
-	body, contentType, err := fetch(ctx, address, Markdown)
+	withTarget := *address
+	withTarget.RawQuery = url.Values{"target": {target}}.Encode()
+	body, contentType, err := fetch(ctx, &withTarget, Markdown)
 	if err == nil && contentType != Markdown {
 		err = errors.New("the reply is not an exporter's")
 	}
