@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -83,5 +84,26 @@ func TestDiscoverAnEngineThatAManagerEnds(t *testing.T) {
 			page := exporter.Scrape(t)
 			return errors.Join(page.Select(upFamily).Is(0), page.Select("inference_exporter_target_on_demand").Count(0))
 		})
+	})
+}
+
+func TestTopListsALoadingEngineAndReportReadsItsLaunch(t *testing.T) {
+	testbed.Isolated(t, func(t *testing.T) {
+		// A shell with that name runs the script named serve, which never listens.
+		dir := t.TempDir()
+		testbed.WriteFile(t, dir, "serve", "while sleep 1; do :; done")
+		testbed.Start(t, &exec.Cmd{Path: "/bin/sh", Args: []string{"ollama", "serve"}, Dir: dir})
+		result := testbed.Run(t, "", "top", "--once", "--window=1s")
+		if testbed.Contains(t, result.Stdout, "1 engine: 1 unknown", "loading", "does not listen on port 11434 yet"); result.Code != 0 {
+			t.Errorf("got %+v", result)
+		}
+
+		testbed.StartLlamaProcess(t, "llama-server", "--port", "9503", "--threads", "1", "--slot-save-path", t.TempDir())
+		testbed.StartExporter(t, "--discover").AwaitTargets(t, "llama.cpp:9503")
+		result = testbed.Run(t, "", "report", "llama.cpp:9503")
+		testbed.Contains(t, result.Stdout, "## llama.cpp", "--threads=1", "llamacpp:requests_processing")
+		if strings.Contains(result.Stdout, "slot-save-path") || strings.Contains(result.Stdout, "9503") {
+			t.Errorf("the report has more than it may:\n%s", result.Stdout)
+		}
 	})
 }

@@ -211,6 +211,13 @@ func TestMixin(t *testing.T) {
 		}
 	})
 
+	t.Run("findings are on the timelines, also for a target that was given no model", func(t *testing.T) {
+		const slow = `max by (code) (%s) and on (code) inference_exporter_target_finding{code="slow_decoding"}`
+		timeline := dashboard("model").queries(t, "Findings")[0]
+		prometheus.Await(t, fmt.Sprintf(slow, all.with("model", "troubled").fill(timeline)), 1)
+		prometheus.Await(t, "absent("+fmt.Sprintf(slow, all.with("model", "demo-8b").fill(timeline))+")", 1)
+	})
+
 	t.Run("what cannot be seen is not shown as 0", func(t *testing.T) {
 		stalls, failing := fleet.queries(t, "Shards without progress")[0], fleet.queries(t, "Requests failing")[0]
 		prometheus.Await(t, all.with("runtime", "SGLang").fill(stalls), 0)

@@ -18,6 +18,19 @@ import (
 
 const calmPage = "vllm:num_requests_running{model_name=%q} 41\nvllm:num_requests_waiting 0\nvllm:kv_cache_usage_perc 0.63\n"
 
+// working serves the calmPage with a counter that grows, without which its health would be unknown.
+func working(model string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, calmPage+"vllm:prompt_tokens_total %d\n", model, time.Now().UnixMilli())
+	}
+}
+
+func startWorkingEngine(t *testing.T, model, version string) *testbed.Engine {
+	engine := testbed.StartEngine(t, "", version)
+	engine.Handle("/metrics", working(model))
+	return engine
+}
+
 // quietFor is longer than the page's pause between two refreshes.
 const quietFor = 3 * time.Second
 
@@ -47,6 +60,9 @@ func TestStatusPageInChromium(t *testing.T) {
 		"text from engines stays text":                         textStaysText,
 		"sixty targets keep the layout and can be filtered":    sixtyTargets,
 		"links work behind a prefix":                           linksWorkBehindAPrefix,
+		"a pause holds through filters and a reload":           pauseHolds,
+		"the focus stays on its target":                        focusStays,
+		"a target's page has its history":                      targetPageHasItsHistory,
 		"it is of use without JavaScript":                      worksWithoutScripts,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
@@ -64,10 +80,12 @@ func killedEngineTurnsRed(t *testing.T, b *browser) {
 
 	llama.Signal(os.Kill)
 	b.awaitText(t, "0 of 1 up", "1 critical", "connection refused", "Check that the engine is running")
+	b.await(t, "document.title", "1 critical")
 	b.await(t, stateColor, "rgb(185, 38, 29)")
 
 	exporter.Stop()
 	b.awaitText(t, "Lost the exporter", "No contact")
+	b.await(t, "document.title", "No contact")
 	b.await(t, "window.neverReloaded", "true")
 }
 
@@ -95,7 +113,7 @@ func asksOnlyWhileWatched(t *testing.T, b *browser) {
 
 func textStaysText(t *testing.T, b *browser) {
 	const markup, name = `<img src=x onerror=alert(1)><script>document.body.remove()</script>`, `a"><u>&x=1`
-	engine := testbed.StartEngine(t, fmt.Sprintf(calmPage, markup), "0.11.0<i>")
+	engine := startWorkingEngine(t, markup, "0.11.0<i>")
 	exporter := testbed.StartExporter(t, "--config.file", testbed.WriteFile(t, t.TempDir(), "config.yml",
 		fmt.Sprintf("targets:\n- {name: %q, url: %q}\n- {name: broken, url: %q, runtime: SGLang}", name, engine.URL, engine.URL+"/"+markup)))
 	requireNoForeignElements := func(page string) {
@@ -105,7 +123,7 @@ func textStaysText(t *testing.T, b *browser) {
 		}
 	}
 	b.open(t, exporter.URL("/"))
-	b.awaitText(t, name, "(status): /"+markup, "0.11.0<i>", "1 of 2 up")
+	b.awaitText(t, name, "(status): /"+markup, "0.11.0<i>", "1 of 2 up", "1 healthy")
 	requireNoForeignElements("the status page")
 	b.click(t, "#targets .healthy th a")
 	b.awaitText(t, name, markup, "vllm:kv_cache_usage_perc", "Notes on vLLM")
@@ -119,7 +137,7 @@ func sixtyTargets(t *testing.T, b *browser) {
 	for i := range 60 {
 		path := fmt.Sprint("/", i, "/metrics")
 		if i%20 != 19 {
-			engine.Serve(path, fmt.Sprintf(calmPage, "org/"+longText))
+			engine.Handle(path, working("org/"+longText))
 		}
 		config += fmt.Sprintf("- {name: %s-%02d, url: %q, runtime: vLLM, version_url: %q}\n", longText[:i], i, engine.URL+path, engine.URL)
 	}
@@ -141,6 +159,8 @@ func sixtyTargets(t *testing.T, b *browser) {
 		}
 	}
 	requireWholeLayout("the status page")
+	b.resize(t, 360)
+	b.await(t, `document.querySelector("#targets .healthy").innerText`, "vLLM", "0.1.dev")
 
 	b.click(t, ".count.critical")
 	b.await(t, `"." + `+healths, ".ccc.")
@@ -187,9 +207,11 @@ func worksWithoutScripts(t *testing.T, b *browser) {
 	b.click(t, "#check")
 	b.awaitText(t, "stalled", "It holds 2 requests and has done no work")
 	b.click(t, "#targets th a")
-	b.awaitText(t, "Mapped")
+	b.awaitText(t, "Mapped", "no_progress began", "peak 2")
 	b.click(t, ".links a")
 	b.awaitText(t, "1 of 1 up")
+	b.open(t, prefix+"?q=sglang")
+	b.awaitText(t, "No target matches")
 
 	for _, link := range []struct{ page, selector, shows string }{
 		{"", "#targets .runtime a", "Mapped"},
@@ -200,6 +222,8 @@ func worksWithoutScripts(t *testing.T, b *browser) {
 		{"", ".links a:nth-child(5)", "window_seconds"},
 		{"/", ".links a:nth-child(1)", "gpustack:num_requests_running"},
 		{"?target=qwen", ".links a:nth-child(2)", "# TYPE gpustack:num_requests_running"},
+		{"?target=qwen", ".links a:nth-child(4)", "## vLLM 0.11.0: no_progress"},
+		{"/explain?target=qwen", ".links a:nth-child(4)", "## vLLM 0.11.0: no_progress"},
 		{"/explain?target=qwen", ".links a:nth-child(3)", "# TYPE vllm:num_requests_running"},
 	} {
 		b.open(t, prefix+link.page)
@@ -207,4 +231,72 @@ func worksWithoutScripts(t *testing.T, b *browser) {
 		b.click(t, link.selector)
 		b.awaitText(t, link.shows)
 	}
+}
+
+const shownNames = `"[" + [...document.querySelectorAll("#targets tbody th a")].map((link) => link.innerText) + "]"`
+
+func pauseHolds(t *testing.T, b *browser) {
+	broken := testbed.StartEngine(t, "", "0.11.0")
+	broken.Handle("/metrics", testbed.Reply(http.StatusServiceUnavailable, ""))
+	exporter := testbed.StartExporter(t, "--target=qwen="+broken.URL, "--target=llama="+startWorkingEngine(t, "other", "0.11.0").URL)
+	b.open(t, exporter.URL("/"))
+	b.awaitText(t, "1 critical", "1 healthy")
+	b.click(t, "#pause")
+
+	// The engine recovers, and Prometheus sees that.
+	broken.Handle("/metrics", working("m"))
+	testbed.Eventually(t, time.Minute, func() error { return exporter.Scrape(t).Select("inference_exporter_target_up").Is(2) })
+	requireFrozen := func(names string) {
+		t.Helper()
+		b.await(t, shownNames, names)
+		b.awaitText(t, "Paused", "1 critical", "1 of 2 up")
+	}
+	b.eval(t, `document.getElementById("query").focus()`)
+	b.must(t, "Input.insertText", params{"text": "QW"})
+	requireFrozen("[qwen]")
+	b.must(t, "Input.dispatchKeyEvent", params{"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13})
+	requireFrozen("[qwen]")
+	b.click(t, ".count.healthy")
+	requireFrozen("[]")
+	b.awaitText(t, "No target matches")
+	b.click(t, ".count.critical")
+
+	b.eval(t, "window.isOld = true")
+	b.must(t, "Page.reload", nil)
+	b.await(t, "window.isOld", "undefined")
+	requireFrozen("[qwen]")
+	b.awaitText(t, "HTTP 503")
+	b.await(t, `document.getElementById("query").value + " " + document.querySelector("[aria-current]").innerText`, "QW 1 critical")
+	b.click(t, "#targets th a")
+	b.awaitText(t, "Paused", "Events")
+	b.click(t, ".links a")
+	requireFrozen("[qwen,llama]")
+	requireNoScrapes(t, broken, "while paused")
+
+	b.click(t, "#pause")
+	b.awaitText(t, "Live", "2 of 2 up")
+}
+
+func focusStays(t *testing.T, b *browser) {
+	second, tenth := startWorkingEngine(t, "m", "0.11.0"), startWorkingEngine(t, "m", "0.11.0")
+	exporter := testbed.StartExporter(t, "--target=vllm-10="+tenth.URL, "--target=vllm-2="+second.URL)
+	b.open(t, exporter.URL("/"))
+	b.awaitText(t, "2 healthy")
+	b.await(t, shownNames, "[vllm-2,vllm-10]")
+	b.eval(t, `document.querySelector("[data-key=vllm-10] a").focus()`)
+	tenth.Handle("/metrics", testbed.Reply(http.StatusServiceUnavailable, ""))
+	b.await(t, shownNames, "[vllm-10,vllm-2]")
+	b.await(t, `"[" + document.activeElement.innerText + "]"`, "[vllm-10]")
+
+	b.eval(t, `document.querySelector(".count.healthy").focus()`)
+	tenth.Handle("/metrics", working("m"))
+	b.awaitText(t, "2 of 2 up")
+	b.await(t, "document.activeElement.className", "count healthy")
+}
+
+func targetPageHasItsHistory(t *testing.T, b *browser) {
+	b.open(t, testbed.StartExporter(t, "demo", "--incident", "crash-loop").URL("/?target=simulated-vllm-dp2"))
+	b.awaitText(t, "Waiting", "Tokens/s", "Time per token", "Full", "crash_loop began", "It restarted")
+	b.await(t, "document.title", "⚠", "simulated-vllm-dp2")
+	b.await(t, `document.querySelector("[data-key=Running] path:not(.marks)").getAttribute("d").match(/M/g).length > 3`, "true")
 }

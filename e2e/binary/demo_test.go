@@ -1,6 +1,9 @@
 package binary
 
 import (
+	"crypto/x509"
+	"encoding/pem"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -54,4 +57,18 @@ func TestTheDemoOpensWithAnEstimateOfCapacity(t *testing.T) {
 	testbed.Contains(t, exporter.Get(t, "/"), "times this load; limited by", "simulated-tgi has no estimate")
 	testbed.Contains(t, exporter.Get(t, "/?target="+enginesim.IncidentEngine), "times this load; limited by", "gpustack:capacity_usage_ratio", "by estimate")
 	testbed.Contains(t, exporter.Get(t, "/api/v1/live"), `"capacity_usage_ratio"`)
+}
+
+func TestTheDemoPrintsTheSchemeThatItServes(t *testing.T) {
+	t.Parallel()
+	server, dir := httptest.NewTLSServer(nil), t.TempDir()
+	server.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	testbed.Must(t, err)
+	testbed.WriteFile(t, dir, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	testbed.WriteFile(t, dir, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	for scheme, file := range map[string]string{"https": "tls_server_config: {cert_file: cert.pem, key_file: key.pem, min_version: TLS13}", "http": "{}"} {
+		exporter := testbed.StartExporter(t, "demo", "--web.config.file", testbed.WriteFile(t, dir, scheme+".yml", file))
+		testbed.Eventually(t, time.Minute, func() error { return exporter.Logged(scheme + "://" + exporter.Address + "/metrics") })
+	}
 }

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/inference-exporter/inference_exporter/internal/enginesim"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
@@ -25,18 +27,33 @@ func requireExit(t *testing.T, result testbed.Result, code int, texts ...string)
 
 func TestTopNamesEachOfTheDemosIncidents(t *testing.T) {
 	t.Parallel()
-	// Slow decoding has an alert, but no finding.
-	for incident, want := range map[string]string{"": "None.", "stall": "no_progress on", "errors": "failing on", "overload": "_limited on",
-		"gpu-fault": "gpu_fault on"} {
-		t.Run(incident, func(t *testing.T) {
+	t.Run("none", func(t *testing.T) {
+		t.Parallel()
+		requireExit(t, testbed.Run(t, "", "top", "--demo"), 0, "4 engines: 4 healthy (simulated", "None.")
+	})
+	findings := map[string]string{
+		"stall": "no_progress", "errors": "failing", "overload": "_limited", "gpu-fault": "gpu_fault", "crash-loop": "crash_loop", "slow-decoding": "slow_decoding",
+	}
+	for _, incident := range enginesim.Incidents {
+		t.Run(incident.Name, func(t *testing.T) {
 			t.Parallel()
-			if incident == "" {
-				requireExit(t, testbed.Run(t, "", "top", "--demo"), 0, "4 engines: 4 healthy (simulated", want)
-			} else {
-				requireExit(t, testbed.Run(t, "", "top", "--incident", incident), 1, "3 healthy", want+" simulated-vllm-dp2")
+			if findings[incident.Name] == "" {
+				t.Fatal("no finding is listed for it")
 			}
+			requireExit(t, testbed.Run(t, "", "top", "--incident", incident.Name), 1, "3 healthy", findings[incident.Name]+" on simulated-vllm-dp2 since")
 		})
 	}
+}
+
+func TestTopSaysWhatItCannotTell(t *testing.T) {
+	t.Parallel()
+	ollama := testbed.StartEngine(t, "", "")
+	ollama.Handle("/metrics", nil)
+	ollama.Serve("/api/ps", `{"models": [{"name": "qwen3", "size": 9, "size_vram": 9}]}`)
+	idle := testbed.StartEngine(t, strings.Replace(hungPage, "} 2", "} 0", 1), "0.11.0")
+	requireExit(t, testbed.Run(t, "", "top", "--window=1s", "--target=ollama="+ollama.URL, "--target=idle="+idle.URL, "--target=twin="+idle.URL), 0,
+		"2 engines: 2 unknown", "None, but the health of 2 engines is unknown", "ollama  The exporter has no figure for its load",
+		"--enable-server-load-tracking", "The target twin is left out because idle has the same URL")
 }
 
 func TestTopOnce(t *testing.T) {
@@ -123,7 +140,33 @@ targets:
 gpus: {url: %q}`, asleep.URL, testbed.FreeAddress(t), testbed.StartEngine(t, hungPage, "").URL, gpus.URL)))
 	exporter.Scrape(t)
 	testbed.Contains(t, exporter.Get(t, "/"), "gpus is failing", "403", "1 of 3 up", "<b>1</b> asleep", "2/7")
-	testbed.Contains(t, exporter.Get(t, "/explain?target=asleep"), "there are no samples: asking for its metrics would wake it")
+	sleeper := exporter.Get(t, "/explain?target=asleep")
+	if testbed.Contains(t, sleeper, "there are no samples: asking for its metrics would wake it"); strings.Contains(sleeper, `id="missing"`) {
+		t.Error("a page that was not asked for is said to lack families")
+	}
 	testbed.Contains(t, exporter.Get(t, "/explain?target=dead"), "There are no samples while it is down", "connection refused")
 	testbed.Contains(t, exporter.Get(t, "/explain?target=limited"), "from the target&#39;s max_running_requests</small>", "Notes on vLLM")
+}
+
+func TestPagesBlameTheRightThing(t *testing.T) {
+	t.Parallel()
+	loading := httptest.NewServer(testbed.Reply(http.StatusServiceUnavailable, `{"error": {"message": "Loading model"}}`))
+	defer loading.Close()
+	asleep := testbed.StartEngine(t, "", "")
+	asleep.Serve("/props", `{"is_sleeping": true}`)
+	engine, dir := testbed.StartEngine(t, hungPage, "0.11.0"), t.TempDir()
+	exporter := testbed.StartExporter(t,
+		"--mappings.file", testbed.WriteFile(t, dir, "mine.yaml", "runtimes: [{name: vLLM, metrics: {num_requests_running: []}}]"),
+		"--config.file", testbed.WriteFile(t, dir, "config.yml", fmt.Sprintf(
+			"targets: [{name: loading, url: %q}, {name: asleep, url: %q}, {name: a, url: %[3]q, gpus: [0]}, {name: b, url: %[3]q}]", loading.URL, asleep.URL, engine.URL)))
+	exporter.Scrape(t)
+	overview, target := exporter.Get(t, "/"), exporter.Get(t, "/?target=a")
+	testbed.Contains(t, overview, "(status): /metrics: HTTP 503", "The target b is left out because a has the same URL", "has no source of readings")
+	testbed.Contains(t, target, "turned off in "+dir, "The family num_requests_running is turned off in")
+	testbed.Contains(t, exporter.Get(t, "/api/v1/status"), "The target b is left out")
+	for page, wrong := range map[string]string{overview: "/prometheus/metrics", target: "It does not tell how many", exporter.Get(t, "/?target=asleep"): "is mapped"} {
+		if strings.Contains(page, wrong) {
+			t.Errorf("a page says %q", wrong)
+		}
+	}
 }

@@ -3,15 +3,14 @@
 package drills
 
 import (
-	"net/url"
+	"log/slog"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/prometheus/common/model"
-
-	"github.com/inference-exporter/inference_exporter/collector"
-	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/app"
 	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/live"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
@@ -19,39 +18,60 @@ import (
 
 var queueFindings = []diagnosis.Code{diagnosis.Queueing, diagnosis.SlotLimited, diagnosis.KVCacheLimited}
 
-// findingsFor has the findings of which one must go with an alert.
+// findingsFor has the findings of which one must hold when an alert fires.
 var findingsFor = map[string][]diagnosis.Code{
-	"InferenceEngineStalled":     {diagnosis.NoProgress},
-	"InferenceModelFailing":      {diagnosis.Failing},
+	"InferenceModelDown":          {diagnosis.Down},
+	"InferenceModelCrashLooping":  {diagnosis.Down, diagnosis.CrashLoop},
+	"InferenceEngineStalled":      {diagnosis.NoProgress},
+	"InferenceModelFailing":       {diagnosis.Failing},
+	"InferenceLatencySLOFastBurn": {diagnosis.ObjectiveMissed},
+	"InferenceGPUFault":           {diagnosis.GPUFault},
+	"InferenceGPUMissing":         {diagnosis.GPUFault},
+
 	"InferenceEngineFailing":     {diagnosis.Failing},
-	"InferenceEngineRestarting":  {diagnosis.Restarted},
+	"InferenceEngineRestarting":  {diagnosis.CrashLoop},
+	"InferenceDecodeSlow":        {diagnosis.SlowDecoding},
+	"InferenceGPUThrottled":      {diagnosis.GPUThrottled},
 	"InferenceKVCacheSaturated":  {diagnosis.KVCacheLimited},
+	"InferenceMetricsUnreadable": {diagnosis.Down},
 	"InferenceQueueSlow":         queueFindings,
 	"InferenceQueueNeverEmpty":   queueFindings,
-	"InferenceMetricsUnreadable": {diagnosis.Down},
 	"InferenceQueueDeep":         queueFindings,
 	"InferenceQueueNotMoving":    queueFindings,
 }
 
-// The live view speaks sooner than the alerts, so it may name what passes. But it calls no engine stalled that they do not,
-// and misses none of the trouble that they find.
+// Whoever is paged opens the live view, which must then name the trouble. It speaks sooner than the alerts, so it may also name
+// what passes. But it calls no engine stalled that they do not, and no finding of a steady trouble comes and goes.
 func TestFindingsAgreeWithTheAlerts(t *testing.T) {
+	severities := alertSeverities(t)
 	for _, k := range kinds {
 		for _, d := range k.drills(t) {
-			// A scrape that gives up early is no failure to the live view, which waits for the answer.
-			if slices.ContainsFunc(d.Servers, func(s server) bool { return s.isEver(busy, d.Minutes) }) {
+			pages, wanted := severities[d.Fires] == "critical", findingsFor[d.Fires]
+			// Each scrape of a busy server takes the whole timeout.
+			if !slices.Contains(d.sources(), static) || !pages && d.hasServer(busy) {
 				continue
 			}
+			if d.isAboutWhatHasGone() {
+				wanted = nil
+			} else if pages && wanted == nil {
+				t.Errorf("%s pages, and findingsFor has no finding for it", d.Fires)
+			}
 			t.Run(d.Situation, func(t *testing.T) {
-				t.Parallel()
-				wanted := findingsFor[d.Fires]
+				if d.NvidiaSMI == nil { // That one is found through PATH.
+					t.Parallel()
+				}
 				for namespace, found := range d.watch(t) {
-					fires := !slices.Contains(d.Cannot, namespace)
-					if fires && wanted != nil && !slices.ContainsFunc(wanted, func(code diagnosis.Code) bool { return found[code] }) {
-						t.Errorf("%s: %s fires, but the findings are %v", namespace, d.Fires, found)
+					holds := func(code diagnosis.Code) bool { return slices.Contains(found[code], d.Within) }
+					if wanted != nil && !slices.Contains(d.Cannot, namespace) && !slices.ContainsFunc(wanted, holds) {
+						t.Errorf("%s: %s fires at minute %d, but the findings are at %v", namespace, d.Fires, d.Within, found)
 					}
-					if found[diagnosis.NoProgress] && d.Fires != "InferenceEngineStalled" && !slices.Contains(d.Also, "InferenceEngineStalled") {
+					if found[diagnosis.NoProgress] != nil && d.Fires != "InferenceEngineStalled" && !slices.Contains(d.Also, "InferenceEngineStalled") {
 						t.Errorf("%s: an engine is called stalled", namespace)
+					}
+					for _, code := range wanted {
+						if minutes := slices.Compact(found[code]); code != diagnosis.Down && minutes != nil && minutes[len(minutes)-1]-minutes[0] >= len(minutes) {
+							t.Errorf("%s: %s comes and goes: %v", namespace, code, minutes)
+						}
 					}
 				}
 			})
@@ -59,51 +79,92 @@ func TestFindingsAgreeWithTheAlerts(t *testing.T) {
 	}
 }
 
-func (s server) isEver(wanted state, minutes int) bool {
-	for minute := range minutes {
-		if s.conditionAt(minute).State == wanted {
+func (d drill) hasServer(in state) bool {
+	for minute := range d.Minutes {
+		if slices.ContainsFunc(d.Servers, func(s server) bool { return s.conditionAt(minute).State == in }) {
 			return true
 		}
 	}
 	return false
 }
 
-// watch returns the findings that came up, by runtime for a drill of every runtime. It scrapes once a minute.
-func (d drill) watch(t *testing.T) map[string]map[diagnosis.Code]bool {
+// isAboutWhatHasGone is true where the trouble is that an engine is no target any more, or that its exporter has died.
+func (d drill) isAboutWhatHasGone() bool {
+	isIn := func(in state) bool {
+		return slices.ContainsFunc(d.Servers, func(s server) bool { return s.conditionAt(d.Within).State == in })
+	}
+	return d.Exporter.at(d.Within, exporterUp) != exporterUp || isIn(gone) && !isIn(down) && !strings.Contains(d.Fires, "GPU")
+}
+
+// watch returns the minutes at which each finding held, by runtime for a drill of every runtime.
+// The exporters run in this process, since their clock must move a minute for each scrape.
+func (d drill) watch(t *testing.T) map[string]map[diagnosis.Code][]int {
 	var servers []*liveServer
-	var targets []collector.Target
-	found, groupOf := map[string]map[diagnosis.Code]bool{}, map[string]string{}
+	found, groupOf := map[string]map[diagnosis.Code][]int{}, map[string]string{}
 	for _, s := range d.Servers {
-		started := startServer(t, s)
-		labels := model.LabelSet{}
-		for name, value := range s.Labels {
-			labels[model.LabelName(name)] = model.LabelValue(value)
-		}
-		servers = append(servers, started)
-		targets = append(targets, collector.Target{Name: s.Name, URL: &url.URL{Scheme: "http", Host: started.address}, Labels: labels})
-		if d.EveryRuntime {
+		if servers = append(servers, startServer(t, s)); d.EveryRuntime {
 			groupOf[s.Name] = s.Runtime
 		}
-		found[groupOf[s.Name]] = map[diagnosis.Code]bool{}
+		found[groupOf[s.Name]] = map[diagnosis.Code][]int{}
 	}
-	scraper := collector.New(nil, config.Scrape{}, nil)
-	var now time.Time
-	scraper.Configure(collector.Settings{Limits: config.Scrape{Timeout: 30 * time.Second}, Now: func() time.Time { return now }})
-	defer scraper.Close()
-	scraper.SetTargets(targets)
-
+	var clock atomic.Int64
+	now := func() time.Time { return time.Unix(minuteZero+60*clock.Load(), 0) }
+	exporters, running := d.exporters(t, servers), map[*exporter]*app.App{}
 	for minute := -min(d.History, 6); minute <= min(d.Minutes, 30); minute++ {
+		clock.Store(int64(minute))
 		for _, s := range servers {
 			s.live(t, minute)
 		}
-		now = time.Unix(1e9+60*int64(minute), 0)
-		snapshot, err := scraper.Scrape(t.Context(), "")
-		testbed.Must(t, err)
-		for _, target := range live.NewReport(now, snapshot.Targets(), nil).Targets {
-			for _, finding := range target.Findings {
-				found[groupOf[target.Name]][finding.Code] = true
+		for _, e := range exporters {
+			if state := e.stateAt(minute); state == exporterDown || state == exporterGone {
+				delete(running, e)
+				continue
+			}
+			running[e] = e.inProcess(t, running[e], minute, now)
+			scraped, err := running[e].Collector().Scrape(t.Context(), "")
+			testbed.Must(t, err)
+			note := func(target string, findings []diagnosis.Finding) {
+				for _, f := range findings {
+					found[groupOf[target]][f.Code] = append(found[groupOf[target]][f.Code], minute)
+				}
+			}
+			report := live.NewReport(now(), scraped.Targets(), running[e].Collector().GPUStatus())
+			note("", report.GPUFindings)
+			for _, target := range report.Targets {
+				note(target.Name, target.Findings)
 			}
 		}
 	}
 	return found
+}
+
+// inProcess starts the exporter if it is nil, or reloads it if its targets have changed.
+func (e *exporter) inProcess(t *testing.T, running *app.App, minute int, now func() time.Time) *app.App {
+	timeout := "30s"
+	if e.isAnyBusy(minute) {
+		timeout = "2s"
+	}
+	path, changed := e.writeConfig(t, minute, timeout)
+	if e.smi != nil {
+		e.smi.Before(e.smiAt.at(minute, ""))
+	}
+	if running != nil {
+		if changed {
+			testbed.Must(t, running.Reload())
+		}
+		return running
+	}
+	if e.smi != nil {
+		t.Setenv("PATH", e.smi.Path())
+	}
+	options := app.Options{Simulated: app.Simulation{Clock: now}, Logger: slog.New(slog.DiscardHandler)}
+	options.ConfigFile = path
+	for _, flag := range e.flags {
+		options.ConfigFlags.Targets = append(options.ConfigFlags.Targets, strings.TrimPrefix(flag, "--target="))
+	}
+	running, err := app.New(options)
+	testbed.Must(t, err)
+	running.Start()
+	t.Cleanup(running.Stop)
+	return running
 }

@@ -154,8 +154,8 @@ func (e *exporter) isAnyBusy(minute int) bool {
 	return slices.ContainsFunc(e.servers, func(s *liveServer) bool { return s.conditionAt(minute).State == busy })
 }
 
-// configure starts the exporter, or reloads it if its targets have changed.
-func (e *exporter) configure(t *testing.T, minute int) {
+// writeConfig lists the servers that are targets at this minute.
+func (e *exporter) writeConfig(t *testing.T, minute int, timeout string) (path string, changed bool) {
 	type target struct {
 		Name, URL string
 		Labels    map[string]string    `yaml:",omitempty"`
@@ -169,12 +169,17 @@ func (e *exporter) configure(t *testing.T, minute int) {
 	}
 	targets, err := yaml.Marshal(file)
 	testbed.Must(t, err)
-	config := "scrape: {timeout: 30s}\n" + string(targets) + e.extra
-	if e.process != nil && config == e.config {
+	earlier := e.config
+	e.config = "scrape: {timeout: " + timeout + "}\n" + string(targets) + e.extra
+	return testbed.WriteFile(t, e.dir, "config.yml", e.config), e.config != earlier
+}
+
+// configure starts the exporter, or reloads it if its targets have changed.
+func (e *exporter) configure(t *testing.T, minute int) {
+	path, changed := e.writeConfig(t, minute, "30s")
+	if e.process != nil && !changed {
 		return
 	}
-	e.config = config
-	path := testbed.WriteFile(t, e.dir, "config.yml", config)
 	if e.process == nil {
 		start := testbed.StartExporter
 		if e.smi != nil {

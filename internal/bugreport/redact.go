@@ -47,7 +47,7 @@ var (
 		`\b([a-z0-9-]+\.)+(com|net|org|io|ai|dev|cloud|edu|gov|cn|local|localdomain|internal|lan|corp|svc|example|test|invalid)\b(\.[a-z]{2}\b)?`,
 		`\S+\.sock\b`,
 	}, "|"))
-	mayBeIPv6 = regexp.MustCompile(`(?i)[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*[0-9a-f](%\w+)?`)
+	mayBeIPv6 = regexp.MustCompile(`(?i)[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*(\.\d+){0,3}(%\w+)?`)
 	apiKeys   = regexp.MustCompile(`\b(hf_|sk-|nvapi-)[\w-]{16,}`)
 
 	// These are the parts of a finding's evidence that name a shard, another target, a certificate's hosts, or a file or route.
@@ -71,10 +71,13 @@ func (r *redactor) host(name string) string { return r.standIn("host", name) }
 // text replaces host names and addresses.
 func (r *redactor) text(text string) string {
 	text = mayBeIPv6.ReplaceAllStringFunc(apiKeys.ReplaceAllString(text, "secret"), func(found string) string {
-		if _, err := netip.ParseAddr(found); err != nil {
-			return found
+		if _, err := netip.ParseAddr(found); err == nil {
+			return r.host(found)
 		}
-		return r.host(found)
+		if _, err := netip.ParseAddr(strings.TrimSuffix(found, ":")); err == nil { // An error's text may go on after a colon.
+			return r.host(found) + ":"
+		}
+		return found
 	})
 	return r.known.ReplaceAllStringFunc(addresses.ReplaceAllStringFunc(text, r.host), r.host)
 }

@@ -28,8 +28,15 @@ func TestThresholdsAreThoseOfTheAlerts(t *testing.T) {
 		fmt.Sprintf("inferenceGPUFaultWindow: '%vm',", history.FaultRememberedFor.Minutes()),
 		fmt.Sprintf("inferenceGPUHolderWindow: '%vm',", history.HolderRememberedFor.Minutes()),
 		fmt.Sprintf("inferenceGPUThrottledRatio: %v,", throttledRatio),
+		fmt.Sprintf("inferenceRestarts: %v,", fewestRestarts),
+		fmt.Sprintf("inferenceRestartWindow: '%vh',", restartWindow.Hours()),
+		fmt.Sprintf("inferenceRememberFor: '%vh',", history.GoneRememberedFor.Hours()),
+		fmt.Sprintf("inferenceSLOSeconds: %v,", history.DefaultFirstTokenObjective.Seconds()),
+		fmt.Sprintf("inferenceSLOObjective: %v,", objectiveRatio),
 		fmt.Sprintf("inferenceDeploymentLabels: [%s],", strings.Join(places, ", ")),
 	)
+	testbed.Contains(t, testbed.ReadFile(t, "../../mixin/alerts/slo.libsonnet"),
+		fmt.Sprintf("burn('Fast', %v,", severeMissRatio/(1-objectiveRatio)), fmt.Sprintf("burn('Slow', %v,", missRatio/(1-objectiveRatio)))
 
 	_, silent, _ := strings.Cut(settings, "inferenceSilentWhenIdleRuntimes: '")
 	silent, _, _ = strings.Cut(silent, "'")

@@ -50,7 +50,7 @@ var (
 	patienceFor = map[Code]patience{
 		SlotLimited: forGauges, KVCacheLimited: forGauges, Queueing: forGauges, PrefillBound: forGauges, Imbalanced: forGauges,
 		GPUThrottled: forGauges, Slower: forGauges,
-		NoProgress: forCounters, Failing: forCounters, SlowDecoding: forCounters, ObjectiveMissed: forCounters,
+		NoProgress: forGauges, Failing: forCounters, SlowDecoding: forCounters, ObjectiveMissed: forCounters,
 	}
 )
 
@@ -100,5 +100,9 @@ func (f Finding) outlasts(t *history.Target) bool {
 		}
 	}
 	wait := patienceFor[f.Code]
+	standsStill := func(s *history.Shard) bool { return s.Latest().WithoutProgress > 0 }
+	if f.Code == NoProgress && t.Span() > 0 && !slices.ContainsFunc(t.Shards, standsStill) {
+		wait = patience{time: forCounters.time} // It works again, which one scrape can prove.
+	}
 	return isSameRun && (unseen < wait.scrapes || t.At.Sub(f.seenAt) < wait.time)
 }

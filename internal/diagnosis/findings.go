@@ -18,9 +18,10 @@ const (
 	severeFailureRatio = 0.25
 	fewestFailures     = 3
 	throttledRatio     = 0.5
-	// missRatio and severeMissRatio are the slow and the fast burn of an objective of 99%.
-	missRatio       = 0.06
-	severeMissRatio = 0.144
+	objectiveRatio     = 0.99
+	// missRatio and severeMissRatio are the slow and the fast burn.
+	missRatio       = 6 * (1 - objectiveRatio)
+	severeMissRatio = 14.4 * (1 - objectiveRatio)
 	fewestRestarts  = 3
 	restartWindow   = time.Hour
 )

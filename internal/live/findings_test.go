@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -123,6 +124,10 @@ func TestQueues(t *testing.T) {
 		{name: "at its limit with no queue", engines: one(steady(vllm{running: 4}).with(limited))},
 		{name: "slots full", engines: one(queue.with(limited)), want: codes(diagnosis.SlotLimited), says: []string{"limit of 4", "20%", "--max-num-seqs"}},
 		{name: "no known limit", engines: one(queue), want: codes(diagnosis.Queueing), says: []string{"6 requests waiting", "may be its limit"}},
+		{
+			name: "slots full, with little room in the KV cache", engines: one(steady(vllm{running: 4, waiting: 6, kv: 0.8}).with(limited)),
+			want: codes(diagnosis.SlotLimited), says: []string{"A higher limit would soon fill the KV cache"},
+		},
 		{name: "below its limit", engines: one(queue.with(collector.Target{MaxRunningRequests: 9})), want: codes(diagnosis.Queueing)},
 		{
 			name:    "a queue that empties now and then",
@@ -156,6 +161,15 @@ func TestQueues(t *testing.T) {
 		{name: "mostly prefill, but quick", engines: one(slow(0.3, 0.3, 0.1))},
 		{name: "late first tokens, but mostly decode", engines: one(slow(3, 3, 20))},
 		{name: "a prefill server", engines: one(slow(3, 3, 0).with(role("prefill")))},
+	})
+
+	t.Run("the advice asks for the limit only where it is not known", func(t *testing.T) {
+		for limit, asks := range map[int]bool{0: true, 9: false} {
+			advice := newRig(t, queue.with(collector.Target{MaxRunningRequests: limit})).until(5).Findings[0].Advice
+			if strings.Contains(advice, "max_running_requests") != asks {
+				t.Errorf("with a limit of %d: %s", limit, advice)
+			}
+		}
 	})
 
 	t.Run("two scrapes far apart prove no lasting queue", func(t *testing.T) {
@@ -247,6 +261,11 @@ func TestStates(t *testing.T) {
 		{name: "partly on the CPU", engines: one(ollama(20, 15)), want: codes(diagnosis.CPUOffload), says: []string{"5.0 GiB of qwen3 (25%)", "num_ctx"}},
 		{name: "all on the GPU", engines: one(ollama(20, 20))},
 		{name: "with no GPU", engines: one(ollama(20, 0))},
+	})
+
+	t.Run("wholly on the CPU of a host that has a GPU", func(t *testing.T) {
+		r := newRig(t, ollama(20, 0)).withGPUs(func(float64) string { return dcgm(0, "") })
+		requireFindings(t, r.until(0), codes(diagnosis.CPUOnly), "All 20.0 GiB of qwen3", "--gpus all")
 	})
 
 	t.Run("troubled ones come first", func(t *testing.T) {

@@ -2,6 +2,7 @@ package live_test
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -36,11 +37,13 @@ type rig struct {
 	// second is that of the next scrape, and interval the time to the one after it.
 	second, interval float64
 	last             *collector.Snapshot
+	log              testbed.Log
 }
 
 // newRig names the engines a, b and so on.
 func newRig(t *testing.T, engines ...engine) *rig {
-	r := &rig{t: t, collector: collector.New(nil, config.Scrape{}, nil), interval: 1}
+	r := &rig{t: t, interval: 1}
+	r.collector = collector.New(nil, config.Scrape{}, slog.New(slog.NewTextHandler(&r.log, nil)))
 	r.settings = collector.Settings{Limits: config.Scrape{Timeout: time.Minute}, Now: r.now}
 	r.served = map[*testbed.Engine]func(float64) string{}
 	for i, e := range engines {
@@ -76,6 +79,25 @@ func (r *rig) now() time.Time {
 
 // next scrapes, and moves the clock on.
 func (r *rig) next() live.Report {
+	at := r.scrape()
+	return live.NewReport(at, r.last.Targets(), r.collector.GPUStatus())
+}
+
+// unwatched scrapes up to this second as Prometheus does, with nobody looking.
+func (r *rig) unwatched(second float64) {
+	for r.second <= second {
+		r.scrape()
+	}
+}
+
+// open is the view of someone who comes now, and causes no scrape.
+func (r *rig) open() live.Report {
+	targets, err := r.collector.Status("")
+	testbed.Must(r.t, err)
+	return live.NewReport(r.now(), targets, r.collector.GPUStatus())
+}
+
+func (r *rig) scrape() (at time.Time) {
 	for server, page := range r.served {
 		if text := page(r.second); text != "" {
 			server.Serve("/metrics", text)
@@ -86,9 +108,9 @@ func (r *rig) next() live.Report {
 	r.collector.Configure(r.settings)
 	snapshot, err := r.collector.Scrape(r.t.Context(), "")
 	testbed.Must(r.t, err)
-	report := live.NewReport(r.now(), snapshot.Targets(), r.collector.GPUStatus())
+	at = r.now()
 	r.second, r.last = r.second+r.interval, snapshot
-	return report
+	return at
 }
 
 // until scrapes up to this second, and returns engine a as it is then.

@@ -73,7 +73,7 @@ function(g) {
 
   findings(v):: g.timeline(
     'Findings',
-    "What the exporter found wrong, and when. A bar ends a few scrapes late. The exporter's log has the exact times and the evidence.",
+    "Empty unless the exporter found something wrong. A bar ends a few scrapes late; the exporter's log has the exact times and the evidence.",
     v.findings(),
   ) + g.whenEmpty('No findings in this time range.'),
 
