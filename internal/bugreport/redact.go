@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ var (
 	addresses = regexp.MustCompile(`(?i)` + strings.Join([]string{
 		`\b[a-z][a-z0-9+.-]*://[^\s"]+`,
 		`\b[a-z0-9.-]*[a-z][a-z0-9.-]*:\d{2,5}\b`,
-		`\b\d{1,3}(\.\d{1,3}){3}\b(:\d+)?`,
+		`\d{1,3}(\.\d{1,3}){3}(:\d+)?`,
 		`\b([a-z0-9-]+\.)+(com|net|org|io|ai|dev|cloud|edu|gov|cn|local|localdomain|internal|lan|corp|svc|example|test|invalid)\b(\.[a-z]{2}\b)?`,
 		`\S+\.sock\b`,
 	}, "|"))
@@ -51,11 +52,15 @@ var (
 	apiKeys   = regexp.MustCompile(`\b(hf_|sk-|nvapi-)[\w-]{16,}`)
 
 	// These are the parts of a finding's evidence that name a shard, another target, a certificate's hosts, or a file or route.
-	shardName       = regexp.MustCompile(`^Shard (.*?): `)
-	idlePeer        = regexp.MustCompile(`while .* has had nothing to do`)
-	certifiedHosts  = regexp.MustCompile(`certificate is valid for .*?, not \S+`)
-	path            = regexp.MustCompile(` /[^\s/]+/[^\s:]+`)
-	plainValue      = regexp.MustCompile(`(?i)^(|[-+]?(\d{1,12}(\.\d+)?(e[-+]?\d+)?|inf)|true|false|none|auto)$`)
+	shardName      = regexp.MustCompile(`^Shard (.*?): `)
+	idlePeer       = regexp.MustCompile(`while .* has had nothing to do`)
+	certifiedHosts = regexp.MustCompile(`certificate is valid for .*?, not \S+`)
+	path           = regexp.MustCompile(` /[^\s/]+/[^\s:]+`)
+	plainValue     = regexp.MustCompile(`(?i)^(|[-+]?(\d{1,12}(\.\d+)?(e[-+]?\d+)?|inf)|true|false|none|auto)$`)
+	// oneOfASet is a value such as prefill_cache, 5xx or /v1/completions. One with dots, dashes or spaces may name a host.
+	oneOfASet = regexp.MustCompile(`^[\w/{}]*$`)
+	// plainVersion may look like an address, as vLLM's 0.10.1.1 does.
+	plainVersion    = regexp.MustCompile(`^v?\d{1,2}\.[\w.+-]{1,40}$`)
 	secretLabelName = regexp.MustCompile(`(?i)key|secret|passw|auth|user|token(_|$)`)
 )
 
@@ -70,6 +75,31 @@ func (r *redactor) host(name string) string { return r.standIn("host", name) }
 
 // text replaces host names and addresses.
 func (r *redactor) text(text string) string {
+	return r.known.ReplaceAllStringFunc(r.withoutAddresses(text), r.host)
+}
+
+// model keeps only the end of a path. A host is often named after its model, so its name is not looked for inside a word.
+func (r *redactor) model(name string) string {
+	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
+		name = filepath.Base(name)
+	}
+	parts := strings.Split(r.withoutAddresses(name), "/")
+	for i, part := range parts {
+		if part != "" && r.known.FindString(part) == part {
+			parts[i] = r.host(part)
+		}
+	}
+	return strings.Join(parts, "/")
+}
+
+func (r *redactor) version(version string) string {
+	if plainVersion.MatchString(version) {
+		return version
+	}
+	return r.text(version)
+}
+
+func (r *redactor) withoutAddresses(text string) string {
 	text = mayBeIPv6.ReplaceAllStringFunc(apiKeys.ReplaceAllString(text, "secret"), func(found string) string {
 		if _, err := netip.ParseAddr(found); err == nil {
 			return r.host(found)
@@ -79,7 +109,7 @@ func (r *redactor) text(text string) string {
 		}
 		return found
 	})
-	return r.known.ReplaceAllStringFunc(addresses.ReplaceAllStringFunc(text, r.host), r.host)
+	return addresses.ReplaceAllStringFunc(text, r.host)
 }
 
 func (r *redactor) evidence(text string) string {
@@ -93,8 +123,13 @@ func (r *redactor) evidence(text string) string {
 
 // labelValue keeps only what is known to be harmless, since an engine may put anything in a label.
 func (r *redactor) labelValue(name, value string) string {
+	isPublic := slices.ContainsFunc(r.publicLabels, func(pattern string) bool { return wildcard.Match(pattern, name) })
 	switch {
-	case slices.ContainsFunc(r.publicLabels, func(pattern string) bool { return wildcard.Match(pattern, name) }):
+	case isPublic && strings.Contains(name, "model"):
+		return r.model(value)
+	case isPublic && name == "version":
+		return r.version(value)
+	case isPublic && oneOfASet.MatchString(value):
 		return r.text(value)
 	case plainValue.MatchString(value) && !secretLabelName.MatchString(name):
 		return value

@@ -25,6 +25,9 @@ import (
 // Route is where an exporter serves the report of the target that the query names.
 const Route = "/report"
 
+// mostListed is how many names of targets or of models are written out.
+const mostListed = 20
+
 // Of takes the live view of the Collector's targets. Its error, for a name that none has, lists some that do exist.
 func Of(name string, c *collector.Collector, view live.Report) (string, error) {
 	statuses, err := c.Status(name)
@@ -48,7 +51,6 @@ func Of(name string, c *collector.Collector, view live.Report) (string, error) {
 }
 
 func unknownTarget(name string, view live.Report) error {
-	const mostListed = 20
 	if len(view.Targets) == 0 {
 		return errors.New("there are no targets")
 	}
@@ -93,7 +95,7 @@ func (r *report) engine() string {
 	if r.status.History == nil {
 		return r.status.Runtime
 	}
-	return strings.TrimSpace(r.status.Runtime + " " + r.text(r.status.History.KnownVersion))
+	return strings.TrimSpace(r.status.Runtime + " " + r.version(r.status.History.KnownVersion))
 }
 
 func (r *report) verdict() string {
@@ -113,7 +115,9 @@ func (r *report) writeFacts() {
 	}
 	t := r.target
 	add("Runtime", r.engine())
-	add("Model", r.text(strings.Join(t.Models, ", ")))
+	for _, name := range t.Models[:min(len(t.Models), mostListed)] {
+		add("Model", r.model(name))
+	}
 	add("Role", t.Role)
 	add("Health", string(t.Health))
 	add("Note", r.evidence(t.Note))
@@ -167,7 +171,10 @@ func (r *report) writeFindings() {
 		findings = append(findings, []string{string(f.Code), string(f.Severity), stamp(f.Since), r.evidence(f.Evidence)})
 	}
 	for _, e := range r.target.Events {
-		events = append(events, []string{stamp(e.At), r.text(e.Title()), r.evidence(e.Evidence)})
+		if e.Kind == history.NewVersion {
+			e.Detail = r.version(e.Detail)
+		}
+		events = append(events, []string{stamp(e.At), e.Title(), r.evidence(e.Evidence)})
 	}
 	r.paragraph("### Findings")
 	r.table([]string{"Finding", "Severity", "Since", "Evidence"}, findings, "There are none.")
@@ -205,7 +212,7 @@ func (r *report) writePage() {
 	r.paragraph("### The engine's page")
 	read := r.status.LastPage.Page()
 	if read.Shape == nil {
-		r.paragraph("The exporter has none.")
+		r.paragraph("The exporter has read no metrics page from it.")
 		return
 	}
 	text, leftOut := r.pageText(read)

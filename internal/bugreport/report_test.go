@@ -51,6 +51,29 @@ func TestHostsAndAddressesAreReplaced(t *testing.T) {
 	}
 }
 
+func TestLabelValues(t *testing.T) {
+	for _, c := range []struct{ name, value, want string }{
+		{"model_name", "Llama-3.1-8B", "Llama-3.1-8B"},
+		{"model_name", "/home/alice/secret-project/Llama-3.1-8B", "Llama-3.1-8B"},
+		{"model_name", "s3://key:secret@bucket/m", "host-1"},
+		{"model_name", "llama/m", "host-1/m"},
+		{"version", "0.10.1.1", "0.10.1.1"},
+		{"reason", "prefill_cache", "prefill_cache"},
+		{"reason", "/v1/chat/completions", "/v1/chat/completions"},
+		{"reason", "llama", "host-1"},
+		{"reason", "cannot reach redis", "value-1"},
+		{"reason", "ip-10-2-3-4", "value-1"},
+		{"reason", "worker_10.2.3.4_8000", "value-1"},
+		{"unlisted", "0.9", "0.9"},
+		{"unlisted", "word", "value-1"},
+		{"user_id", "7", "value-1"},
+	} {
+		if got := newRedactor([]string{"llama"}, []string{"model_name", "version", "reason"}).labelValue(c.name, c.value); got != c.want {
+			t.Errorf("%s=%q became %q, want %q", c.name, c.value, got, c.want)
+		}
+	}
+}
+
 // reportOn scrapes some pages every 15 s for 20 minutes, but for a gap of 5, and returns the report of the first.
 func reportOn(t *testing.T, command string, pages ...func(second int) string) string {
 	c, now := collector.New(nil, config.Scrape{}, nil), time.Unix(1e9, 0)
@@ -59,7 +82,7 @@ func reportOn(t *testing.T, command string, pages ...func(second int) string) st
 	var engines []*testbed.Engine
 	var targets []collector.Target
 	for i := range pages {
-		engines = append(engines, testbed.StartEngine(t, "", "0.11.0"))
+		engines = append(engines, testbed.StartEngine(t, "", "0.10.1.1"))
 		targets = append(targets, collector.Target{Name: fmt.Sprint("rack-", i), Node: "gpu7", URL: &url.URL{Scheme: "http", Host: engines[i].Listener.Addr().String()}})
 	}
 	launched, _ := c.Mappings().Launches().OfProcess(launch.Command{Args: strings.Fields(command), Environment: []string{"HF_TOKEN=hunter1", "VLLM_USE_V1=1"}})
@@ -96,7 +119,7 @@ func TestAReportHasTheFactsAndNothingPrivate(t *testing.T) {
 		return load(`model_name="m",WorkerId="worker-a"`, 4, 6, 100)(second) + load(`model_name="m",WorkerId="worker-b"`, 1, 0, 9)(second) +
 			"# HELP vllm:info Set by hunter5\n" + `vllm:info{pin="123",api_key="456789",url="x",cache_dtype="fp8",source="gpu7",size="16"} 1` + "\n"
 	}, load(`model_name="m"`, 0, 0, 0))
-	testbed.Contains(t, text, "## vLLM 0.11.0: slot_limited, imbalanced", "--max-num-seqs=4", "-tp=2", "--enforce-eager", "--kv-transfer-config", "VLLM_USE_V1=1",
+	testbed.Contains(t, text, "## vLLM 0.10.1.1: slot_limited, imbalanced", "--max-num-seqs=4", "-tp=2", "--enforce-eager", "--kv-transfer-config", "VLLM_USE_V1=1",
 		"4 running requests in each shard", "| slot_limited | warning | 2001-09-09 01:56:40 |", "slot_limited began", "| no scrapes |", "| 6 | 5 | 109 |",
 		`cache_dtype="fp8"`, `size="16"`, "another replica or shard")
 	requireNone(t, text, "hunter", "10.9.8", "456789", "worker-", "gpu7", "rack-", "127.0.0.1")

@@ -14,7 +14,7 @@ type tuningRules struct {
 }
 
 // plainValue is a number or a short word. Anything else may be a path, an address, or the next flag with its secret.
-var plainValue = regexp.MustCompile(`^(-\d+|\w[\w.,+-]{0,23})$`)
+var plainValue = regexp.MustCompile(`^([-.]\d+|\w[\w.,+-]{0,23})$`)
 
 func (r tuningRules) read(runtime string, in input) (flags []Flag) {
 	add := func(name, value string) {
