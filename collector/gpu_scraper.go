@@ -11,6 +11,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/collector/internal/fetch"
 	"github.com/inference-exporter/inference_exporter/collector/internal/slot"
 	"github.com/inference-exporter/inference_exporter/config"
+	"github.com/inference-exporter/inference_exporter/internal/diagnosis"
 	"github.com/inference-exporter/inference_exporter/internal/gpu"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
@@ -112,9 +113,12 @@ func (s *gpuScraper) record(next func() *gpuResult) {
 		}
 	}
 	s.mu.Unlock()
+	if r == nil || s.collector.lifetime.Err() != nil {
+		return
+	}
+	defer s.logFaults(cmp.Or(earlier, &gpuResult{}).history, r.history)
 	wasUp, wasDown := earlier != nil && earlier.failure == nil, earlier != nil && earlier.failure != nil
 	switch logger := s.collector.logger; {
-	case r == nil || s.collector.lifetime.Err() != nil:
 	case r.failure == nil && !wasUp:
 		logger.Info("GPU source is up", "gpu_source", r.source, "gpus", len(r.inventory().GPUs))
 		for _, warning := range r.mapped.Warnings() {
@@ -122,6 +126,21 @@ func (s *gpuScraper) record(next func() *gpuResult) {
 		}
 	case r.failure != nil && (!wasDown || earlier.failure.Reason != r.failure.Reason):
 		logger.Warn("GPU source is down", "reason", r.failure.Reason.String(), "err", r.failure.Cause, "advice", r.failure.Advice)
+	}
+}
+
+// logFaults also tells of a GPU that nobody holds, whose fault is no target's finding.
+func (s *gpuScraper) logFaults(earlier, now history.GPUs) {
+	had, has := diagnosis.OfGPUs(earlier).Faults(), diagnosis.OfGPUs(now).Faults()
+	for index, evidence := range has {
+		if had[index] == "" {
+			s.collector.logger.Warn("GPU fault began", "gpu", index, "evidence", evidence)
+		}
+	}
+	for index := range had {
+		if has[index] == "" {
+			s.collector.logger.Info("GPU fault ended", "gpu", index)
+		}
 	}
 }
 

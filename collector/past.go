@@ -116,7 +116,7 @@ func (s *scraper) remember(r *result) {
 	}
 	if r.failure != nil {
 		scrape.Reason, scrape.Error = r.failure.Reason.String(), r.failure.Cause
-		scrape.Unreachable, scrape.TimedOut = r.failure.Reason == fetch.Connect, r.failure.Reason == fetch.Timeout
+		scrape.Unreachable = r.failure.Reason == fetch.Connect
 	}
 	p.change(s.collector.memory, func() { p.Add(scrape, r.readings) })
 	r.capacity = capacity.Of(p.Target())

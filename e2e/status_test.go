@@ -245,7 +245,9 @@ func pauseHolds(t *testing.T, b *browser) {
 
 	// The engine recovers, and Prometheus sees that.
 	broken.Handle("/metrics", working("m"))
-	testbed.Eventually(t, time.Minute, func() error { return exporter.Scrape(t).Select("inference_exporter_target_up").Is(2) })
+	testbed.Eventually(t, time.Minute, func() error {
+		return exporter.Scrape(t).Select("inference_exporter_target_up", "model_instance_name=qwen").Is(1)
+	})
 	requireFrozen := func(names string) {
 		t.Helper()
 		b.await(t, shownNames, names)
@@ -273,7 +275,10 @@ func pauseHolds(t *testing.T, b *browser) {
 	requireFrozen("[qwen,llama]")
 	requireNoScrapes(t, broken, "while paused")
 
+	b.click(t, "#targets th a")
+	b.awaitText(t, "Paused", "Events")
 	b.click(t, "#pause")
+	b.eval(t, "history.back()")
 	b.awaitText(t, "Live", "2 of 2 up")
 }
 

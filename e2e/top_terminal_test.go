@@ -84,7 +84,7 @@ func TestTopInATerminal(t *testing.T) {
 	t.Run("the demo, by its keys", func(t *testing.T) {
 		term := startTop(t, "", "--incident stall")
 		term.await(`> simulat\S+vllm-dp2 +stalled`, `no_progress on simulated-vllm-dp2`)
-		term.await(`STATE +FULL +RUN +WAIT +KV +TOK/S +TTFT +ITL +ERR +GPU +TREND`, `▆`, `about \d+% full`)
+		term.await(`STATE +FULL +RUN +WAIT +KV +TOK/S +TTFT +ITL +ERR +GPU +TREND`, `▁`, `about \d+% full`)
 		if !term.hasColor() {
 			t.Error("there is no color")
 		}
@@ -104,7 +104,7 @@ func TestTopInATerminal(t *testing.T) {
 	t.Run("with NO_COLOR, and an engine that sends escape sequences", func(t *testing.T) {
 		engine := testbed.StartEngine(t, "vllm:num_requests_running{model_name=\"a\x1b]2;taken\a\x1b[31mz\"} 1\n", "0.11.0")
 		term := startTop(t, "NO_COLOR=yes", "--target "+engine.URL)
-		term.await(`vLLM| up `)
+		term.await(` unknown `)
 		term.tmux("send-keys", "Enter")
 		term.await(`a�\]2;taken��\[31mz`)
 		if title := term.tmux("display-message", "-p", "#{pane_title}"); term.hasColor() || strings.Contains(title, "taken") {

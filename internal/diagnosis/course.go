@@ -43,7 +43,7 @@ type patience struct {
 var (
 	// A gauge that dips at one scrape takes four more to be believed again.
 	forGauges = patience{30 * time.Second, 5}
-	// A scrape that times out costs the next one its rates too.
+	// A scrape that fails costs the next one its rates too.
 	forCounters = patience{15 * time.Second, 3}
 
 	// The findings that are not listed are states, which end at once.
@@ -92,7 +92,7 @@ func (f Finding) wasSeenLately(t *history.Target) bool { return !t.Recent[0].At.
 
 // outlasts reports whether a finding that the last scrape does not show holds all the same.
 func (f Finding) outlasts(t *history.Target) bool {
-	isSameRun := (t.State == history.Up || t.TimedOut) && !t.Restarted && f.wasSeenLately(t)
+	isSameRun := t.State != history.Asleep && !t.Unreachable && !t.Restarted && f.wasSeenLately(t)
 	var unseen int
 	for _, m := range t.Recent {
 		if m.At.After(f.seenAt) {

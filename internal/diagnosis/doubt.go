@@ -9,37 +9,40 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/history"
 )
 
-// longRequest is how long an engine that counts its work only when a request ends may show none, and still be taken to work.
-const longRequest = time.Minute
+// workCountsFor is how long a token or a finished request shows that an engine works. A quiet one has none in most windows.
+const workCountsFor = time.Minute
 
 // Doubt says what is not known of an engine that is up. It is empty if having no finding means that the engine is well.
 func Doubt(t *history.Target) string {
 	load := t.Latest().Measures
-	running, waiting, inFlight := load[history.AllRunning], load[history.AllWaiting], load[history.AllInFlight]
-	requests, withoutWork := inFlight.Greater(running.Plus(waiting)), t.At.Sub(t.WorkedAt)
-	countsProgress := slices.ContainsFunc(t.Shards, func(s *history.Shard) bool { return s.Totals.Counters[history.Progress].Known })
+	running, inFlight := load[history.AllRunning], load[history.AllInFlight]
+	requests := inFlight.Greater(running.Plus(load[history.AllWaiting]))
+	anyShard := func(holds func(*history.Shard) bool) bool { return slices.ContainsFunc(t.Shards, holds) }
+	countsProgress := anyShard(func(s *history.Shard) bool { return s.Totals.Counters[history.Progress].Known })
+	showsQueue := inFlight.Known || anyShard(func(s *history.Shard) bool { return s.Latest().Queue.Known })
 	stuck := slices.IndexFunc(t.Shards, func(s *history.Shard) bool { return judge{target: t, shard: s}.mayBeStalled() })
+	succeeded, failed := t.LookBack(t.Shards, hasEnoughOutcomes).Outcomes()
 	switch {
-	case !requests.Known:
+	case !requests.Known && !showsQueue:
 		return "The exporter has no figure for its load, so a queue or a hang cannot be seen."
+	case !showsQueue:
+		return "The exporter has no figure for its queue, so an overload cannot be seen."
 	case t.Span() < history.Nearly(t.Window):
 		return fmt.Sprintf("It has been watched for %s, which is too short to see a queue or a hang.", figure.Duration(t.Span()))
 	case stuck >= 0:
 		return fmt.Sprintf("It holds requests and has shown no work for %s, which is too short to call it a hang.",
 			figure.Duration(t.At.Sub(t.Shards[stuck].StuckSince)))
-	case withoutWork < t.Span() || inFlight.Is(0):
+	case failed.Value > 0 && succeeded.Is(0):
+		return fmt.Sprintf("No request has succeeded lately and %s failed, which is too few to judge by.", failed.Count())
+	case t.At.Sub(t.WorkedAt) < max(workCountsFor, t.Span()), inFlight.Is(0), requests.Value > 0 && countsProgress:
 		return ""
-	case requests.Value > 0 && !countsProgress && withoutWork >= longRequest:
+	case requests.Value > 0:
 		return fmt.Sprintf("It holds %s, and none has ended lately. The exporter has no counter of its progress, so a hang would look the same.",
 			figure.Plural(requests.Value, "request"))
-	case requests.Value > 0:
-		return ""
 	case t.Runtime.BlindWhileIdle && !t.IdleLoad.IsGiven:
 		return "It shows no requests, and would look the same if it had hung while idle." + idleLoadAdvice(t)
-	case !running.Known || !waiting.Known:
-		return "It shows no work, but only a part of its load is known, so it may hold requests."
-	case !countsProgress:
-		return "It shows no requests, and the exporter has no counter of its progress, so a hang cannot be seen."
+	case !running.Known || !countsProgress:
+		return "It shows no work, and the exporter has no figure for its running requests or none for its progress, so a hang cannot be seen."
 	default:
 		return ""
 	}

@@ -51,14 +51,18 @@ func (g GPUs) currentFault(d *history.Device) (fault gpuFault, found bool) {
 		}
 		fault.evidence, fault.since = fault.evidence+" "+figure.Duration(ago)+" ago", d.FaultAt
 		return fault, true
-	case now.Sub(g.history.At) > history.LongestGap:
+	case now.Sub(g.history.At) > history.GoneRememberedFor:
 		return gpuFault{}, false // The source has been down for too long to go by its last readings.
 	case d.Healthy.Is(0) && d.Xid.Is(gpu.FellOffTheBus):
 		// The code stays, so a GPU that works again has recovered.
 		return xidFault(gpu.FellOffTheBus), d.Use[""].Utilization.Value == 0
 	case d.Healthy.Is(0):
+		evidence := "is unhealthy, says the GPU source"
+		if g.history.IsDown() {
+			evidence = "was unhealthy when the GPU source last answered, " + figure.Duration(now.Sub(g.history.At)) + " ago"
+		}
 		return gpuFault{
-			condition: "unhealthy", evidence: "is unhealthy, says the GPU source", advice: "Drain the GPU, and look in the kernel's log for the cause.",
+			condition: "unhealthy", evidence: evidence, advice: "Drain the GPU, and look in the kernel's log for the cause.",
 		}, true
 	default:
 		return gpuFault{}, false
@@ -92,6 +96,17 @@ func (g GPUs) Health(d *history.Device) (health Health, condition string) {
 	default:
 		return Healthy, ""
 	}
+}
+
+// Faults has the evidence of each GPU's fault, by its index.
+func (g GPUs) Faults() map[string]string {
+	faults := map[string]string{}
+	for _, d := range g.history.Devices {
+		if fault, found := g.currentFault(d); found {
+			faults[d.Index] = fault.finding(d).Evidence
+		}
+	}
+	return faults
 }
 
 // UnheldFaults are those of the GPUs that none of these targets has held lately, so that no target has the finding.
@@ -145,7 +160,7 @@ func (g GPUs) throttleFinding(d *history.Device, t *history.Target) []Finding {
 		evidence += ", and is at " + d.Temperature.In("°C")
 	}
 	return []Finding{{
-		Code: GPUThrottled, Severity: Warning, Since: d.Throttles[0].At, Evidence: evidence + ".",
+		Code: GPUThrottled, Severity: Warning, Evidence: evidence + ".",
 		Advice: "Check the host's cooling and power supply, or move the model to another GPU.",
 	}}
 }

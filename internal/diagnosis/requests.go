@@ -15,13 +15,15 @@ import (
 // enough is how many requests or tokens it takes to tell a share or a mean.
 const enough = 100
 
+func hasEnoughOutcomes(p *history.Period) bool {
+	succeeded, failed := p.Outcomes()
+	return succeeded.Value+failed.Value >= enough
+}
+
 // failing leaves out clients' 4xx.
 func (c course) failing(shards []*history.Shard) []Finding {
 	t, earlier := c.target, c.held.get(Failing)
-	lately := t.LookBack(shards, func(p *history.Period) bool {
-		succeeded, failed := p.Outcomes()
-		return succeeded.Value+failed.Value >= enough
-	})
+	lately := t.LookBack(shards, hasEnoughOutcomes)
 	succeeded, failed := lately.Outcomes()
 	all, isHeld := succeeded.Value+failed.Value, earlier.Code != ""
 	if failed.Value < fewestFailures && !isHeld || failed.Value <= eased(failureRatio, isHeld)*all {
@@ -48,7 +50,8 @@ func (c course) failing(shards []*history.Shard) []Finding {
 // objectiveMissed takes the shards of one model. It counts only the latencies that certainly missed.
 func (c course) objectiveMissed(shards []*history.Shard) (findings []Finding) {
 	t, earlier := c.target, c.held.get(ObjectiveMissed)
-	lately := t.LookBack(shards, func(p *history.Period) bool { return max(p.FirstToken.Count, p.Completions().Value) >= enough })
+	hasEnough := func(p *history.Period) bool { return max(p.FirstToken.Count, p.Completions().Value) >= enough }
+	lately := t.LookBack(shards, hasEnough)
 	var firstToken, interToken figure.Figure
 	for _, s := range shards {
 		firstToken, interToken = firstToken.Greater(s.Gauges[history.FirstTokenObjective]), interToken.Greater(s.Gauges[history.InterTokenObjective])
@@ -65,7 +68,8 @@ func (c course) objectiveMissed(shards []*history.Shard) (findings []Finding) {
 		finding := Finding{Code: ObjectiveMissed, Severity: Warning, Advice: advice, Evidence: fmt.Sprintf(
 			"%s %s %s in the last %s took longer than %s. The mean was %s.", share, figure.Of(all.Count).Count(),
 			what, figure.Duration(t.At.Sub(lately.From)), objective, figure.Of(all.Sum/all.Count).Seconds())}
-		if late > eased(severeMissRatio, earlier.Severity == Critical)*all.Count {
+		// As in the alerts, a few slow requests are not critical.
+		if wasCritical := earlier.Severity == Critical; late > eased(severeMissRatio, wasCritical)*all.Count && (wasCritical || hasEnough(lately)) {
 			finding.Severity = Critical
 		}
 		findings = append(findings, finding)

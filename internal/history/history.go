@@ -49,8 +49,8 @@ type Scrape struct {
 	NothingMapped bool
 	// Unreadable is set for an engine that is Down only in that its metrics cannot be read.
 	Unreadable bool
-	// Unreachable and TimedOut are set for an engine that is Down in that it took no connection, or did not answer in time.
-	Unreachable, TimedOut bool
+	// Unreachable is set for an engine that is Down in that it took no connection.
+	Unreachable bool
 	// IdleLoad is the flag with which the engine tells of requests that it has yet to schedule.
 	IdleLoad              launch.Need
 	Reason, Error, Advice string
@@ -116,6 +116,8 @@ type Recorder struct {
 	marks  map[ShardID]*[counterCount]marks
 	// distrusts is set if no growth may be taken from the last page.
 	distrusts bool
+	// beforeFailure has the shards of the last answer, for as long as scrapes fail only briefly.
+	beforeFailure []*Shard
 	// wasGone is set if it has been Unreachable since it last answered.
 	wasGone bool
 }
@@ -131,11 +133,14 @@ func (r *Recorder) Add(scrape Scrape, readings []*Reading) {
 		return
 	}
 	t.Scrape = scrape
+	gap, sinceAnswer := t.At.Sub(before.At), t.At.Sub(t.AnsweredAt)
 	r.noteEvents(&t, before)
 
-	gap := t.At.Sub(before.At)
 	if gap > LongestGap {
-		t.Recent = nil
+		t.Recent, t.StateSince = nil, t.At
+	}
+	if sinceAnswer > LongestGap || t.Restarted {
+		r.beforeFailure = nil
 	}
 	if gap > LongestGap || t.Restarted || r.distrusts {
 		t.Shards = nil
@@ -144,6 +149,7 @@ func (r *Recorder) Add(scrape Scrape, readings []*Reading) {
 	r.distrusts = t.Restarted
 
 	steps, joins := r.steps(&t, readings, gap), isProvisional(t.Recent, closest)
+	r.bridgeFailure(&t, steps, sinceAnswer)
 	moment := newMoment(&t, steps, gap)
 	alone, earlier := *moment, t.Recent
 	if joins {
@@ -187,6 +193,22 @@ func (r *Recorder) steps(t *Target, readings []*Reading, gap time.Duration) []*s
 	return steps
 }
 
+// bridgeFailure keeps a scrape or two that fail from making the history forget how long a trouble has lasted.
+func (r *Recorder) bridgeFailure(t *Target, steps []*step, sinceAnswer time.Duration) {
+	if t.State == Down {
+		if len(t.Shards) > 0 {
+			r.beforeFailure = t.Shards
+		}
+		return
+	}
+	for _, s := range steps {
+		if i, found := slices.BinarySearchFunc(r.beforeFailure, s.ShardID, (*Shard).compare); found {
+			s.resume(r.beforeFailure[i], sinceAnswer, t.Window)
+		}
+	}
+	r.beforeFailure = nil
+}
+
 func (t *Target) modelNames() []string {
 	names := []string{string(t.Labels[naming.ModelLabel])}
 	for _, s := range t.Shards {
@@ -206,7 +228,7 @@ func (r *Recorder) NoteUsage(usage figure.Figure) {
 // Interrupt is for a target that has gone, and may come back. It lets go of the shards, which take most of the memory.
 func (r *Recorder) Interrupt() {
 	if r.target != nil {
-		r.target, r.marks = new(*r.target), nil
+		r.target, r.marks, r.beforeFailure = new(*r.target), nil, nil
 		r.target.Shards = nil
 	}
 }
@@ -218,7 +240,7 @@ func (r *Recorder) Memory() (bytes int64) {
 	if t == nil {
 		return 0
 	}
-	for _, s := range t.Shards {
+	for _, s := range slices.Concat(t.Shards, r.beforeFailure) {
 		bytes += s.memory()
 	}
 	return bytes + int64(fixed+perMoment*len(t.Recent)+perPacked*len(t.hour)+perEvent*len(t.Events)+perName*len(t.Models)+perMarks*len(r.marks))

@@ -200,6 +200,15 @@ func (s *step) trackProgress(all []*step, gap time.Duration) {
 	p.InPrefill = s.kvRose && !churns && p.WithoutProgress > 0
 }
 
+// resume takes over what still holds of the shard as it was before some scrapes failed. No growth is taken across them.
+func (s *step) resume(before *Shard, gap, window time.Duration) {
+	s.periods, s.queue = before.periods, before.queue.extended(s.point.Queue.Value > 0, s.point.At, gap, window)
+	progress := s.Totals.Counters[Progress]
+	if !s.StuckSince.IsZero() && !before.StuckSince.IsZero() && progress.Known && progress == before.Totals.Counters[Progress] {
+		s.StuckSince = before.StuckSince
+	}
+}
+
 // finish returns the shard with its new point. With joins set, that takes the place of the last one.
 func (s *step) finish(joins bool, window time.Duration) *Shard {
 	shard, earlier := s.Shard, s.Looks

@@ -113,6 +113,9 @@ func TestAGPUFaultIsRemembered(t *testing.T) {
 	if r.unwatched(1900); r.open().HasFindings() || r.open().Notices() != nil {
 		t.Errorf("it outlasts the alert: %+v", r.open())
 	}
+	if log := r.log.String(); strings.Count(log, `"GPU fault began" gpu=1`) != 1 || strings.Count(log, `"GPU fault ended" gpu=1`) != 1 {
+		t.Errorf("the log is %s", log)
+	}
 }
 
 func TestAnOldScrapeDoesNotPassForThePresent(t *testing.T) {
@@ -174,6 +177,45 @@ func TestFindingsDoNotFlap(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAScrapeThatFailsEndsNoFinding(t *testing.T) {
+	for code, c := range map[diagnosis.Code]struct {
+		state func(s float64) vllm
+		says  string
+	}{
+		diagnosis.NoProgress: {func(float64) vllm { return vllm{running: 1} }, "no work for 10 min"},
+		diagnosis.Queueing:   {func(s float64) vllm { return vllm{running: 1, waiting: 30, tokens: s} }, "not emptied for 10 min"},
+		diagnosis.Failing:    {func(s float64) vllm { return vllm{errors: math.Floor(s / 40)} }, "(100%)"},
+	} {
+		r := newRig(t, engine{page: func(s float64) string {
+			if s == 300 || s == 450 {
+				return ""
+			}
+			return c.state(s).String()
+		}})
+		r.interval = 15
+		if requireFindings(t, r.until(600), codes(code), c.says); strings.Contains(r.log.String(), `ended" target=a code=`+string(code)) {
+			t.Errorf("%s has ended meanwhile:\n%s", code, r.log.String())
+		}
+	}
+}
+
+func TestAnOutageIsNotDatedAcrossAGap(t *testing.T) {
+	r := newRig(t, engine{page: func(float64) string { return "" }})
+	r.until(1)
+	r.second = 600
+	if f := r.until(600).Findings[0]; secondOf(f.Since) != 600 || !strings.HasPrefix(f.Evidence, "The last scrape failed") {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestAnUnhealthyGPUDoesNotTurnGreenWhileItsSourceIsDown(t *testing.T) {
+	r := newRig(t, steady(vllm{running: 1}).with(collector.Target{GPUs: collector.GPUClaim{Configured: []string{"0"}}})).withGPUs(func(s float64) string {
+		return map[bool]string{true: dcgm(0, "ROW_REMAP_FAILURE 1")}[s == 0]
+	})
+	r.interval = 60
+	requireFindings(t, r.until(600), codes(diagnosis.GPUFault), "when the GPU source last answered, 10 min ago")
 }
 
 func TestAFindingThatIsNoLongerSeenSaysSoAndEnds(t *testing.T) {

@@ -2,6 +2,7 @@ package live_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -44,6 +45,9 @@ func TestNotKnowingIsNotHealth(t *testing.T) {
 		{"an idle llama.cpp, whose page comes from its work loop", pageOf(llama, 9, 0), 5, ""},
 		{"Ollama", idle.with(collector.Target{Runtime: "Ollama"}).withRoute("/api/ps", `{"models": []}`), 5, "no figure for its load"},
 		{"one that may be starting to hang", vllmEngine(func(s float64) vllm { return vllm{running: 1, tokens: min(s, 6)} }), 9, "no work for 3 s"},
+		{"a quiet vLLM", vllmEngine(func(s float64) vllm { return vllm{tokens: math.Floor(s / 40)} }), 79, ""},
+		{"one whose only two requests failed", vllmEngine(func(s float64) vllm { return vllm{tokens: s, errors: min(s, 2)} }), 5, "2 failed"},
+		{"a busy one with no queue gauge", pageOf("vllm:num_requests_running 1\nvllm:prompt_tokens_total %v", 0, 9), 5, "no figure for its queue"},
 		{"one with no progress counter whose requests end", pageOf(noProgress, 0, 9), 70, ""},
 		{"one with no progress counter whose requests do not", pageOf(noProgress, 9, 0), 70, "none has ended lately"},
 	} {
@@ -107,7 +111,7 @@ func TestLatencyFindings(t *testing.T) {
 		want      []diagnosis.Code
 		says      string
 	}{
-		{"the default objective", latencies(first, 15, 1), mapping.Objective{}, missed, "critical All 50 first tokens in the last 5 s took longer than 10 s"},
+		{"the default objective", latencies(first, 15, 1), mapping.Objective{}, missed, "warning All 50 first tokens in the last 5 s took longer than 10 s"},
 		{"within it", latencies(first, 9, 1), mapping.Objective{}, nil, ""},
 		{"its own, now and then", latencies(first, 3, 0.1), objective, missed, "warning At least 10% of 50"},
 		{"within its budget", latencies(first, 3, 0.01), objective, nil, ""},
@@ -124,4 +128,7 @@ func TestLatencyFindings(t *testing.T) {
 			requireFindings(t, r.until(5), c.want, c.says)
 		})
 	}
+	t.Run("a miss is critical once there are a hundred requests", func(t *testing.T) {
+		requireFindings(t, newRig(t, latencies(first, 15, 1)).until(10), missed, "critical All 100")
+	})
 }

@@ -186,9 +186,14 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-show]");
   if (!link || !html || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  if ("clears" in link.dataset) byId("query").value = "";
+  if ("clears" in link.dataset) {
+    byId("query").value = "";
+    byId("query").focus(); // The link is about to be hidden.
+  }
   setFilters(link.dataset.show, byId("query").value);
 });
 document.addEventListener("visibilitychange", keepUp);
+// A page that the Back button brings out of the browser's cache has missed any Pause or Resume since.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 draw();
 keepUp();
