@@ -3,13 +3,20 @@ package diagnosis
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/inference-exporter/inference_exporter/internal/capacity"
 	"github.com/inference-exporter/inference_exporter/internal/figure"
 	"github.com/inference-exporter/inference_exporter/internal/history"
 )
 
-func slower(t *history.Target) []Finding {
+func (c course) slower() []Finding {
+	t := c.target
+	// Reading the whole hour costs more than all other findings together, and it changes little within a minute.
+	startsAMinute := len(t.Recent) > 1 && t.Recent[len(t.Recent)-2].At.Before(t.At.Truncate(time.Minute))
+	if !startsAMinute && !c.held.has(Slower) {
+		return nil
+	}
 	slowdown, found := capacity.SlowdownOf(t)
 	if !found {
 		return nil

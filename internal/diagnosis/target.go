@@ -40,7 +40,7 @@ func (h Host) Findings(t *history.Target, earlier []Finding) []Finding {
 		const evidence = "It answers, but none of its metrics is recognised, so nothing watches it."
 		seen = append(seen, Finding{Code: NothingMapped, Severity: Warning, Evidence: evidence, Advice: t.Advice})
 	case t.State == history.Up:
-		seen = slices.Concat(c.shardFindings(), worstOf(t.Summable(t.Shards), c.failing), worstOf(t.ByModel(), c.objectiveMissed), slower(t))
+		seen = slices.Concat(c.shardFindings(), worstOf(t.Summable(t.Shards), c.failing), worstOf(t.ByModel(), c.objectiveMissed), c.slower())
 	}
 	if !t.OnDemand {
 		seen = slices.Concat(seen, restarted(t), crashLoop(t))
