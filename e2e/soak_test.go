@@ -86,7 +86,7 @@ func TestSoak(t *testing.T) {
 	// An engine keeps a second connection, with two goroutines, if a probe once overlapped a scrape. A leak would be hundreds.
 	const spareConnections = 10
 	// The histories fill meanwhile, up to their limit in docs/limits.md, and the goal is about twice the live heap.
-	const fullHistories = 2 * soakEngines * (64 << 10)
+	const fullHistories = 2 * soakEngines * (56 << 10)
 	testbed.Eventually(t, time.Minute, func() error {
 		after = s.resourcesWhenCalm()
 		if after.goroutines > before.goroutines+2*spareConnections || after.files > before.files+spareConnections || after.heapGoal > 1.25*before.heapGoal+fullHistories {
