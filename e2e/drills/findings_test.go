@@ -142,7 +142,7 @@ func (d drill) watch(t *testing.T) map[string]map[diagnosis.Code][]int {
 func (e *exporter) inProcess(t *testing.T, running *app.App, minute int, now func() time.Time) *app.App {
 	timeout := "30s"
 	if e.isAnyBusy(minute) {
-		timeout = "2s"
+		timeout = "200ms"
 	}
 	path, changed := e.writeConfig(t, minute, timeout)
 	if e.smi != nil {
