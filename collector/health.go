@@ -44,6 +44,8 @@ type healthSeries struct {
 	duration, restarts, mapped         *sample.Series
 	failures                           [fetch.Reasons]*sample.Series
 	dropped                            [len(dropReasons)]*sample.Series
+	// findings has the sample of each code that has come up.
+	findings map[diagnosis.Code]sample.Sample
 	// info is made again only when what it describes has changed.
 	info      *sample.Series
 	described description
@@ -61,6 +63,7 @@ func newHealthSeries(labels page.Labels) *healthSeries {
 	h := &healthSeries{
 		labels: labels, up: series(upFamily), sleeping: series(sleepingFamily), duration: series(durationFamily),
 		unreadable: series(unreadableFamily), onDemand: series(onDemandFamily), restarts: series(restartsFamily), mapped: series(mappedFamily),
+		findings: map[diagnosis.Code]sample.Sample{},
 	}
 	for reason := range fetch.Reason(fetch.Reasons) {
 		h.failures[reason] = withReason(failuresFamily, reason.String())
@@ -124,7 +127,10 @@ func (h *healthSeries) samples(r *result, t Target) []sample.Sample {
 
 func (h *healthSeries) findingSamples(findings []diagnosis.Finding) (samples []sample.Sample) {
 	for _, f := range findings {
-		samples = append(samples, present(findingFamily, naming.CodeLabel, string(f.Code), h.labels))
+		if _, made := h.findings[f.Code]; !made {
+			h.findings[f.Code] = present(findingFamily, naming.CodeLabel, string(f.Code), h.labels)
+		}
+		samples = append(samples, h.findings[f.Code])
 	}
 	return samples
 }

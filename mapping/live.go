@@ -40,16 +40,16 @@ type Advice struct {
 	CPUOnly        string `yaml:"cpu_only"`
 }
 
-// Over fills the advice that a lacks from base, and puts each on one line.
+// Over fills the advice that a lacks from base.
 func (a Advice) Over(base Advice) Advice {
 	return Advice{
-		NoProgress:     cmp.Or(oneLine(a.NoProgress), base.NoProgress),
-		SlotLimited:    cmp.Or(oneLine(a.SlotLimited), base.SlotLimited),
-		KVCacheLimited: cmp.Or(oneLine(a.KVCacheLimited), base.KVCacheLimited),
-		Queueing:       cmp.Or(oneLine(a.Queueing), base.Queueing),
-		PrefillBound:   cmp.Or(oneLine(a.PrefillBound), base.PrefillBound),
-		CPUOffload:     cmp.Or(oneLine(a.CPUOffload), base.CPUOffload),
-		CPUOnly:        cmp.Or(oneLine(a.CPUOnly), base.CPUOnly),
+		NoProgress:     cmp.Or(a.NoProgress, base.NoProgress),
+		SlotLimited:    cmp.Or(a.SlotLimited, base.SlotLimited),
+		KVCacheLimited: cmp.Or(a.KVCacheLimited, base.KVCacheLimited),
+		Queueing:       cmp.Or(a.Queueing, base.Queueing),
+		PrefillBound:   cmp.Or(a.PrefillBound, base.PrefillBound),
+		CPUOffload:     cmp.Or(a.CPUOffload, base.CPUOffload),
+		CPUOnly:        cmp.Or(a.CPUOnly, base.CPUOnly),
 	}
 }
 
@@ -69,6 +69,10 @@ func (l *Live) update(at yamlfile.Node) (err error) {
 		return at.Key("digits").Errorf("must be from 1 to %d, or 0 for exact values", mostDigits)
 	}
 	*l = spec.Live
+	a := &l.Advice
+	for _, text := range []*string{&a.NoProgress, &a.SlotLimited, &a.KVCacheLimited, &a.Queueing, &a.PrefillBound, &a.CPUOffload, &a.CPUOnly} {
+		*text = oneLine(*text)
+	}
 	l.tokensSoFar, err = rulesForHistory(spec.TokensSoFar, tokensSoFar, l.tokensSoFar)
 	return err
 }

@@ -135,7 +135,7 @@ func (j judge) queueEvidence() string {
 // limit names what holds requests back. The KV cache comes first, since more slots would then do harm.
 func (j judge) limit() []Finding {
 	s := j.shard
-	peakKV, preempted := s.Peak(history.KVUsage), s.Growth().Counters[history.Preemptions].Value
+	peakKV, preempted := s.Peak(history.KVUsage), s.GrowthOf(history.Preemptions).Value
 	full := peakKV.Value > KVCacheFullRatio
 	// A preemption proves that the cache was full, even if that was between two scrapes.
 	staysNearlyFull := j.held.has(KVCacheLimited) && peakKV.Value > easing*KVCacheFullRatio
@@ -201,12 +201,16 @@ func (j judge) prefillBound() []Finding {
 	if s.Role == naming.PrefillRole {
 		return nil // It is there to do nothing else.
 	}
-	inPrefill, growth := j.timeInPrefill(), s.Growth()
-	prefill, decode, firstToken := growth.Counters[history.PrefillSeconds], growth.Counters[history.DecodeSeconds], figure.Of(growth.FirstToken.Sum/growth.FirstToken.Count)
+	inPrefill, prefill, decode := j.timeInPrefill(), s.GrowthOf(history.PrefillSeconds), s.GrowthOf(history.DecodeSeconds)
+	var firstToken figure.Figure
+	if decode.Known && prefill.Value > decode.Value {
+		latencies := s.Growth().FirstToken
+		firstToken = figure.Of(latencies.Sum / latencies.Count)
+	}
 
 	var evidence string
 	switch {
-	case decode.Known && prefill.Value > decode.Value && firstToken.Value > j.lateFirstToken():
+	case firstToken.Value > j.lateFirstToken():
 		evidence = fmt.Sprintf("Prefill took %s of the time of the requests that ended in the last %s, and first tokens took %s on average.",
 			prefill.Over(prefill.Value+decode.Value).Percent(), figure.Duration(s.Span()), firstToken.Seconds())
 	// Requests count their time only when they end, which a long prefill does not within a window.

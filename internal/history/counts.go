@@ -15,8 +15,10 @@ type Counts struct {
 
 // Add adds what is known of the other.
 func (c *Counts) Add(other *Counts) {
-	for i := range c.Counters {
-		c.Counters[i] = c.Counters[i].Plus(other.Counters[i])
+	for i, more := range &other.Counters {
+		if more.Known {
+			c.Counters[i] = c.Counters[i].Plus(more)
+		}
 	}
 	c.FirstToken, c.InterToken = c.FirstToken.plus(other.FirstToken), c.InterToken.plus(other.InterToken)
 }

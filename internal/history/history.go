@@ -219,10 +219,11 @@ func (t *Target) modelNames() []string {
 }
 
 // NoteUsage adds the estimate of capacity, which is made from the history, to its last scrape.
+// It changes the Target, so it must follow Add before that is handed to anyone else.
 func (r *Recorder) NoteUsage(usage figure.Figure) {
-	r.target = new(*r.target)
-	r.target.hourEnd = new(*r.target.hourEnd)
-	r.target.hourEnd.Measures[Usage] = usage
+	if noted := &r.target.hourEnd.Measures[Usage]; *noted != usage { // If Add has left out a scrape, the Target is not new.
+		*noted = usage
+	}
 }
 
 // Interrupt is for a target that has gone, and may come back. It lets go of the shards, which take most of the memory.
@@ -240,8 +241,10 @@ func (r *Recorder) Memory() (bytes int64) {
 	if t == nil {
 		return 0
 	}
-	for _, s := range slices.Concat(t.Shards, r.beforeFailure) {
-		bytes += s.memory()
+	for _, shards := range [][]*Shard{t.Shards, r.beforeFailure} {
+		for _, s := range shards {
+			bytes += s.memory()
+		}
 	}
 	return bytes + int64(fixed+perMoment*len(t.Recent)+perPacked*len(t.hour)+perEvent*len(t.Events)+perName*len(t.Models)+perMarks*len(r.marks))
 }

@@ -101,6 +101,14 @@ func (s *Shard) Growth() (total Counts) {
 	return total
 }
 
+// GrowthOf is one counter of the Growth, which is much quicker to add up than all with their histograms.
+func (s *Shard) GrowthOf(c Counter) (total figure.Figure) {
+	for _, p := range s.Points[1:] {
+		total = total.Plus(p.Growth.Counters[c])
+	}
+	return total
+}
+
 // Rate leaves out the time in which the counter's growth is unknown.
 func (s *Shard) Rate(c Counter) figure.Figure {
 	var growth figure.Figure
