@@ -21,7 +21,8 @@ func Doubt(t *history.Target) string {
 	countsProgress := anyShard(func(s *history.Shard) bool { return s.Totals.Counters[history.Progress].Known })
 	showsQueue := inFlight.Known || anyShard(func(s *history.Shard) bool { return s.Latest().Queue.Known })
 	stuck := slices.IndexFunc(t.Shards, func(s *history.Shard) bool { return judge{target: t, shard: s}.mayBeStalled() })
-	succeeded, failed := t.LookBack(t.Shards, hasEnoughOutcomes).Outcomes()
+	lately := t.LookBack(t.Shards, hasEnoughOutcomes)
+	succeeded, failed := lately.Outcomes()
 	switch {
 	case !requests.Known && !showsQueue:
 		return "The exporter has no figure for its load, so a queue or a hang cannot be seen."

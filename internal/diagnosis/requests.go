@@ -15,7 +15,7 @@ import (
 // enough is how many requests or tokens it takes to tell a share or a mean.
 const enough = 100
 
-func hasEnoughOutcomes(p *history.Period) bool {
+func hasEnoughOutcomes(p history.Period) bool {
 	succeeded, failed := p.Outcomes()
 	return succeeded.Value+failed.Value >= enough
 }
@@ -50,7 +50,7 @@ func (c course) failing(shards []*history.Shard) []Finding {
 // objectiveMissed takes the shards of one model. It counts only the latencies that certainly missed.
 func (c course) objectiveMissed(shards []*history.Shard) (findings []Finding) {
 	t, earlier := c.target, c.held.get(ObjectiveMissed)
-	hasEnough := func(p *history.Period) bool { return max(p.FirstToken.Count, p.Completions().Value) >= enough }
+	hasEnough := func(p history.Period) bool { return max(p.FirstToken.Count, p.Completions().Value) >= enough }
 	lately := t.LookBack(shards, hasEnough)
 	var firstToken, interToken figure.Figure
 	for _, s := range shards {
@@ -90,7 +90,7 @@ func (c course) slowDecoding(s *history.Shard) []Finding {
 	if s.Role == naming.PrefillRole {
 		return nil // It writes one token for each request.
 	}
-	lately := c.target.LookBack([]*history.Shard{s}, func(p *history.Period) bool {
+	lately := c.target.LookBack([]*history.Shard{s}, func(p history.Period) bool {
 		_, count := p.TimePerToken()
 		return count >= enough
 	})

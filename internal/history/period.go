@@ -56,8 +56,8 @@ func (s *step) addToPeriods(before time.Time, window time.Duration) {
 }
 
 // LookBack adds up the shards' latest periods: those of a window, and then more until the sum is enough or there are none left.
-func (t *Target) LookBack(shards []*Shard, isEnough func(*Period) bool) *Period {
-	sum := &Period{From: t.At}
+func (t *Target) LookBack(shards []*Shard, isEnough func(Period) bool) Period {
+	sum := Period{From: t.At}
 	for back := 1; t.At.Sub(sum.From) < Nearly(t.Window) || !isEnough(sum); back++ {
 		found := false
 		for _, s := range shards {

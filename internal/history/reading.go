@@ -109,6 +109,28 @@ var (
 	}
 )
 
+// use is a source, with the Gauge or the Counter that it feeds.
+type use struct {
+	source
+	index     int
+	isCounter bool
+}
+
+// usesByKey is the two tables above, by a family's key.
+var usesByKey = func() map[string][]use {
+	uses := map[string][]use{}
+	add := func(table [][]source, isCounter bool) {
+		for index, sources := range table {
+			for _, src := range sources {
+				uses[src.key] = append(uses[src.key], use{src, index, isCounter})
+			}
+		}
+	}
+	add(gaugeSources[:], false)
+	add(counterSources[:], true)
+	return uses
+}()
+
 func forwarded(outcome string) source {
 	return source{mapping.ForwardedRequests, mapping.OutcomeLabel, outcome}
 }
@@ -197,18 +219,12 @@ func (r *Reading) take(s sample.Sample) {
 			r.Totals.Counters[FinishesInError] = r.Totals.Counters[FinishesInError].Plus(figure.Of(s.Value))
 		}
 	default:
-		addTo(r.Gauges[:], gaugeSources[:], s)
-		addTo(r.Totals.Counters[:], counterSources[:], s)
-	}
-}
-
-// addTo adds a sample to each of the figures whose source it is.
-func addTo(figures []figure.Figure, sources [][]source, s sample.Sample) {
-	for i := range sources {
-		for _, src := range sources[i] {
-			if src.key == s.Series.Family.Key {
-				figures[i] = figures[i].Plus(src.valueOf(s))
+		for _, use := range usesByKey[s.Series.Family.Key] {
+			figures := r.Gauges[:]
+			if use.isCounter {
+				figures = r.Totals.Counters[:]
 			}
+			figures[use.index] = figures[use.index].Plus(use.valueOf(s))
 		}
 	}
 }
