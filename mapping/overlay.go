@@ -41,7 +41,7 @@ func (c *gpustackConfig) applyOver(defaults *gpustackConfig, s *Set) error {
 	for _, r := range slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(before))) {
 		if runtime, f := s.Runtime(r.runtime), s.gpustackFamily(r.family); changed(r) && runtime != nil && f != nil {
 			runtime.rules[f.key] = slices.DeleteFunc(slices.Clone(runtime.rules[f.key]), func(ours *rule) bool { return ours.source() == r.source })
-			runtime.editedIn[f.key] = gpustackPlace
+			runtime.rulesRemovedIn[f.key] = gpustackPlace
 		}
 	}
 	s.prependRules(slices.DeleteFunc(slices.Clone(c.rules), func(r gpustackRule) bool {
@@ -56,7 +56,7 @@ func (c *gpustackConfig) declareOver(defaults *gpustackConfig, s *Set) (fresh ma
 		if f := s.gpustackFamily(shipped.name); f != nil && c.declaration(shipped.name) == nil {
 			for _, runtime := range s.runtimes {
 				if len(runtime.rules[f.key]) > 0 {
-					runtime.editedIn[f.key] = gpustackPlace
+					runtime.rulesRemovedIn[f.key] = gpustackPlace
 				}
 			}
 			s.dropRules(f)

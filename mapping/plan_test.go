@@ -96,6 +96,26 @@ func TestRuleKeys(t *testing.T) {
 	}
 }
 
+func TestOnlyAnEmptyListTurnsAFamilyOff(t *testing.T) {
+	off := layer(t, "runtimes: [{name: vLLM, metrics: {num_requests_waiting: []}}]")
+	on := layer(t, "runtimes: [{name: vLLM, metrics: {num_requests_waiting: mine}}]")
+	retyped := layer(t, "metrics: {num_requests_waiting: {type: histogram}}")
+	for name, c := range map[string]struct {
+		layers []*Layer
+		want   Absence
+	}{
+		"turned off":                  {[]*Layer{off}, TurnedOff},
+		"given another type":          {[]*Layer{retyped}, NoRule},
+		"on again, with another type": {[]*Layer{off, on, retyped}, NoRule},
+	} {
+		set := withBuiltIn(t, c.layers...)
+		families := set.Map(Input{Page: read(t, "vllm:num_requests_running 1")}, nil).Explain().Families
+		if f := families[slices.IndexFunc(families, func(f FamilyExplanation) bool { return f.Key == "num_requests_waiting" })]; f.Absent != c.want {
+			t.Errorf("%s: got %q %q, want %q", name, f.Absent, f.Details, c.want)
+		}
+	}
+}
+
 func TestExplainGivesTheReason(t *testing.T) {
 	set := withBuiltIn(t)
 	parsed := read(t, "vllm:gpu_prefix_cache_hits_total 1\nvllm:e2e_request_latency_seconds 1\nvllm:num_requests_waiting NaN\nvllm:num_requests_running 1\nother 1")

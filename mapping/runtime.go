@@ -49,8 +49,8 @@ type Runtime struct {
 	rules map[string][]*rule
 	// whyAbsent says, by family key, why the engine may not have a family and what to do.
 	whyAbsent map[string]string
-	// editedIn says, by family key, where its rules were last changed.
-	editedIn map[string]string
+	// rulesRemovedIn says, by family key, where rules were taken away. Others may be left.
+	rulesRemovedIn map[string]string
 	// gpu is set for a GPU source, which is no target's runtime.
 	gpu *gpupage.Traits
 }
@@ -200,7 +200,10 @@ func (s *Set) applyRules(r *Runtime, keys ruleKeys) error {
 	return cmp.Or(
 		s.eachFamilyIn(keys.Metrics, func(f *family, at yamlfile.Node) (err error) {
 			r.rules[f.key], err = parseEach(at, parseRule)
-			r.editedIn[f.key] = at.Place()
+			delete(r.rulesRemovedIn, f.key)
+			if len(r.rules[f.key]) == 0 {
+				r.rulesRemovedIn[f.key] = at.Place()
+			}
 			return err
 		}),
 		s.eachFamilyIn(keys.Absent, func(f *family, at yamlfile.Node) error {
@@ -215,7 +218,7 @@ func (r *Runtime) turnedOffIn(key string) string {
 	if len(r.rules[key]) > 0 {
 		return ""
 	}
-	return r.editedIn[key]
+	return r.rulesRemovedIn[key]
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -286,7 +289,7 @@ func (s *Set) declareRuntime(name string) *Runtime {
 	if r == nil {
 		r = &Runtime{
 			Name: name, Launch: launch.Runtime{Name: name}, Path: UsualPath, StartTime: StartTime{Metric: DefaultStartTimeMetric},
-			rules: map[string][]*rule{}, whyAbsent: map[string]string{}, editedIn: map[string]string{},
+			rules: map[string][]*rule{}, whyAbsent: map[string]string{}, rulesRemovedIn: map[string]string{},
 		}
 		s.runtimes = append(s.runtimes, r)
 	}
