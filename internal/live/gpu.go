@@ -95,9 +95,12 @@ func describeGPU(gpus history.GPUs, d *history.Device, slice string) GPU {
 
 // shownDevices are all of them or, while their source is down, those that are known to be faulty.
 func shownDevices(gpus history.GPUs) []*history.Device {
+	if !gpus.IsDown() {
+		return gpus.Devices
+	}
 	return slices.DeleteFunc(slices.Clone(gpus.Devices), func(d *history.Device) bool {
 		health, _ := diagnosis.OfGPUs(gpus).Health(d)
-		return gpus.IsDown() && health != diagnosis.Critical
+		return health != diagnosis.Critical
 	})
 }
 
