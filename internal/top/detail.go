@@ -22,7 +22,7 @@ func detail(r live.Report, t live.Target, width int) []line {
 		wrap(nil, plain.text(t.Note), width),
 	)
 	for _, text := range t.Warnings {
-		lines = append(lines, wrap(line{warning.text("! ")}, warning.text(text), width)...)
+		lines = append(lines, banner(warning, text, width)...)
 	}
 	add := func(title string, content []line) {
 		lines = append(lines, section(title, content, width, unlimited)...)

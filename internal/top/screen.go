@@ -53,7 +53,7 @@ func (m *model) head() []line {
 		if !m.received.IsZero() {
 			text = fmt.Sprintf("Lost the exporter, so these figures are %s old: %v", figure.Duration(time.Since(m.received)), m.lost)
 		}
-		banners = wrap(line{critical.text("! ")}, critical.text(text), m.width)
+		banners = banner(critical, text, m.width)
 	case m.paused:
 		state = line{warning.text("PAUSED at " + m.received.Format(time.TimeOnly))}
 	}

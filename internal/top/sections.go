@@ -47,9 +47,9 @@ func sourceProblems(r live.Report, width int) (lines []line) {
 	for _, source := range r.Sources {
 		switch source.State {
 		case module.Failing:
-			lines = append(lines, wrap(line{critical.text("! ")}, critical.text(source.Name+" is failing: "+source.Error), width)...)
+			lines = append(lines, banner(critical, source.Name+" is failing: "+source.Error, width)...)
 		case module.Waiting:
-			lines = append(lines, wrap(line{warning.text("! ")}, warning.text(source.Name+": "+source.Summary), width)...)
+			lines = append(lines, banner(warning, source.Name+": "+source.Summary, width)...)
 		}
 	}
 	return append(lines, notices(r, width)...)
@@ -57,10 +57,13 @@ func sourceProblems(r live.Report, width int) (lines []line) {
 
 func notices(r live.Report, width int) (lines []line) {
 	for _, notice := range r.Notices() {
-		tone := toneOf(notice.Severity)
-		lines = append(lines, wrap(line{tone.text("! ")}, tone.text(notice.Text), width)...)
+		lines = append(lines, banner(toneOf(notice.Severity), notice.Text, width)...)
 	}
 	return lines
+}
+
+func banner(t tone, text string, width int) []line {
+	return wrap(line{t.text("! ")}, t.text(text), width)
 }
 
 // notes writes each with its name before it.
