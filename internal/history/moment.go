@@ -127,12 +127,18 @@ func (m *Moment) addOccupancy(steps []*step, gap time.Duration) {
 func (t *Target) Summable(shards []*Shard) [][]*Shard { return summable(shards, t.Runtime) }
 
 // ByModel splits the target's shards into those of each model.
-func (t *Target) ByModel() [][]*Shard { return summable(t.Shards, mapping.Live{ModelsOverlap: true}) }
+func (t *Target) ByModel() [][]*Shard { return byModel(t.Shards) }
 
-func summable[Part interface{ model() ShardID }](parts []Part, runtime mapping.Live) (groups [][]Part) {
-	if !runtime.ModelsOverlap {
-		return [][]Part{parts}
+type ofModel interface{ model() ShardID }
+
+func summable[Part ofModel](parts []Part, runtime mapping.Live) [][]Part {
+	if runtime.ModelsOverlap {
+		return byModel(parts)
 	}
+	return [][]Part{parts}
+}
+
+func byModel[Part ofModel](parts []Part) (groups [][]Part) {
 	for i, part := range parts {
 		if i == 0 || part.model() != parts[i-1].model() {
 			groups = append(groups, nil)
