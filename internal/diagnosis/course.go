@@ -82,7 +82,7 @@ func (h held) followedBy(seen []Finding, t *history.Target) []Finding {
 	all := held(slices.Clone(seen))
 	seen = slices.DeleteFunc(seen, func(f Finding) bool { return slices.ContainsFunc(supersededBy[f.Code], all.has) })
 	slices.SortStableFunc(seen, func(a, b Finding) int {
-		return cmp.Or(worstFirst(a, b), slices.Index(Codes, a.Code)-slices.Index(Codes, b.Code))
+		return cmp.Or(worstFirst(a, b), slices.Index(codes, a.Code)-slices.Index(codes, b.Code))
 	})
 	return seen
 }

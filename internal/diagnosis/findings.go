@@ -69,8 +69,8 @@ const (
 	ObjectiveMissed Code = "objective_missed"
 )
 
-// Codes are in the order that findings of one severity are shown in: a cause before what follows from it.
-var Codes = []Code{
+// codes are in the order that findings of one severity are shown in: a cause before what follows from it.
+var codes = []Code{
 	Down, NothingMapped, NoProgress, GPUFault, Failing, CrashLoop, Restarted, CPUOnly, CPUOffload, GPUThrottled,
 	KVCacheLimited, SlotLimited, PrefillBound, Queueing, Imbalanced, SlowDecoding, Slower, ObjectiveMissed,
 }

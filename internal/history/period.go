@@ -11,8 +11,8 @@ import (
 const (
 	// DefaultFirstTokenObjective is for a model that is given none. It is the alerts' default, in mixin/config.libsonnet.
 	DefaultFirstTokenObjective = 10 * time.Second
-	// LongestLookBack is how far back a quiet engine's requests are counted, as in the alerts, unless the window is longer.
-	LongestLookBack = 5 * time.Minute
+	// longestLookBack is how far back a quiet engine's requests are counted, as in the alerts, unless the window is longer.
+	longestLookBack = 5 * time.Minute
 
 	periodLength = 30 * time.Second
 )
@@ -49,7 +49,7 @@ func (s *step) addToPeriods(before time.Time, window time.Duration) {
 		next.add(earlier[last])
 		earlier = earlier[:last]
 	}
-	for len(earlier) > 0 && s.point.At.Sub(earlier[0].From) > max(LongestLookBack, window)+periodLength {
+	for len(earlier) > 0 && s.point.At.Sub(earlier[0].From) > max(longestLookBack, window)+periodLength {
 		earlier = earlier[1:]
 	}
 	s.periods = slices.Concat(earlier, []*Period{next})
