@@ -137,8 +137,8 @@ func (j judge) limit() []Finding {
 	s := j.shard
 	peakKV, preempted := s.Peak(history.KVUsage), s.GrowthOf(history.Preemptions).Value
 	full := peakKV.Value > KVCacheFullRatio
-	// A preemption proves that the cache was full, even if that was between two scrapes.
 	staysNearlyFull := j.held.has(KVCacheLimited) && peakKV.Value > easing*KVCacheFullRatio
+	// A preemption proves that the cache was full, even if that was between two scrapes.
 	if (full || staysNearlyFull) && j.hasQueue() || preempted > 0 && (full || j.hasQueue()) {
 		evidence := "The KV cache ran full."
 		if full {

@@ -39,7 +39,6 @@ func (p Page) Collect(metrics chan<- prometheus.Metric) {
 // Group sorts samples into families, in the order that client_golang's registry would.
 func Group(lists ...[]sample.Sample) Page {
 	byFamily := make(map[*sample.Family]*[]*sample.Sample, 128)
-	// A target has about four lists, and mostly one sample in a family.
 	for _, list := range lists {
 		var family *sample.Family
 		var members *[]*sample.Sample
@@ -48,6 +47,7 @@ func Group(lists ...[]sample.Sample) Page {
 			if list[i].Series.Family != family {
 				family = list[i].Series.Family
 				if members = byFamily[family]; members == nil {
+					// A target has about four lists, and mostly one sample in a family.
 					members = new(make([]*sample.Sample, 0, len(lists)/4+1))
 					byFamily[family] = members
 				}
