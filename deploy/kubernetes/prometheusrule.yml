@@ -658,7 +658,7 @@ spec:
           group by (cluster, cluster_name, namespace, model_name, engine_role, runtime, objective) (
             (gpustack:objective_threshold_seconds{job=~"inference_exporter.*", engine_role!="prefill"} unless gpustack:objective_bound_seconds{job=~"inference_exporter.*"} and on (cluster, cluster_name, namespace, model_name, engine_role) max_over_time(deployment:inference_serving:bool[1h]) == 1)
             or
-            (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) (gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (le, bounds) gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}) unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
+            (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) (gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"} unless ignoring (le, bounds) gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}) unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
           )
         for: 15m
         labels:
@@ -1063,9 +1063,9 @@ spec:
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[5m]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[5m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1082,9 +1082,9 @@ spec:
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[5m])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[5m]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[5m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1104,9 +1104,9 @@ spec:
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[30m]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[30m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1123,9 +1123,9 @@ spec:
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[30m])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[30m]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[30m]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1145,9 +1145,9 @@ spec:
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[1h]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[1h]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1164,9 +1164,9 @@ spec:
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[1h])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[1h]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[1h]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1186,9 +1186,9 @@ spec:
           increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[6h]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[6h]),
             "objective", "time_to_first_token", "", ""
           )
           )
@@ -1205,9 +1205,9 @@ spec:
           increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[6h])
           or
           label_replace(
-            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+            increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[6h]))
             unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
-            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
+            unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[6h]),
             "objective", "time_to_first_token", "", ""
           )
           )

@@ -141,7 +141,7 @@ func (d drill) judge(t *testing.T, stored *recording, source sourceName) {
 	queries := fmt.Sprint(testbed.ReadFile(t, rulePaths[0]), testbed.ReadFile(t, rulePaths[1]), d.faults())
 	isRead := func(series string) bool {
 		name, _, _ := strings.Cut(series, "{")
-		if bound := anyBound.FindStringSubmatch(series); bound != nil && !strings.Contains(queries, `"`+bound[1]+`|`+bound[1]+`.0`) {
+		if bound := anyBound.FindStringSubmatch(series); bound != nil && !strings.Contains(queries, `\Q`+bound[1]+`\`) {
 			return false
 		}
 		return strings.Contains(queries, strings.TrimPrefix(name, "gpustack:"))

@@ -183,9 +183,9 @@ groups:
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[5m])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[5m]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[5m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -202,9 +202,9 @@ groups:
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[5m])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[5m]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[5m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[5m]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[5m])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[5m]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[5m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -224,9 +224,9 @@ groups:
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[30m])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[30m]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[30m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -243,9 +243,9 @@ groups:
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[30m])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[30m]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[30m]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[30m]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[30m])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[30m]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[30m]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -265,9 +265,9 @@ groups:
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[1h])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[1h]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[1h]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -284,9 +284,9 @@ groups:
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[1h])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[1h]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[1h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[1h]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[1h])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[1h]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[1h]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -306,9 +306,9 @@ groups:
       increase(gpustack:objective_misses_total{job=~"inference_exporter.*"}[6h])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) - sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[6h]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[6h]),
         "objective", "time_to_first_token", "", ""
       )
       )
@@ -325,9 +325,9 @@ groups:
       increase(gpustack:objective_observations_total{job=~"inference_exporter.*"}[6h])
       or
       label_replace(
-        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"}[6h]))
+        increase(gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"}[6h]) and sum without (le) (increase(gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"}[6h]))
         unless ignoring (objective) last_over_time(gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"}[6h])
-        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}[6h]),
+        unless ignoring (bounds) last_over_time(gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}[6h]),
         "objective", "time_to_first_token", "", ""
       )
       )

@@ -7,11 +7,11 @@ function(config, q) {
   percent:: '%g%%' % (100 * config.inferenceSLOObjective),
   budget:: '%g' % (1 - config.inferenceSLOObjective),
 
-  // Prometheus 3 stores the bound 10 as "10.0", and Prometheus 2 as "10".
-  local bound = if std.member(o.seconds, '.') then 'le="%s"' % o.seconds else 'le=~"%s|%s.0"' % [o.seconds, o.seconds],
-  bucket(matchers=[]):: q.unified('time_to_first_token_seconds_bucket', matchers + [bound]),
+  // Prometheus 3 stores the bound 10 as "10.0", and Prometheus 2 as "10". \Q and \E keep a dot from matching any character.
+  local literally = @'\\Q%s\\E' % o.seconds,
+  bucket(matchers=[]):: q.unified('time_to_first_token_seconds_bucket', matchers + [@'le=~"%s(\\.0)?"' % literally]),
   // The engines whose count at the bound is only an estimate, from aligned buckets.
-  estimated(matchers=[]):: q.unified('first_token_bounds_info', matchers + ['bounds!~"(.*,)?%s(,.*)?"' % o.seconds]),
+  estimated(matchers=[]):: q.unified('first_token_bounds_info', matchers + ['bounds!~"(.*,)?%s(,.*)?"' % literally]),
   requests(matchers=[]):: q.unified('time_to_first_token_seconds_count', matchers),
   ownThreshold(matchers=[]):: q.unified('objective_threshold_seconds', matchers + ['objective="time_to_first_token"']),
 

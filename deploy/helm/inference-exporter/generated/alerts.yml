@@ -468,7 +468,7 @@ groups:
       group by (cluster, cluster_name, namespace, model_name, engine_role, runtime, objective) (
         (gpustack:objective_threshold_seconds{job=~"inference_exporter.*", engine_role!="prefill"} unless gpustack:objective_bound_seconds{job=~"inference_exporter.*"} and on (cluster, cluster_name, namespace, model_name, engine_role) max_over_time(deployment:inference_serving:bool[1h]) == 1)
         or
-        (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) (gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"10|10.0"} unless ignoring (le, bounds) gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?10(,.*)?"}) unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
+        (gpustack:time_to_first_token_seconds_count{job=~"inference_exporter.*"} unless ignoring (le) (gpustack:time_to_first_token_seconds_bucket{job=~"inference_exporter.*", le=~"\\Q10\\E(\\.0)?"} unless ignoring (le, bounds) gpustack:first_token_bounds_info{job=~"inference_exporter.*", bounds!~"(.*,)?\\Q10\\E(,.*)?"}) unless ignoring (objective) gpustack:objective_threshold_seconds{job=~"inference_exporter.*", objective="time_to_first_token"})
       )
     for: "15m"
     labels:
