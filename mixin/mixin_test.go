@@ -169,7 +169,7 @@ func TestSettingsReachEveryQuery(t *testing.T) {
 	}
 
 	const model = "std.toString(mixin.grafanaDashboards['inference-model.json'])"
-	for _, want := range []string{`sum by (engine_role, served_model_name, runtime, le)`, `Q0.25\\\\E`, `/ 0.001"`, "99.9%"} {
+	for _, want := range []string{`sum by (engine_role, served_model_name, runtime, le)`, `Q0.25\\\\E`, `/ (1 - 0.999)"`} {
 		if !strings.Contains(evaluate[string](t, overridden, model), want) {
 			t.Errorf("the model dashboard lacks %s", want)
 		}

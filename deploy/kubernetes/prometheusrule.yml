@@ -560,11 +560,11 @@ spec:
         expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase1h)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase1h) > 14.4 * (1 - 0.99)
           and
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase5m)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase5m) > 14.4 * (1 - 0.99)
           and
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase1h) >= 100
           and ignoring (objective)
@@ -589,11 +589,11 @@ spec:
         expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase6h)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase6h) > 6 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase6h) > 6 * (1 - 0.99)
           and
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase30m)
           /
-          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase30m) > 6 * 0.01
+          sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase30m) > 6 * (1 - 0.99)
           and
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_observations:increase6h) >= 100
           and ignoring (objective)
@@ -621,7 +621,7 @@ spec:
           (
             deployment:inference_objective_undecided:increase30m / deployment:inference_objective_observations:increase30m > 0
             and
-            (deployment:inference_objective_undecided:increase30m + deployment:inference_objective_misses:increase30m) / deployment:inference_objective_observations:increase30m > 0.01
+            (deployment:inference_objective_undecided:increase30m + deployment:inference_objective_misses:increase30m) / deployment:inference_objective_observations:increase30m > (1 - 0.99)
             and
             deployment:inference_objective_observations:increase30m >= 100
             unless
@@ -1095,7 +1095,7 @@ spec:
       - expr: |
           sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0)
           unless
-          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate5m > 0.01
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate5m > (1 - 0.99)
         record: model:inference_slo_misses:ratio_rate5m
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
@@ -1136,7 +1136,7 @@ spec:
       - expr: |
           sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0)
           unless
-          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate30m > 0.01
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate30m > (1 - 0.99)
         record: model:inference_slo_misses:ratio_rate30m
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
@@ -1177,7 +1177,7 @@ spec:
       - expr: |
           sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0)
           unless
-          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate1h > 0.01
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate1h > (1 - 0.99)
         record: model:inference_slo_misses:ratio_rate1h
       - expr: |
           sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
@@ -1218,7 +1218,7 @@ spec:
       - expr: |
           sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0)
           unless
-          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate6h > 0.01
+          (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate6h > (1 - 0.99)
         record: model:inference_slo_misses:ratio_rate6h
     - name: inference-exporter-gpus.rules
       rules:

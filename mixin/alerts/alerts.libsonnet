@@ -1,5 +1,5 @@
 {
-  local config = $._config,
+  local config = (import '../lib/settings.libsonnet')($._config),
   local q = (import '../lib/promql.libsonnet')(config),
 
   local dashboardURL(subject) =

@@ -4,7 +4,7 @@ local subjects = import 'subjects.libsonnet';
 function(config, q)
   // The share of the time that a series is 0, where that is much and a second one, with its labels, has fallen more than once.
   local flapping(up, falling) = |||
-    1 - avg_over_time(%(up)s[%(window)s]) > %(ratio)g
+    1 - avg_over_time(%(up)s[%(window)s]) > %(ratio)s
     and
     resets(%(falling)s[%(restartWindow)s]) >= 2
     and
@@ -81,7 +81,7 @@ function(config, q)
       name: 'InferenceEngineRestarting',
       // The times that the counter rose. increase() would extrapolate, and a fall is the exporter's own restart.
       expr: |||
-        changes(%(restarts)s[%(window)s]) - resets(%(restarts)s[%(window)s]) >= %(limit)d
+        changes(%(restarts)s[%(window)s]) - resets(%(restarts)s[%(window)s]) >= %(limit)s
         and
         %(restarts)s
       ||| % { restarts: q.own('target_restarts_total'), window: config.inferenceRestartWindow, limit: config.inferenceRestarts },

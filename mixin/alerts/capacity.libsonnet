@@ -47,7 +47,7 @@ function(config, q)
           %(usage)s
           or on (%(target)s)
           (replica:inference_busy:bool == 0 unless on (%(target)s) %(sleeping)s == 1)
-        ) > %(limit)g
+        ) > %(limit)s
       ||| % {
         deployment: q.list(q.deploymentLabels),
         target: q.list(q.targetLabels),
@@ -84,9 +84,9 @@ function(config, q)
       ],
       expr: q.awake(|||
         (
-          %(shortest)s > 0 and %(waited)s / %(admitted)s > %(limit)g
+          %(shortest)s > 0 and %(waited)s / %(admitted)s > %(limit)s
           or
-          %(shortest)s > 0 unless ignoring (engine) (sum without (engine) (%(mean)s) <= %(limit)g * %(ended)s or %(admittedByTEI)s)
+          %(shortest)s > 0 unless ignoring (engine) (sum without (engine) (%(mean)s) <= %(limit)s * %(ended)s or %(admittedByTEI)s)
         )
         unless
         (%(notMoving)s or sum without (engine) (%(progress)s) == 0)
@@ -113,9 +113,9 @@ function(config, q)
       // The engine's own measure, or else the queue's length over the rate at which it drains. Some runtimes
       // measure no wait while there is a queue. TEI's queue holds inputs, not requests.
       expr: |||
-        %(waited)s / %(admitted)s > %(limit)g
+        %(waited)s / %(admitted)s > %(limit)s
         or ignoring (engine)
-        sum without (engine) (%(waiting)s) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > %(limit)g
+        sum without (engine) (%(waiting)s) / (sum without (outcome) (replica:inference_requests:rate5m) > 0) > %(limit)s
       ||| % {
         waited: q.rate('request_queue_time_seconds_sum'),
         admitted: q.rate('request_queue_time_seconds_count'),
@@ -132,7 +132,7 @@ function(config, q)
       name: 'InferenceQueueDeep',
       // For runtimes that count no requests, such as llama.cpp, so that no wait can be worked out.
       expr: q.awake(|||
-        %s > %g * (%s > 0)
+        %s > %s * (%s > 0)
         unless on (%s)
         %s
       ||| % [
@@ -151,7 +151,7 @@ function(config, q)
     {
       name: 'InferenceKVCacheSaturated',
       expr: q.awake(|||
-        %s > %g
+        %s > %s
         and
         (%s > 0 or %s > 0)
       ||| % [
@@ -172,7 +172,7 @@ function(config, q)
         %s
         /
         %s
-        > %g
+        > %s
       ||| % [q.serverRate('request_preemptions_total'), q.completions(), config.inferencePreemptionRatio],
       pending: '10m',
       severity: 'warning',
@@ -185,7 +185,7 @@ function(config, q)
       // The gauges alone do not prove it idle: they leave out requests in prefill or in a KV transfer.
       // The last line is for runtimes that count prompt tokens per server and have no progress counter.
       expr: q.awake(|||
-        %s > %g
+        %s > %s
         and
         %s == 0
         unless

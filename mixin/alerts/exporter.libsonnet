@@ -35,7 +35,7 @@ function(config, q) [
   },
   {
     name: 'InferenceExporterDiscoveryStale',
-    expr: '%s > %d\n' % [q.own('discovery_age_seconds'), config.inferenceDiscoveryStaleSeconds],
+    expr: '%s > %s\n' % [q.own('discovery_age_seconds'), config.inferenceDiscoveryStaleSeconds],
     pending: '5m',
     severity: 'warning',
     subject: subjects.exporter,
@@ -54,7 +54,7 @@ function(config, q) [
   },
   {
     name: 'InferenceExporterOrphanLeft',
-    expr: '%s > %d\n' % [q.own('cleanup_orphan_age_seconds'), config.inferenceCleanupOverdueSeconds],
+    expr: '%s > %s\n' % [q.own('cleanup_orphan_age_seconds'), config.inferenceCleanupOverdueSeconds],
     pending: '5m',
     severity: 'warning',
     subject: subjects.exporter,
@@ -65,9 +65,9 @@ function(config, q) [
     name: 'InferenceExporterCleanupBlind',
     // Not the timestamp's age, which says nothing of an exporter that has never had a good pass.
     expr: |||
-      increase(%(failed)s[%(window)ds]) > 0
+      increase(%(failed)s[%(window)ss]) > 0
       unless
-      changes(%(good)s[%(window)ds]) > 0
+      changes(%(good)s[%(window)ss]) > 0
     ||| % {
       failed: q.own('cleanup_spoilt_passes_total'),
       good: q.own('cleanup_last_good_pass_timestamp_seconds'),

@@ -76,7 +76,7 @@ function(config, q)
         busy: gpus.perGPU('avg_over_time(%s[5m]) >= 0.25' % q.unified('gpu_utilization_ratio')),
         running: 'avg_over_time(%s[5m])' % q.unified('num_requests_running'),
         inFlight: 'avg_over_time(%s[5m])' % q.unified('requests_in_flight'),
-        throttled: gpus.perGPU('avg_over_time(%s[5m]) >= %g' % [
+        throttled: gpus.perGPU('avg_over_time(%s[5m]) >= %s' % [
           q.unified('gpu_throttled', ['reason=~"thermal|hardware"']),
           config.inferenceGPUThrottledRatio,
         ]),

@@ -7,9 +7,9 @@ function(config, q)
     %(failed)s
     /
     %(all)s
-    > %(limit)g
+    > %(limit)s
     and
-    %(failed)s * 300 >= %(floor)d
+    %(failed)s * 300 >= %(floor)s
   ||| % {
     failed: '%s (%s)' % [sum, requests('{outcome=~"%s"}' % outcomes)],
     all: '%s (%s)' % [sum, requests()],
@@ -20,7 +20,7 @@ function(config, q)
   local notRare(events, share) = |||
     %(events)s > 0
     unless
-    %(events)s < %(share)g * sum without (outcome) (%(requests)s)
+    %(events)s < %(share)s * sum without (outcome) (%(requests)s)
   ||| % { events: events, share: share, requests: requests() };
   [
     {
@@ -77,7 +77,7 @@ function(config, q)
       name: 'InferenceDecodeSlow',
       // The best measure that the runtime has; TGI's includes prefill. A prefill server writes one token for each request.
       local mean(seconds, tokens, more=[]) = '%s / (%s > 0)' % [q.rate(name, '5m', ['engine_role!="prefill"'] + more) for name in [seconds, tokens]],
-      expr: '(\n  %s\n) > %g\n' % [
+      expr: '(\n  %s\n) > %s\n' % [
         std.join('\n  or\n  ', [
           mean('inter_token_latency_seconds_sum', 'inter_token_latency_seconds_count'),
           mean('time_per_output_token_seconds_sum', 'time_per_output_token_seconds_count'),

@@ -15,9 +15,9 @@ function(config, q)
       and
       %(missedShort)s > %(factor)g * %(budget)s
       and
-      %(observations)s >= %(floor)d
+      %(observations)s >= %(floor)s
       and ignoring (objective)
-      (sum by (%(by)s) (increase(%(requests)s[%(long)s])) >= %(floor)d or sum by (%(by)s) (increase(%(ended)s[%(long)s])) >= %(floor)d)
+      (sum by (%(by)s) (increase(%(requests)s[%(long)s])) >= %(floor)s or sum by (%(by)s) (increase(%(ended)s[%(long)s])) >= %(floor)s)
     ||| % {
       missedLong: missed(long),
       missedShort: missed(short),
@@ -52,7 +52,7 @@ function(config, q)
           and
           (%(undecided)s + %(misses)s) / %(observations)s > %(budget)s
           and
-          %(observations)s >= %(floor)d
+          %(observations)s >= %(floor)s
           unless
           (sum by (%(by)s) (%(seconds)s) / %(observations)s <= max by (%(by)s) (%(threshold)s) unless on (%(by)s) %(lower)s)
         )

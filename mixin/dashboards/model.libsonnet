@@ -4,8 +4,8 @@ function(g, q, view, objectives)
   local model = view(selection);
   local replicas = view(selection, per=['model_instance_name', 'instance']);
   local versions = view(selection, per=['runtime', 'runtime_version']);
-  local objective = "%s of first tokens, and of gaps between tokens, must meet the model's objectives in the exporter's config. " % objectives.percent
-                    + 'Without one, first tokens must come within %ss. ' % objectives.seconds
+  local objective = "The objectives come from the exporter's config. The share of latencies that must meet them is %s. " % objectives.share
+                    + 'If the model has no objective, first tokens must come within %ss. ' % objectives.seconds
                     + 'Where a threshold lies between two buckets, the truth is between this figure and the one marked "at best".';
   local burn = model.objectivesMet('1h', of=function(share) '(1 - (%s)) / %s' % [share, objectives.budget]);
   local reporting(name=null) =

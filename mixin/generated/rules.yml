@@ -215,7 +215,7 @@ groups:
   - expr: |
       sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0)
       unless
-      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate5m > 0.01
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase5m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase5m{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate5m > (1 - 0.99)
     record: "model:inference_slo_misses:ratio_rate5m"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
@@ -256,7 +256,7 @@ groups:
   - expr: |
       sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0)
       unless
-      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate30m > 0.01
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase30m{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase30m{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate30m > (1 - 0.99)
     record: "model:inference_slo_misses:ratio_rate30m"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
@@ -297,7 +297,7 @@ groups:
   - expr: |
       sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0)
       unless
-      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate1h > 0.01
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase1h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase1h{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate1h > (1 - 0.99)
     record: "model:inference_slo_misses:ratio_rate1h"
   - expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, runtime, objective) (
@@ -338,7 +338,7 @@ groups:
   - expr: |
       sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0)
       unless
-      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0) <= 0.01) + model:inference_slo_undecided:ratio_rate6h > 0.01
+      (sum by (model_name, engine_role) (deployment:inference_objective_misses:increase6h{objective="time_to_first_token"}) / (sum by (model_name, engine_role) (deployment:inference_objective_observations:increase6h{objective="time_to_first_token"}) > 0) <= (1 - 0.99)) + model:inference_slo_undecided:ratio_rate6h > (1 - 0.99)
     record: "model:inference_slo_misses:ratio_rate6h"
 - name: "inference-exporter-gpus.rules"
   rules:

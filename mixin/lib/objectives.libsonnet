@@ -3,9 +3,9 @@
 function(config, q) {
   local o = self,
 
-  seconds:: '%g' % config.inferenceSLOSeconds,
-  percent:: '%g%%' % (100 * config.inferenceSLOObjective),
-  budget:: '%g' % (1 - config.inferenceSLOObjective),
+  seconds:: config.inferenceSLOSeconds,
+  share:: config.inferenceSLOObjective,
+  budget:: '(1 - %s)' % o.share,
 
   // Prometheus 3 stores the bound 10 as "10.0", and Prometheus 2 as "10". \Q and \E keep a dot from matching any character.
   local literally = @'\\Q%s\\E' % o.seconds,

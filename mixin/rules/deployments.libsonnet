@@ -94,6 +94,6 @@ function(config, q)
     },
     {
       record: 'deployment:inference_replicas_needed:sum',
-      expr: 'deployment:inference_capacity_usage:sum / %g\n' % config.inferenceTargetUsage,
+      expr: 'deployment:inference_capacity_usage:sum / %s\n' % config.inferenceTargetUsage,
     },
   ]

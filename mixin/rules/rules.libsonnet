@@ -1,6 +1,7 @@
 {
-  local q = (import '../lib/promql.libsonnet')($._config),
-  local group(name, rules) = { name: name, rules: rules($._config, q) },
+  local config = (import '../lib/settings.libsonnet')($._config),
+  local q = (import '../lib/promql.libsonnet')(config),
+  local group(name, rules) = { name: name, rules: rules(config, q) },
 
   prometheusRules+:: {
     groups+: [
