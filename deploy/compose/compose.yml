@@ -1,11 +1,12 @@
-# The demo, Prometheus with the mixin's rules and alerts, and Grafana with its dashboards:
+# This file runs the exporter's demo, Prometheus with the mixin's rules and alerts, and Grafana with the mixin's dashboards:
 #
 #   docker compose -f deploy/compose/compose.yml up --build
 name: inference-exporter
 services:
   exporter:
     build: ../..
-    # For real engines, discover.yml changes this to [--discover]. Or name one: [--target=host.docker.internal:8000]
+    # To monitor a real engine, change the command to [--target=host.docker.internal:8000].
+    # To discover the engines in this host's containers, see discover.yml.
     command: [demo]
     extra_hosts: ["host.docker.internal:host-gateway"]
     ports: ["127.0.0.1:10152:10152"]

@@ -6,4 +6,4 @@ datasources:
     url: http://prometheus:9090
     isDefault: true
     jsonData:
-      timeInterval: 5s # The scrape interval, from which Grafana works out $__rate_interval.
+      timeInterval: 5s # Keep this equal to Prometheus's scrape interval. Grafana calculates $__rate_interval from it.

@@ -1,25 +1,27 @@
-# Prometheus for GPUStack with inference_exporter beside each worker. See docs/gpustack.md.
-# Replace gpustack-server with your server's host, in three places.
+# A Prometheus config for GPUStack, with inference_exporter running beside each worker. See docs/gpustack.md.
+# In the three addresses below, replace gpustack-server with your server's host name.
 global:
   scrape_interval: 5s
 
 scrape_configs:
-  # Clusters, models and instance states. GPUStack's dashboards fill their drop-downs from these.
+  # The server reports clusters, models and instance states, which fill the drop-downs of GPUStack's dashboards.
   - job_name: gpustack-server
     static_configs:
       - targets: ["gpustack-server:10161"]
 
-  # Node and GPU metrics, from each worker's own exporter.
+  # Each worker's own exporter reports node and GPU metrics.
   - job_name: gpustack-worker
     http_sd_configs:
       - url: http://gpustack-server:10161/metrics/targets
     metric_relabel_configs:
-      # The worker's copies of the engine families would double every sum. Only they name an instance.
+      # Drop the worker's engine metrics, or every sum would count them twice.
+      # They are the only metrics of the worker that have a model_instance_name label.
       - action: drop
         source_labels: [__name__, model_instance_name]
         regex: "gpustack:.+;.+"
 
-  # Engine metrics: the same hosts, with the same cluster_id and cluster_name, on the exporter's port.
+  # inference_exporter reports the engine metrics. This job finds the same workers, with the same cluster_id and
+  # cluster_name labels, and scrapes them on the exporter's port.
   - job_name: inference_exporter
     http_sd_configs:
       - url: http://gpustack-server:10161/metrics/targets

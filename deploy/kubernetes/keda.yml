@@ -1,4 +1,4 @@
-# Scales the Deployment of sidecar.yml on recording rules of the mixin. docs/capacity.md explains them.
+# This ScaledObject scales the Deployment in sidecar.yml. It needs the mixin's recording rules; see docs/capacity.md.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
@@ -6,16 +6,16 @@ metadata:
   namespace: default
 spec:
   scaleTargetRef: {name: qwen3}
-  # Not 0: with no engine there is no signal to scale up on.
+  # Do not set this to 0. With no engine running, there is no metric that could trigger a scale-up.
   minReplicaCount: 1
   maxReplicaCount: 8
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:
-        # Loading a model takes minutes, so give up a replica slowly.
+        # Loading a model takes minutes, so wait before removing a replica.
         scaleDown: {stabilizationWindowSeconds: 600}
-  # In both queries, give the model and this namespace. KEDA needs exactly one series, so also name the engine_role
-  # of a prefill or decode pool, and the cluster if one Prometheus has several.
+  # In both queries, set your model's name and this namespace. Each query must return exactly one series. So also set
+  # engine_role for a prefill or decode pool, and add the cluster label if your Prometheus covers several clusters.
   triggers:
     - name: replicas-needed
       type: prometheus
@@ -24,9 +24,9 @@ spec:
         serverAddress: http://prometheus-operated.monitoring.svc:9090
         query: deployment:inference_replicas_needed:sum{model_name="qwen3", namespace="default", engine_role=""}
         threshold: "1"
-        # The series is absent while there is no estimate. By default KEDA takes that for 0 and scales down.
+        # The series is absent while the exporter has no capacity estimate. By default, KEDA would read that as 0 and scale down.
         ignoreNullValues: "false"
-    # While there is no estimate, nothing scales down, and this one still scales up.
+    # While there is no capacity estimate, the model is not scaled down, but this trigger can still scale it up.
     - name: queue
       type: prometheus
       metricType: AverageValue

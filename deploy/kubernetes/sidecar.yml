@@ -1,17 +1,18 @@
-# The exporter as a sidecar. To use it with your own engine, copy the ConfigMap,
-# the monitored label, the second container and the volume.
+# This example runs the exporter as a sidecar. To use it with your own engine, copy the ConfigMap,
+# the inference-exporter/monitored label, the second container and the volume.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: inference-exporter-sidecar
 data:
-  # Set here, the model is known even while the engine is down or names none. The pod's name finds its GPUs.
+  # Setting model_name here labels the metrics even while the engine is down, or if it reports no model name.
+  # The exporter uses the namespace and pod labels to find the pod's GPUs.
   config.yml: |
     labels:
       model_name: ${MODEL_NAME}
       namespace: ${POD_NAMESPACE}
       pod: ${POD_NAME}
-    # To read the node's GPU exporter, which needs a hostPort or the host's network:
+    # Uncomment the next line to read the node's GPU exporter, which must use a hostPort or the host's network.
     # gpus: {url: "${HOST_IP}:9400"}
 ---
 apiVersion: apps/v1
@@ -38,13 +39,14 @@ spec:
             httpGet: {path: /health, port: http}
           resources:
             limits: {nvidia.com/gpu: 1}
-        # No probes: a sidecar that is unready or restarting takes the engine out of its Service.
+        # Do not add probes to this container. A sidecar that is unready or restarting takes the engine out of its Service.
         - name: inference-exporter
           image: inference-exporter:local # docker build -t inference-exporter:local .
           args:
             - --config.file=/etc/inference_exporter/config.yml
             - --target=$(POD_NAME)=127.0.0.1:8000
-            # The engine's --max-num-seqs, which vLLM does not tell. Without it there is no estimate to scale on.
+            # Set this to the engine's --max-num-seqs, which vLLM does not report.
+            # Without it, there is no capacity estimate to scale on.
             - --target.max-running-requests=256
           env:
             - {name: MODEL_NAME, value: qwen3}

@@ -1,22 +1,24 @@
-# An OpenTelemetry Collector scrapes the exporter and sends OTLP. See docs/opentelemetry.md.
-# Every family keeps its name, and three histograms are also sent as gen_ai.server.*.
+# This config makes an OpenTelemetry Collector scrape the exporter and send the metrics over OTLP. See docs/opentelemetry.md.
+# Every metric keeps its name, and three histograms are also sent as gen_ai.server.*.
 receivers:
   prometheus:
     config:
       scrape_configs:
-        # The job's name becomes service.name, and in Prometheus the job that the mixin selects.
+        # The job name becomes service.name. Prometheus turns that back into the job label, which the mixin selects on.
         - job_name: inference_exporter
           scrape_interval: ${env:SCRAPE_INTERVAL:-15s}
           static_configs:
-            # This becomes service.instance.id, so with several hosts give each one's own name.
+            # The address becomes service.instance.id. If you have several hosts, use each host's own name instead of localhost.
             - targets: ["${env:INFERENCE_EXPORTER_ADDRESS:-localhost:10152}"]
 
 processors:
-  # The page has no start times. This begins each series when it is first seen, and again when an engine restarts.
+  # The exporter's metrics have no start times. This processor sets one when it first sees a series,
+  # and sets a new one when the engine restarts.
   metric_start_time: {}
 
-  # When an engine goes, each series ends with a point flagged as having no value. A histogram's point has no sum,
-  # and Prometheus would then keep the last _sum for five minutes. The 0 is never stored.
+  # When an engine disappears, each of its series ends with a point that is flagged as having no value. For a histogram,
+  # that point has no sum, so Prometheus would keep returning the last _sum for five minutes. Giving the point a sum
+  # ends the _sum series too. The 0 itself is never stored.
   transform/end_sums:
     error_mode: propagate
     metric_statements:
@@ -35,10 +37,11 @@ processors:
           - >-
             copy_metric(name="gen_ai.server.time_per_output_token", unit="s")
             where metric.name == "gpustack:time_per_output_token_seconds"
-      # The other labels stay. Without model_instance_name, engine and engine_role, points would collide.
+      # Rename the runtime and model labels, and keep the others. Without model_instance_name, engine and engine_role,
+      # the points of different engines would collide.
       - conditions: ['HasPrefix(metric.name, "gen_ai.server.")']
         statements:
-          # Required, but engines do not tell chat from text_completion.
+          # The conventions require this attribute, but engines do not report whether a request was chat or text_completion.
           - set(datapoint.attributes["gen_ai.operation.name"], "${env:GEN_AI_OPERATION_NAME:-chat}")
           - set(datapoint.attributes["gen_ai.provider.name"], ToLowerCase(datapoint.attributes["runtime"]))
           - >-
@@ -52,7 +55,8 @@ processors:
             where datapoint.attributes["served_model_name"] != nil
           - delete_matching_keys(datapoint.attributes, "^(runtime|model_name|served_model_name)$$")
 
-  # Drops the copies that would not mean what the conventions say. A runtime is left out until it is listed here.
+  # Drop a gen_ai.server.* copy if the engine measures something other than what the conventions define.
+  # A runtime's copy is sent only if the runtime is listed in that metric's condition below.
   filter/gen_ai:
     error_mode: propagate
     metric_conditions:
@@ -60,25 +64,25 @@ processors:
       - >-
         HasPrefix(metric.name, "gen_ai.server.") and
         (datapoint.attributes["engine_role"] == "prefill" or datapoint.attributes["engine_role"] == "decode")
-      # LMDeploy's clock starts after its first queue.
+      # LMDeploy is not listed, because its request duration leaves out the wait in its first queue.
       - >-
         metric.name == "gen_ai.server.request.duration" and
         not IsMatch(datapoint.attributes["gen_ai.provider.name"], "^(vllm|sglang|tensorrt-llm|mindie|nim|dynamo|triton|tgi)$$")
-      # Triton may time its first response, which is a token only when streaming.
+      # Triton is not listed, because it may time its first response, which is the first token only when streaming.
       - >-
         metric.name == "gen_ai.server.time_to_first_token" and
         not IsMatch(datapoint.attributes["gen_ai.provider.name"], "^(vllm|sglang|tensorrt-llm|mindie|nim|dynamo)$$")
-      # TGI's includes prefill.
+      # TGI is not listed, because its time per output token includes prefill.
       - >-
         metric.name == "gen_ai.server.time_per_output_token" and
         datapoint.attributes["gen_ai.provider.name"] != "vllm"
 
 exporters:
   otlp_http:
-    # The default is Prometheus 3, started with --web.enable-otlp-receiver.
+    # The default endpoint is a local Prometheus 3 that was started with --web.enable-otlp-receiver.
     endpoint: ${env:OTEL_EXPORTER_OTLP_ENDPOINT:-http://localhost:9090/api/v1/otlp}
     sending_queue:
-      # One request at a time, because Prometheus refuses a whole request for one point out of order.
+      # Send one request at a time, because Prometheus rejects a whole request if one of its points is out of order.
       num_consumers: 1
 
 service:

@@ -1,17 +1,17 @@
-# Gives each engine its own `up`. Put your exporter's address in both jobs.
-# The other series are stored just as from one plain scrape of /metrics, so the mixin needs no change.
-# With --metrics.prefix, put that prefix in place of `gpustack:` in both regexes.
+# This Prometheus config gives each engine its own `up` series. Put your exporter's address in both jobs.
+# All other series are stored as they would be from a plain scrape of /metrics, so the mixin works without changes.
+# If you use --metrics.prefix, replace `gpustack:` with your prefix in both regexes.
 scrape_configs:
   - job_name: inference_engines
     http_sd_configs:
       - url: http://localhost:10152/sd
         refresh_interval: 15s
     params:
-      fail_if_down: ["true"] # Without it a down engine's page is a 200, and its `up` is 1.
+      fail_if_down: ["true"] # Without this, the exporter returns 200 for an engine that is down, so `up` stays 1.
     relabel_configs:
       - source_labels: [__meta_inference_exporter_target]
         target_label: model_instance_name
-    # These leave `up` alone.
+    # Prometheus does not apply these rules to `up`, which keeps the job name inference_engines.
     metric_relabel_configs:
       - action: labeldrop
         regex: exported_model_instance_name
@@ -21,7 +21,8 @@ scrape_configs:
       - target_label: job
         replacement: inference_exporter
 
-  # The exporter's own metrics, each target's health, which a failed scrape cannot carry, and each GPU once, held or not.
+  # This job collects what the job above drops: the exporter's own metrics, the health of each target, and the GPU metrics.
+  # Here a target's health is reported even while the target is down, and each GPU appears once, even if no engine uses it.
   - job_name: inference_exporter
     static_configs:
       - targets: [localhost:10152]
