@@ -19,7 +19,10 @@ func startPrometheusWithShortWindows(t *testing.T, engine string) *testbed.Prome
 	runIn(t, filepath.Join(testbed.Root(), "mixin"), "go", "tool", "jsonnet", "-S", "-m", dir, "-e", `
 		(import 'lib/render.libsonnet')((import 'mixin.libsonnet') + {
 			grafanaDashboards:: {},
-			_config+:: {inferenceFlatWindow: '4s', inferenceStalledFor: '8s', inferenceCrashLoopWindow: '20s'},
+			_config+:: {
+				inferenceFlatWindow: '4s', inferenceStalledFor: '8s', inferenceCrashLoopWindow: '20s',
+				inferenceGrafanaURL: 'https://grafana.example.com',
+			},
 		})`)
 	exporter := testbed.StartExporter(t, "--target", engine)
 	prometheus := testbed.StartPrometheus(t, fmt.Sprintf("rule_files: [%q]", dir+"/*.yml")+testbed.ScrapeConfig(exporter.Address, "/metrics"))

@@ -1,4 +1,4 @@
-SOURCES := $(wildcard *.jsonnet *.libsonnet */*.libsonnet)
+SOURCES := $(wildcard *.jsonnet *.libsonnet */*.jsonnet */*.libsonnet)
 # The rules are checked and tested with each of these.
 PROMTOOLS ?= promtool
 GOTEST ?= go test
@@ -16,6 +16,7 @@ generate:
 test:
 	go tool jsonnetfmt --test $(SOURCES)
 	$(GOTEST) -count=1 ./...
+	go tool jsonnet -o tests/alerts.json tests/alerts.jsonnet
 	for promtool in $(PROMTOOLS); do \
 		$$promtool check rules generated/alerts.yml generated/rules.yml && $$promtool test rules tests/*.yml || exit 1; \
 	done

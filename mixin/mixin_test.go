@@ -24,6 +24,7 @@ const overridden = `{
 	inferenceScopeLabels: ['cluster_name'],
 	inferenceSLOSeconds: 0.25,
 	inferenceSLOObjective: 0.999,
+	inferenceGrafanaURL: 'https://grafana.example.com',
 }`
 
 func must(t *testing.T, err error) {
@@ -201,8 +202,8 @@ func TestEveryAlertHasARunbookEntryAndTests(t *testing.T) {
 		}
 	}
 
-	alerts := evaluate[[]string](t, "{}", "[rule.alert for group in (import 'prometheusrule.jsonnet').spec.groups for rule in group.rules if 'alert' in rule]")
-	for _, alert := range alerts {
+	names := evaluate[[]string](t, "{}", "[rule.alert for group in (import 'prometheusrule.jsonnet').spec.groups for rule in group.rules if 'alert' in rule]")
+	for _, alert := range names {
 		if !tested[outcome{alert, true}] || !tested[outcome{alert, false}] {
 			t.Errorf("tests/ must show %s both firing and quiet", alert)
 		}
@@ -211,7 +212,7 @@ func TestEveryAlertHasARunbookEntryAndTests(t *testing.T) {
 	for _, heading := range regexp.MustCompile(`(?m)^### (.+)$`).FindAllStringSubmatch(read(t, "runbook.md"), -1) {
 		entries = append(entries, heading[1])
 	}
-	if !slices.Equal(entries, alerts) {
-		t.Errorf("the runbook has entries for\n%v\nand the alerts are\n%v", entries, alerts)
+	if !slices.Equal(entries, names) {
+		t.Errorf("the runbook has entries for\n%v\nand the alerts are\n%v", entries, names)
 	}
 }

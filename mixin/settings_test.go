@@ -2,9 +2,12 @@ package mixin
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -35,4 +38,64 @@ func TestTheDefaultObjectiveSelectsOnlyItsOwnBound(t *testing.T) {
 `
 	testRules(t, "{inferenceSLOSeconds: 1}", fmt.Sprintf(test, "{value: 0.25}"))
 	testRules(t, "{inferenceSLOSeconds: 2.5}", fmt.Sprintf(test, ""))
+}
+
+type alertRule struct {
+	Alert, For          string
+	Labels, Annotations map[string]string
+}
+
+func alerts(t *testing.T, settings string) map[string]alertRule {
+	t.Helper()
+	return evaluate[map[string]alertRule](t, settings, "{[rule.alert]: rule for group in mixin.prometheusAlerts.groups for rule in group.rules}")
+}
+
+func TestALinkWithNoAddressIsLeftOut(t *testing.T) {
+	for settings, want := range map[string][]string{
+		"{}":                                    {"description", "summary"},
+		"{inferenceGrafanaURL: 'https://a'}":    {"dashboard_url", "description", "summary"},
+		"{inferenceRunbookURLPattern: 'a%20b'}": {"description", "runbook_url", "summary"},
+	} {
+		for name, alert := range alerts(t, settings) {
+			if got := slices.Sorted(maps.Keys(alert.Annotations)); !slices.Equal(got, want) {
+				t.Errorf("with %s, %s has %v, want %v", settings, name, got, want)
+			}
+		}
+	}
+}
+
+func TestSingleAlertsCanBeChanged(t *testing.T) {
+	changed := alerts(t, `{
+		inferenceAlertLabels: {owner: 'ml', channel: 'models'},
+		inferenceAlerts: {
+			InferenceGPUsIdle: {enabled: false},
+			InferenceQueueDeep: {'for': '7m', labels: {severity: 'critical', channel: 'queues'}},
+		},
+	}`)
+	if _, kept := changed["InferenceGPUsIdle"]; kept || len(changed) != len(alerts(t, "{}"))-1 {
+		t.Error("want every alert but InferenceGPUsIdle")
+	}
+	if deep := changed["InferenceQueueDeep"]; deep.For != "7m" || !strings.HasSuffix(deep.Annotations["description"], "for 7m.") {
+		t.Errorf("the new wait is missing from %v", deep)
+	}
+	for name, want := range map[string]string{
+		"InferenceQueueDeep": "map[channel:queues owner:ml severity:critical]",
+		"InferenceQueueSlow": "map[channel:models owner:ml severity:warning]",
+	} {
+		if got := fmt.Sprint(changed[name].Labels); got != want {
+			t.Errorf("%s has %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestAMisspeltChangeToAnAlertIsRefused(t *testing.T) {
+	for changes, want := range map[string]string{
+		"{GPUsIdle: {enabled: false}}":          "no alert named GPUsIdle",
+		"{InferenceGPUsIdle: {disabled: true}}": "InferenceGPUsIdle takes only enabled, for and labels",
+	} {
+		snippet := fmt.Sprintf("((import 'mixin.libsonnet') + {_config+:: {inferenceAlerts: %s}}).prometheusAlerts", changes)
+		if output, err := exec.Command("go", "tool", "jsonnet", "--exec", snippet).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
+			t.Errorf("%s: want %q, got %.300s", changes, want, output)
+		}
+	}
 }

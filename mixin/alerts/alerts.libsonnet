@@ -10,36 +10,50 @@
       for name in std.objectFields(variables)
     ]),
 
-  local group(name, files) = {
-    name: name,
-    rules: [
-      {
-        alert: alert.name,
-        expr: alert.expr,
-        'for': alert.pending,
-        labels: { severity: alert.severity },
-        annotations: {
-          summary: alert.summary,
-          description: alert.description,
-          runbook_url: config.inferenceRunbookURLPattern % std.asciiLower(alert.name),
-          dashboard_url: dashboardURL(alert.subject),
-        },
-      }
-      for alerts in files
-      for alert in alerts(config, q)
-    ],
+  // A link with no address would lead nowhere, so it is left out.
+  local links(alert) = {
+    [if config.inferenceRunbookURLPattern != '' then 'runbook_url']: std.strReplace(config.inferenceRunbookURLPattern, '%s', std.asciiLower(alert.name)),
+    [if config.inferenceGrafanaURL != '' then 'dashboard_url']: dashboardURL(alert.subject),
   },
 
+  local changesTo(alert) =
+    local unchanged = { enabled: true, 'for': alert.pending, labels: {} };
+    local changes = unchanged + std.get(config.inferenceAlerts, alert.name, {});
+    assert std.objectFields(changes) == std.objectFields(unchanged) : 'inferenceAlerts.%s takes only enabled, for and labels' % alert.name;
+    changes,
+
+  local rule(alert) = {
+    alert: alert.name,
+    expr: alert.expr,
+    'for': changesTo(alert)['for'],
+    labels: { severity: alert.severity } + config.inferenceAlertLabels + changesTo(alert).labels,
+    annotations: links(alert) + {
+      summary: alert.summary,
+      // Many descriptions repeat the wait.
+      description: (alert { pending: changesTo(alert)['for'] }).description,
+    },
+  },
+
+  local group(name, files) = { name: name, alerts: [alert for alerts in files for alert in alerts(config, q)] },
+  local groups = [
+    group('inference-exporter-engines', [
+      import 'availability.libsonnet',
+      import 'requests.libsonnet',
+      import 'capacity.libsonnet',
+    ]),
+    group('inference-exporter-slo', [import 'slo.libsonnet']),
+    group('inference-exporter-gpus', [import 'gpus.libsonnet']),
+    group('inference-exporter', [import 'exporter.libsonnet']),
+  ],
+  local unknown = std.setDiff(std.objectFields(config.inferenceAlerts), std.set([alert.name for group in groups for alert in group.alerts])),
+
   prometheusAlerts+:: {
+    assert unknown == [] : 'inferenceAlerts: there is no alert named %s' % unknown[0],
     groups+: [
-      group('inference-exporter-engines', [
-        import 'availability.libsonnet',
-        import 'requests.libsonnet',
-        import 'capacity.libsonnet',
-      ]),
-      group('inference-exporter-slo', [import 'slo.libsonnet']),
-      group('inference-exporter-gpus', [import 'gpus.libsonnet']),
-      group('inference-exporter', [import 'exporter.libsonnet']),
+      { name: group.name, rules: rules }
+      for group in groups
+      for rules in [[rule(alert) for alert in group.alerts if changesTo(alert).enabled]]
+      if rules != []
     ],
   },
 }

@@ -4,9 +4,7 @@ groups:
   rules:
   - alert: "InferenceModelDown"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-fleet?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "Every replica of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} has been down or gone for 10m."
-      runbook_url: "mixin/runbook.md#inferencemodeldown"
       summary: "No replica of a model answers."
     expr: |
       deployment:inference_up:bool == 0
@@ -17,9 +15,7 @@ groups:
       severity: "critical"
   - alert: "InferenceModelCrashLooping"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-fleet?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "No replica of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} answered for {{ $value | humanizePercentage }} of the last 20m."
-      runbook_url: "mixin/runbook.md#inferencemodelcrashlooping"
       summary: "A model keeps coming up and going down again."
     expr: |
       1 - avg_over_time(deployment:inference_up:bool[20m]) > 0.5
@@ -34,9 +30,7 @@ groups:
       severity: "critical"
   - alert: "InferenceTargetDown"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has failed every scrape for 10m."
-      runbook_url: "mixin/runbook.md#inferencetargetdown"
       summary: "The exporter cannot read an engine."
     expr: |
       (inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 0
@@ -45,9 +39,7 @@ groups:
       severity: "warning"
   - alert: "InferenceMetricsUnreadable"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA, or mend its metrics route; the exporter's status page says which."
-      runbook_url: "mixin/runbook.md#inferencemetricsunreadable"
       summary: "An engine answers, but its metrics cannot be read."
     expr: |
       last_over_time(inference_exporter_target_unreadable{job=~"inference_exporter.*"}[3m])
@@ -56,9 +48,7 @@ groups:
       severity: "warning"
   - alert: "InferenceTargetFlapping"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) failed {{ $value | humanizePercentage }} of its scrapes in the last 20m."
-      runbook_url: "mixin/runbook.md#inferencetargetflapping"
       summary: "An engine answers only now and then."
     expr: |
       1 - avg_over_time(replica:inference_up:bool[20m]) > 0.5
@@ -73,9 +63,7 @@ groups:
       severity: "warning"
   - alert: "InferenceEngineRestarting"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) restarted {{ $value }} times in the last 1h."
-      runbook_url: "mixin/runbook.md#inferenceenginerestarting"
       summary: "An engine keeps restarting."
     expr: |
       changes(inference_exporter_target_restarts_total{job=~"inference_exporter.*"}[1h]) - resets(inference_exporter_target_restarts_total{job=~"inference_exporter.*"}[1h]) >= 3
@@ -86,9 +74,7 @@ groups:
       severity: "warning"
   - alert: "InferenceNothingMapped"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) fills no unified family, so no other alert watches it."
-      runbook_url: "mixin/runbook.md#inferencenothingmapped"
       summary: "An engine answers, but none of its metrics is recognised."
     expr: |
       inference_exporter_target_mapped_families{job=~"inference_exporter.*"} == 0
@@ -99,9 +85,7 @@ groups:
       severity: "warning"
   - alert: "InferenceCoreMetricsMissing"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version \"of an unknown version\" }}, and gives no {{ $labels.family }}. Its release may have renamed it."
-      runbook_url: "mixin/runbook.md#inferencecoremetricsmissing"
       summary: "An engine has work, but lacks one of its core metrics."
     expr: |
       inference_exporter_target_missing_family{job=~"inference_exporter.*"}
@@ -112,9 +96,7 @@ groups:
       severity: "warning"
   - alert: "InferenceEngineStalled"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) holds {{ $value }} requests and has done no work for 5m."
-      runbook_url: "mixin/runbook.md#inferenceenginestalled"
       summary: "An engine has work and makes no progress."
     expr: |
       (last_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) or sum without (__name__) (last_over_time({job=~"inference_exporter.*", __name__=~"gpustack:(num_requests_running|num_requests_waiting)"}[3m]))) > 0
@@ -137,9 +119,7 @@ groups:
       severity: "critical"
   - alert: "InferenceModelFailing"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "{{ $value | humanizePercentage }} of requests to {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} end in a server error."
-      runbook_url: "mixin/runbook.md#inferencemodelfailing"
       summary: "Many of a model's requests fail."
     expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name) (replica:inference_requests:rate5m{outcome=~"failed"})
@@ -155,9 +135,7 @@ groups:
       severity: "critical"
   - alert: "InferenceEngineFailing"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) fails {{ $value | humanizePercentage }} of its requests."
-      runbook_url: "mixin/runbook.md#inferenceenginefailing"
       summary: "Some of an engine's requests fail."
     expr: |
       sum without (outcome) (replica:inference_requests:rate5m{outcome=~"failed|failed_or_invalid"})
@@ -171,9 +149,7 @@ groups:
       severity: "warning"
   - alert: "InferenceRequestsRejected"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) refuses {{ $value | humanize }} requests a second."
-      runbook_url: "mixin/runbook.md#inferencerequestsrejected"
       summary: "An engine refuses requests because it is overloaded."
     expr: |
       ((sum without (engine, finished_reason, outcome) ((rate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and gpustack:requests_rejected_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:requests_rejected_total{job=~"inference_exporter.*"}[5m]))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"} offset 5m or deriv(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) and resets(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m]) == 0 or irate(gpustack:forwarded_requests_total{job=~"inference_exporter.*", outcome="rejected"}[5m])))) or sum without (engine, finished_reason, outcome) ((rate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:http_unavailable_responses_total{job=~"inference_exporter.*"}[5m])))) > 0
@@ -184,9 +160,7 @@ groups:
       severity: "warning"
   - alert: "InferenceKVTransfersFailing"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) loses {{ $value | humanize }} KV transfers a second."
-      runbook_url: "mixin/runbook.md#inferencekvtransfersfailing"
       summary: "KV transfers between prefill and decode servers fail."
     expr: |
       sum without (engine, finished_reason, outcome) ((rate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"} offset 5m or deriv(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) and resets(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]) == 0 or irate(gpustack:kv_transfer_failures_total{job=~"inference_exporter.*"}[5m]))) > 0
@@ -197,9 +171,7 @@ groups:
       severity: "warning"
   - alert: "InferenceDecodeSlow"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) takes {{ $value | humanizeDuration }} for each token."
-      runbook_url: "mixin/runbook.md#inferencedecodeslow"
       summary: "An engine writes its answers very slowly."
     expr: |
       (
@@ -216,9 +188,7 @@ groups:
       severity: "warning"
   - alert: "InferenceModelNearlyFull"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "The replicas of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} are about {{ $value | humanizePercentage }} full, and have been nearly full for 15m."
-      runbook_url: "mixin/runbook.md#inferencemodelnearlyfull"
       summary: "A model has almost no room for more load."
     expr: |
       avg by (cluster, cluster_name, namespace, model_name, engine_role) (
@@ -231,9 +201,7 @@ groups:
       severity: "warning"
   - alert: "InferenceQueueNotMoving"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has {{ $value }} requests waiting and has started none for 10m."
-      runbook_url: "mixin/runbook.md#inferencequeuenotmoving"
       summary: "Requests wait and none is admitted."
     expr: |
       ((last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) or last_over_time(gpustack:num_requests_pending{job=~"inference_exporter.*"}[3m]) or clamp_min(round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*"}[3m]) - rate(gpustack:inter_token_latency_seconds_sum{job=~"inference_exporter.*"}[3m])), 0) or round(avg_over_time(gpustack:requests_in_flight{job=~"inference_exporter.*", runtime="Dynamo"}[3m])) and ignoring (outcome) gpustack:forwarded_requests_total{job=~"inference_exporter.*"}) > 0
@@ -267,9 +235,7 @@ groups:
       severity: "warning"
   - alert: "InferenceQueueNeverEmpty"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has had requests waiting at every scrape, lately at least {{ $value }}. Clients that give up are lost unseen."
-      runbook_url: "mixin/runbook.md#inferencequeueneverempty"
       summary: "An engine gets more requests than it can finish."
     expr: |
       (
@@ -305,9 +271,7 @@ groups:
       severity: "warning"
   - alert: "InferenceQueueSlow"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) keeps requests waiting for {{ $value | humanizeDuration }} on average."
-      runbook_url: "mixin/runbook.md#inferencequeueslow"
       summary: "Requests wait long before they start."
     expr: |
       rate(gpustack:request_queue_time_seconds_sum{job=~"inference_exporter.*"}[5m]) / rate(gpustack:request_queue_time_seconds_count{job=~"inference_exporter.*"}[5m]) > 30
@@ -318,9 +282,7 @@ groups:
       severity: "warning"
   - alert: "InferenceQueueDeep"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has {{ $value }} requests waiting, and has had a deep queue for 15m."
-      runbook_url: "mixin/runbook.md#inferencequeuedeep"
       summary: "Far more requests wait than run."
     expr: |
       last_over_time(gpustack:num_requests_waiting{job=~"inference_exporter.*"}[3m]) > 2 * (last_over_time(gpustack:num_requests_running{job=~"inference_exporter.*"}[3m]) > 0)
@@ -335,9 +297,7 @@ groups:
       severity: "warning"
   - alert: "InferenceKVCacheSaturated"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) uses {{ $value | humanizePercentage }} of its KV cache, and requests wait or are preempted."
-      runbook_url: "mixin/runbook.md#inferencekvcachesaturated"
       summary: "A full KV cache is holding requests back."
     expr: |
       last_over_time(gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*"}[3m]) > 0.9
@@ -352,9 +312,7 @@ groups:
       severity: "warning"
   - alert: "InferencePreemptionsHigh"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has {{ $value | printf \"%.2f\" }} preemptions per completed request."
-      runbook_url: "mixin/runbook.md#inferencepreemptionshigh"
       summary: "An engine keeps evicting running requests."
     expr: |
       sum without (engine, finished_reason, outcome) (rate(gpustack:request_preemptions_total{job=~"inference_exporter.*"}[5m]))
@@ -366,9 +324,7 @@ groups:
       severity: "warning"
   - alert: "InferenceKVCacheHeld"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
       description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) holds {{ $value | humanizePercentage }} of its KV cache with no request running or waiting."
-      runbook_url: "mixin/runbook.md#inferencekvcacheheld"
       summary: "An idle engine does not release its KV cache."
     expr: |
       gpustack:kv_cache_usage_ratio{job=~"inference_exporter.*", runtime!~"llama.cpp|LMDeploy"} > 0.5
@@ -389,9 +345,7 @@ groups:
   rules:
   - alert: "InferenceLatencySLOFastBurn"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "Over 1h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} at least {{ $value | humanizePercentage }} of the time."
-      runbook_url: "mixin/runbook.md#inferencelatencyslofastburn"
       summary: "A model is missing a latency objective."
     expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase1h)
@@ -410,9 +364,7 @@ groups:
       severity: "critical"
   - alert: "InferenceLatencySLOSlowBurn"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "Over 6h, {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} missed its objective for {{ $labels.objective }} at least {{ $value | humanizePercentage }} of the time."
-      runbook_url: "mixin/runbook.md#inferencelatencysloslowburn"
       summary: "A model is missing a latency objective."
     expr: |
       sum by (cluster, cluster_name, namespace, model_name, engine_role, served_model_name, objective) (deployment:inference_objective_misses:increase6h)
@@ -431,9 +383,7 @@ groups:
       severity: "critical"
   - alert: "InferenceLatencySLOUndecided"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "{{ $value | humanizePercentage }} of the latencies of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} may have missed the objective for {{ $labels.objective }}. Set it to a threshold that the engine can judge: {{ with $labels.lower_bound }}{{ . }}s{{ end }}{{ if and $labels.lower_bound $labels.upper_bound }} or {{ end }}{{ with $labels.upper_bound }}{{ . }}s{{ end }}."
-      runbook_url: "mixin/runbook.md#inferencelatencysloundecided"
       summary: "An engine's buckets cannot tell whether a latency objective is met."
     expr: |
       (
@@ -460,9 +410,7 @@ groups:
       severity: "warning"
   - alert: "InferenceLatencySLOUnmeasurable"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-model?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "The buckets of {{ or $labels.model_name \"an unnamed model\" }}{{ with $labels.engine_role }} ({{ . }}){{ end }}{{ with $labels.runtime }} on {{ . }}{{ end }}{{ with $labels.namespace }} in {{ . }}{{ end }} have no bound for {{ or $labels.objective \"10s\" }}, so the burn alerts leave those requests out."
-      runbook_url: "mixin/runbook.md#inferencelatencyslounmeasurable"
       summary: "An engine's buckets cannot measure a latency objective."
     expr: |
       group by (cluster, cluster_name, namespace, model_name, engine_role, runtime, objective) (
@@ -477,9 +425,7 @@ groups:
   rules:
   - alert: "InferenceGPUFault"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "GPU {{ $labels.gpu }} of {{ $labels.host }} {{ if $value }}reported Xid {{ $value }}{{ else }}is unhealthy or has uncorrected memory errors{{ end }}. It is held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
-      runbook_url: "mixin/runbook.md#inferencegpufault"
       summary: "A GPU that a model holds has a hardware fault."
     expr: |
       holder:inference_gpu_held_lately:bool
@@ -494,9 +440,7 @@ groups:
       severity: "critical"
   - alert: "InferenceGPUMissing"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "GPU {{ $labels.gpu }} of {{ $labels.host }} {{ if $value }}has vanished, though its source still answers{{ else }}cannot be read, since it or another GPU there has fallen off the bus{{ end }}. It was held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
-      runbook_url: "mixin/runbook.md#inferencegpumissing"
       summary: "A GPU that a model held has vanished."
     expr: |
       holder:inference_gpu_missing:bool
@@ -509,9 +453,7 @@ groups:
       severity: "critical"
   - alert: "InferenceGPUThrottled"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "GPU {{ $labels.gpu }} of {{ $labels.host }} has been throttled under load for 10m. It is held by {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }})."
-      runbook_url: "mixin/runbook.md#inferencegputhrottled"
       summary: "A GPU under load is slowed down by heat or by its hardware."
     expr: |
       (
@@ -526,9 +468,7 @@ groups:
       severity: "warning"
   - alert: "InferenceGPUsIdle"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-gpus?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.host }}&var-host={{ urlquery . }}{{ end }}{{ with $labels.model_name }}&var-model={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}"
       description: "For 1h, {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has held {{ $value | printf \"%.2g\" }} GPUs and served no token."
-      runbook_url: "mixin/runbook.md#inferencegpusidle"
       summary: "An engine holds GPUs and serves no tokens."
     expr: |
       sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (holder:inference_gpu_claim:ratio)
@@ -541,9 +481,7 @@ groups:
       severity: "info"
   - alert: "InferenceGPUSourceDown"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Exporter {{ $labels.instance }} has had no GPU readings for 10m, so faults go unseen and its GPUs count for no model."
-      runbook_url: "mixin/runbook.md#inferencegpusourcedown"
       summary: "An exporter cannot read its GPUs."
     expr: |
       max by (cluster, cluster_name, job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"}) == 0
@@ -552,9 +490,7 @@ groups:
       severity: "warning"
   - alert: "InferenceGPUReadingsMissing"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Exporter {{ $labels.instance }} gets no {{ $labels.family }} from {{ $labels.source }}, whose release may have renamed it."
-      runbook_url: "mixin/runbook.md#inferencegpureadingsmissing"
       summary: "A GPU source answers, but a core reading is missing."
     expr: |
       max by (cluster, cluster_name, job, instance, source, family) (inference_exporter_gpu_source_missing_family{job=~"inference_exporter.*"})
@@ -565,9 +501,7 @@ groups:
   rules:
   - alert: "InferenceExporterAbsent"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "No exporter has been scraped for 10m, so no alert on an engine can fire."
-      runbook_url: "mixin/runbook.md#inferenceexporterabsent"
       summary: "Prometheus reaches no inference exporter."
     expr: |
       absent(up{job=~"inference_exporter.*"} == 1)
@@ -578,9 +512,7 @@ groups:
       severity: "critical"
   - alert: "InferenceExporterDown"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Exporter {{ $labels.instance }} has failed every scrape for 10m, so its engines are not watched."
-      runbook_url: "mixin/runbook.md#inferenceexporterdown"
       summary: "Prometheus cannot scrape an inference exporter."
     expr: |
       up{job=~"inference_exporter.*"} == 0
@@ -589,9 +521,7 @@ groups:
       severity: "warning"
   - alert: "InferenceExporterReloadFailed"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Exporter {{ $labels.instance }} runs on its previous configuration, and would not start with the present one."
-      runbook_url: "mixin/runbook.md#inferenceexporterreloadfailed"
       summary: "An exporter refused its new configuration."
     expr: |
       inference_exporter_config_last_reload_successful{job=~"inference_exporter.*"} == 0
@@ -600,9 +530,7 @@ groups:
       severity: "warning"
   - alert: "InferenceExporterDiscoveryStale"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Exporter {{ $labels.instance }} last confirmed its {{ $labels.discovery }} targets {{ $value | humanizeDuration }} ago."
-      runbook_url: "mixin/runbook.md#inferenceexporterdiscoverystale"
       summary: "An exporter cannot refresh its list of engines."
     expr: |
       inference_exporter_discovery_age_seconds{job=~"inference_exporter.*"} > 600
@@ -611,9 +539,7 @@ groups:
       severity: "warning"
   - alert: "InferenceEngineSkipped"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Exporter {{ $labels.instance }} skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them. Its status page names each, with the remedy."
-      runbook_url: "mixin/runbook.md#inferenceengineskipped"
       summary: "Discovery has found an engine that it cannot scrape."
     expr: |
       inference_exporter_discovery_skipped{job=~"inference_exporter.*", reason="invalid"} > 0
@@ -622,9 +548,7 @@ groups:
       severity: "warning"
   - alert: "InferenceExporterOrphanLeft"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Exporter {{ $labels.instance }} has seen {{ $labels.workload }} as an orphan for {{ $value | humanizeDuration }}."
-      runbook_url: "mixin/runbook.md#inferenceexporterorphanleft"
       summary: "A workload that GPUStack no longer expects is still there."
     expr: |
       inference_exporter_cleanup_orphan_age_seconds{job=~"inference_exporter.*"} > 1800
@@ -633,9 +557,7 @@ groups:
       severity: "warning"
   - alert: "InferenceExporterCleanupBlind"
     annotations:
-      dashboard_url: "http://localhost:3000/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
       description: "Every recent cleanup pass of exporter {{ $labels.instance }} failed, so it neither reports nor deletes orphans."
-      runbook_url: "mixin/runbook.md#inferenceexportercleanupblind"
       summary: "An exporter cannot look for orphans."
     expr: |
       increase(inference_exporter_cleanup_spoilt_passes_total{job=~"inference_exporter.*"}[1800s]) > 0

@@ -1,4 +1,4 @@
-rule_files: [../generated/rules.yml, ../generated/alerts.yml]
+rule_files: [../generated/rules.yml, alerts.json]
 group_eval_order: [inference-exporter-deployments.rules, inference-exporter-engines]
 evaluation_interval: 1m
 tests:
@@ -164,11 +164,11 @@ tests:
             exp_annotations:
               summary: A model has almost no room for more load.
               description: The replicas of full in prod are about 94% full, and have been nearly full for 15m.
-              runbook_url: mixin/runbook.md#inferencemodelnearlyfull
-              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=full&var-namespace=prod
+              runbook_url: https://wiki.example.com/runbook#inferencemodelnearlyfull
+              dashboard_url: https://grafana.example.com/d/inference-model?from=now-3h&var-model=full&var-namespace=prod
           - exp_labels: {severity: warning, model_name: asleep}
             exp_annotations:
               summary: A model has almost no room for more load.
               description: The replicas of asleep are about 100% full, and have been nearly full for 15m.
-              runbook_url: mixin/runbook.md#inferencemodelnearlyfull
-              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=asleep
+              runbook_url: https://wiki.example.com/runbook#inferencemodelnearlyfull
+              dashboard_url: https://grafana.example.com/d/inference-model?from=now-3h&var-model=asleep

@@ -1,7 +1,7 @@
 # In each case the series that must stay quiet stand beside those that must fire:
 # exp_alerts lists everything that fires.
 # These alerts also work without the recording rules.
-rule_files: [../generated/alerts.yml]
+rule_files: [alerts.json]
 evaluation_interval: 1m
 tests:
   - name: stalled
@@ -45,14 +45,14 @@ tests:
             exp_annotations:
               summary: An engine has work and makes no progress.
               description: Shard 0 of qwen (exporter a) holds 3 requests and has done no work for 5m.
-              runbook_url: mixin/runbook.md#inferenceenginestalled
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=qwen
+              runbook_url: https://wiki.example.com/runbook#inferenceenginestalled
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=qwen
           - exp_labels: {severity: critical, job: inference_exporter, instance: a, model_instance_name: dead}
             exp_annotations:
               summary: An engine has work and makes no progress.
               description: dead (exporter a) holds 3 requests and has done no work for 5m.
-              runbook_url: mixin/runbook.md#inferenceenginestalled
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=dead
+              runbook_url: https://wiki.example.com/runbook#inferenceenginestalled
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=dead
 
   - name: queue not moving
     interval: 1m
@@ -86,20 +86,20 @@ tests:
             exp_annotations:
               summary: Requests wait and none is admitted.
               description: trickle (exporter a) has 5 requests waiting and has started none for 10m.
-              runbook_url: mixin/runbook.md#inferencequeuenotmoving
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=trickle
+              runbook_url: https://wiki.example.com/runbook#inferencequeuenotmoving
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=trickle
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: sglang, engine: "1"}
             exp_annotations:
               summary: Requests wait and none is admitted.
               description: Shard 1 of sglang (exporter a) has 5 requests waiting and has started none for 10m.
-              runbook_url: mixin/runbook.md#inferencequeuenotmoving
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=sglang
+              runbook_url: https://wiki.example.com/runbook#inferencequeuenotmoving
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=sglang
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: llama}
             exp_annotations:
               summary: Requests wait and none is admitted.
               description: llama (exporter a) has 5 requests waiting and has started none for 10m.
-              runbook_url: mixin/runbook.md#inferencequeuenotmoving
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=llama
+              runbook_url: https://wiki.example.com/runbook#inferencequeuenotmoving
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=llama
       - {eval_time: 15m, alertname: InferenceEngineStalled}
 
   - name: queue slow
@@ -120,8 +120,8 @@ tests:
             exp_annotations:
               summary: Requests wait long before they start.
               description: slow (exporter a) keeps requests waiting for 40s on average.
-              runbook_url: mixin/runbook.md#inferencequeueslow
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=slow
+              runbook_url: https://wiki.example.com/runbook#inferencequeueslow
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=slow
 
   - name: KV cache saturated
     interval: 1m
@@ -146,14 +146,14 @@ tests:
             exp_annotations:
               summary: A full KV cache is holding requests back.
               description: Shard 0 of qwen (exporter a) uses 95% of its KV cache, and requests wait or are preempted.
-              runbook_url: mixin/runbook.md#inferencekvcachesaturated
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=qwen
+              runbook_url: https://wiki.example.com/runbook#inferencekvcachesaturated
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=qwen
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: evicting}
             exp_annotations:
               summary: A full KV cache is holding requests back.
               description: evicting (exporter a) uses 95% of its KV cache, and requests wait or are preempted.
-              runbook_url: mixin/runbook.md#inferencekvcachesaturated
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=evicting
+              runbook_url: https://wiki.example.com/runbook#inferencekvcachesaturated
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=evicting
 
   - name: preemptions
     interval: 1m
@@ -177,8 +177,8 @@ tests:
             exp_annotations:
               summary: An engine keeps evicting running requests.
               description: sglang (exporter a) has 0.08 preemptions per completed request.
-              runbook_url: mixin/runbook.md#inferencepreemptionshigh
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=sglang
+              runbook_url: https://wiki.example.com/runbook#inferencepreemptionshigh
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=sglang
 
   - name: KV cache held
     interval: 1m
@@ -202,8 +202,8 @@ tests:
             exp_annotations:
               summary: An idle engine does not release its KV cache.
               description: leak (exporter a) holds 98% of its KV cache with no request running or waiting.
-              runbook_url: mixin/runbook.md#inferencekvcacheheld
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=leak
+              runbook_url: https://wiki.example.com/runbook#inferencekvcacheheld
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=leak
 
   - name: target and model down
     interval: 1m
@@ -226,20 +226,20 @@ tests:
             exp_annotations:
               summary: The exporter cannot read an engine.
               description: engine (exporter a) has failed every scrape for 10m.
-              runbook_url: mixin/runbook.md#inferencetargetdown
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine
+              runbook_url: https://wiki.example.com/runbook#inferencetargetdown
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine
           - exp_labels: {severity: warning, job: inference_exporter, instance: c, model_instance_name: engine, model_name: gemma}
             exp_annotations:
               summary: The exporter cannot read an engine.
               description: engine (exporter c) has failed every scrape for 10m.
-              runbook_url: mixin/runbook.md#inferencetargetdown
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=c&var-job=inference_exporter&var-target=engine
+              runbook_url: https://wiki.example.com/runbook#inferencetargetdown
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=c&var-job=inference_exporter&var-target=engine
           - exp_labels: {severity: warning, job: inference_exporter, instance: e, model_instance_name: nameless}
             exp_annotations:
               summary: The exporter cannot read an engine.
               description: nameless (exporter e) has failed every scrape for 10m.
-              runbook_url: mixin/runbook.md#inferencetargetdown
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=e&var-job=inference_exporter&var-target=nameless
+              runbook_url: https://wiki.example.com/runbook#inferencetargetdown
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=e&var-job=inference_exporter&var-target=nameless
       - eval_time: 10m
         alertname: InferenceModelDown
         exp_alerts:
@@ -247,8 +247,8 @@ tests:
             exp_annotations:
               summary: No replica of a model answers.
               description: Every replica of qwen (decode) has been down or gone for 10m.
-              runbook_url: mixin/runbook.md#inferencemodeldown
-              dashboard_url: http://localhost:3000/d/inference-fleet?from=now-3h&var-model=qwen
+              runbook_url: https://wiki.example.com/runbook#inferencemodeldown
+              dashboard_url: https://grafana.example.com/d/inference-fleet?from=now-3h&var-model=qwen
 
   - name: nothing mapped
     interval: 1m
@@ -268,8 +268,8 @@ tests:
             exp_annotations:
               summary: An engine answers, but none of its metrics is recognised.
               description: engine (exporter a) fills no unified family, so no other alert watches it.
-              runbook_url: mixin/runbook.md#inferencenothingmapped
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine
+              runbook_url: https://wiki.example.com/runbook#inferencenothingmapped
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine
 
   - name: queue never empty
     interval: 1m
@@ -290,8 +290,8 @@ tests:
               summary: An engine gets more requests than it can finish.
               description: >-
                 overloaded (exporter a) has had requests waiting at every scrape, lately at least 12. Clients that give up are lost unseen.
-              runbook_url: mixin/runbook.md#inferencequeueneverempty
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=overloaded
+              runbook_url: https://wiki.example.com/runbook#inferencequeueneverempty
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=overloaded
 
   - name: metrics unreadable
     interval: 1m
@@ -311,5 +311,5 @@ tests:
               description: >-
                 broken (exporter a) may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA,
                 or mend its metrics route; the exporter's status page says which.
-              runbook_url: mixin/runbook.md#inferencemetricsunreadable
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=broken
+              runbook_url: https://wiki.example.com/runbook#inferencemetricsunreadable
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=broken

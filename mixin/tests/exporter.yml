@@ -1,4 +1,4 @@
-rule_files: [../generated/alerts.yml]
+rule_files: [alerts.json]
 evaluation_interval: 1m
 tests:
   - name: absent and down
@@ -17,8 +17,8 @@ tests:
             exp_annotations:
               summary: Prometheus cannot scrape an inference exporter.
               description: Exporter a has failed every scrape for 10m, so its engines are not watched.
-              runbook_url: mixin/runbook.md#inferenceexporterdown
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+              runbook_url: https://wiki.example.com/runbook#inferenceexporterdown
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a
       - {eval_time: 11m, alertname: InferenceExporterAbsent}
       - {eval_time: 30m, alertname: InferenceExporterAbsent}
       - eval_time: 31m
@@ -28,8 +28,8 @@ tests:
             exp_annotations:
               summary: Prometheus reaches no inference exporter.
               description: No exporter has been scraped for 10m, so no alert on an engine can fire.
-              runbook_url: mixin/runbook.md#inferenceexporterabsent
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h
+              runbook_url: https://wiki.example.com/runbook#inferenceexporterabsent
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h
 
   - name: failed reload
     interval: 1m
@@ -45,8 +45,8 @@ tests:
             exp_annotations:
               summary: An exporter refused its new configuration.
               description: Exporter a runs on its previous configuration, and would not start with the present one.
-              runbook_url: mixin/runbook.md#inferenceexporterreloadfailed
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+              runbook_url: https://wiki.example.com/runbook#inferenceexporterreloadfailed
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a
 
   - name: stale discovery
     interval: 1m
@@ -62,8 +62,8 @@ tests:
             exp_annotations:
               summary: An exporter cannot refresh its list of engines.
               description: Exporter a last confirmed its gpustack targets 16m 0s ago.
-              runbook_url: mixin/runbook.md#inferenceexporterdiscoverystale
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+              runbook_url: https://wiki.example.com/runbook#inferenceexporterdiscoverystale
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a
 
   - name: orphan left
     interval: 1m
@@ -79,8 +79,8 @@ tests:
             exp_annotations:
               summary: A workload that GPUStack no longer expects is still there.
               description: Exporter a has seen qwen-x7 as an orphan for 36m 0s.
-              runbook_url: mixin/runbook.md#inferenceexporterorphanleft
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+              runbook_url: https://wiki.example.com/runbook#inferenceexporterorphanleft
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a
 
   - name: cleanup blind
     interval: 1m
@@ -98,8 +98,8 @@ tests:
             exp_annotations:
               summary: An exporter cannot look for orphans.
               description: Every recent cleanup pass of exporter never-good failed, so it neither reports nor deletes orphans.
-              runbook_url: mixin/runbook.md#inferenceexportercleanupblind
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=never-good
+              runbook_url: https://wiki.example.com/runbook#inferenceexportercleanupblind
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=never-good
 
   - name: a release renames a core family
     interval: 1m
@@ -117,8 +117,8 @@ tests:
             exp_annotations:
               summary: An engine has work, but lacks one of its core metrics.
               description: e (exporter a) runs vLLM 9.0, and gives no tokens. Its release may have renamed it.
-              runbook_url: mixin/runbook.md#inferencecoremetricsmissing
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=e
+              runbook_url: https://wiki.example.com/runbook#inferencecoremetricsmissing
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=e
       - eval_time: 15m
         alertname: InferenceGPUReadingsMissing
         exp_alerts:
@@ -126,8 +126,8 @@ tests:
             exp_annotations:
               summary: A GPU source answers, but a core reading is missing.
               description: Exporter a gets no memory from dcgm-exporter, whose release may have renamed it.
-              runbook_url: mixin/runbook.md#inferencegpureadingsmissing
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+              runbook_url: https://wiki.example.com/runbook#inferencegpureadingsmissing
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a
 
   - name: skipped engines
     interval: 1m
@@ -145,5 +145,5 @@ tests:
               description: >-
                 Exporter a skips 2 of the engines that docker discovery has found, so no alert watches them.
                 Its status page names each, with the remedy.
-              runbook_url: mixin/runbook.md#inferenceengineskipped
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+              runbook_url: https://wiki.example.com/runbook#inferenceengineskipped
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a

@@ -1,5 +1,5 @@
 # e2e/drills/gpus.yml plays the alerts through the real exporter. These hold their texts, and the cases that need several hosts.
-rule_files: [../generated/rules.yml, ../generated/alerts.yml]
+rule_files: [../generated/rules.yml, alerts.json]
 evaluation_interval: 1m
 group_eval_order: [inference-exporter-gpus.rules, inference-exporter-gpus]
 tests:
@@ -110,8 +110,8 @@ tests:
             exp_annotations:
               summary: A GPU that a model holds has a hardware fault.
               description: GPU 0 of h reported Xid 79. It is held by m in e (exporter a).
-              runbook_url: mixin/runbook.md#inferencegpufault
-              dashboard_url: &dashboard http://localhost:3000/d/inference-gpus?from=now-3h&var-host=h&var-model=m
+              runbook_url: https://wiki.example.com/runbook#inferencegpufault
+              dashboard_url: &dashboard https://grafana.example.com/d/inference-gpus?from=now-3h&var-host=h&var-model=m
       - {eval_time: 40m, alertname: InferenceGPUFault}
       - eval_time: 52m
         alertname: InferenceGPUFault
@@ -120,7 +120,7 @@ tests:
             exp_annotations:
               summary: A GPU that a model holds has a hardware fault.
               description: GPU 0 of h is unhealthy or has uncorrected memory errors. It is held by m in e (exporter a).
-              runbook_url: mixin/runbook.md#inferencegpufault
+              runbook_url: https://wiki.example.com/runbook#inferencegpufault
               dashboard_url: *dashboard
       - {eval_time: 9m, alertname: InferenceGPUThrottled}
       - eval_time: 11m
@@ -130,7 +130,7 @@ tests:
             exp_annotations:
               summary: A GPU under load is slowed down by heat or by its hardware.
               description: GPU 0 of h has been throttled under load for 10m. It is held by m in e (exporter a).
-              runbook_url: mixin/runbook.md#inferencegputhrottled
+              runbook_url: https://wiki.example.com/runbook#inferencegputhrottled
               dashboard_url: *dashboard
       - {eval_time: 59m, alertname: InferenceGPUsIdle}
       - eval_time: 62m
@@ -140,8 +140,8 @@ tests:
             exp_annotations:
               summary: An engine holds GPUs and serves no tokens.
               description: For 1h, m in e (exporter a) has held 0.5 GPUs and served no token.
-              runbook_url: mixin/runbook.md#inferencegpusidle
-              dashboard_url: http://localhost:3000/d/inference-gpus?from=now-3h&var-model=m
+              runbook_url: https://wiki.example.com/runbook#inferencegpusidle
+              dashboard_url: https://grafana.example.com/d/inference-gpus?from=now-3h&var-model=m
       - {eval_time: 81m, alertname: InferenceGPUMissing}
       - eval_time: 83m
         alertname: InferenceGPUMissing
@@ -150,7 +150,7 @@ tests:
             exp_annotations:
               summary: A GPU that a model held has vanished.
               description: GPU 0 of h has vanished, though its source still answers. It was held by m in e (exporter a).
-              runbook_url: mixin/runbook.md#inferencegpumissing
+              runbook_url: https://wiki.example.com/runbook#inferencegpumissing
               dashboard_url: *dashboard
       - {eval_time: 99m, alertname: InferenceGPUSourceDown}
       - eval_time: 101m
@@ -160,5 +160,5 @@ tests:
             exp_annotations:
               summary: An exporter cannot read its GPUs.
               description: Exporter a has had no GPU readings for 10m, so faults go unseen and its GPUs count for no model.
-              runbook_url: mixin/runbook.md#inferencegpusourcedown
-              dashboard_url: http://localhost:3000/d/inference-exporter?from=now-3h&var-exporter=a
+              runbook_url: https://wiki.example.com/runbook#inferencegpusourcedown
+              dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a

@@ -1,5 +1,5 @@
 # The drills in e2e/drills show what fires and when. These pin each alert's text, and its threshold with a near miss.
-rule_files: [../generated/rules.yml, ../generated/alerts.yml]
+rule_files: [../generated/rules.yml, alerts.json]
 group_eval_order: [inference-exporter-availability.rules, inference-exporter-engines.rules, inference-exporter-engines]
 evaluation_interval: 1m
 tests:
@@ -21,8 +21,8 @@ tests:
             exp_annotations:
               summary: A model keeps coming up and going down again.
               description: No replica of a&b in prod answered for 85% of the last 20m.
-              runbook_url: mixin/runbook.md#inferencemodelcrashlooping
-              dashboard_url: http://localhost:3000/d/inference-fleet?from=now-3h&var-model=a%26b&var-namespace=prod
+              runbook_url: https://wiki.example.com/runbook#inferencemodelcrashlooping
+              dashboard_url: https://grafana.example.com/d/inference-fleet?from=now-3h&var-model=a%26b&var-namespace=prod
       - {eval_time: 6m, alertname: InferenceTargetFlapping}
       - eval_time: 19m
         alertname: InferenceTargetFlapping
@@ -31,8 +31,8 @@ tests:
             exp_annotations:
               summary: An engine answers only now and then.
               description: loop (exporter a) failed 85% of its scrapes in the last 20m.
-              runbook_url: mixin/runbook.md#inferencetargetflapping
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-namespace=prod&var-target=loop
+              runbook_url: https://wiki.example.com/runbook#inferencetargetflapping
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-namespace=prod&var-target=loop
       - {eval_time: 17m, alertname: InferenceEngineRestarting}
       - eval_time: 19m
         alertname: InferenceEngineRestarting
@@ -41,8 +41,8 @@ tests:
             exp_annotations:
               summary: An engine keeps restarting.
               description: quick (exporter a) restarted 3 times in the last 1h.
-              runbook_url: mixin/runbook.md#inferenceenginerestarting
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=quick
+              runbook_url: https://wiki.example.com/runbook#inferenceenginerestarting
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=quick
 
   - name: an eviction that the engines' job of sd.yml sees before the exporter's job does
     interval: 1m
@@ -85,8 +85,8 @@ tests:
             exp_annotations:
               summary: Many of a model's requests fail.
               description: 30% of requests to bad end in a server error.
-              runbook_url: mixin/runbook.md#inferencemodelfailing
-              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=bad
+              runbook_url: https://wiki.example.com/runbook#inferencemodelfailing
+              dashboard_url: https://grafana.example.com/d/inference-model?from=now-3h&var-model=bad
       - {eval_time: 10m, alertname: InferenceEngineFailing}
       - eval_time: 15m
         alertname: InferenceEngineFailing
@@ -95,8 +95,8 @@ tests:
             exp_annotations:
               summary: Some of an engine's requests fail.
               description: bad (exporter a) fails 30% of its requests.
-              runbook_url: mixin/runbook.md#inferenceenginefailing
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=bad
+              runbook_url: https://wiki.example.com/runbook#inferenceenginefailing
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=bad
 
   - name: rejections and KV transfers
     interval: 1m
@@ -118,8 +118,8 @@ tests:
             exp_annotations:
               summary: An engine refuses requests because it is overloaded.
               description: full (exporter a) refuses 1 requests a second.
-              runbook_url: mixin/runbook.md#inferencerequestsrejected
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=full
+              runbook_url: https://wiki.example.com/runbook#inferencerequestsrejected
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=full
       - {eval_time: 10m, alertname: InferenceKVTransfersFailing}
       - eval_time: 15m
         alertname: InferenceKVTransfersFailing
@@ -128,8 +128,8 @@ tests:
             exp_annotations:
               summary: KV transfers between prefill and decode servers fail.
               description: full (exporter a) loses 2 KV transfers a second.
-              runbook_url: mixin/runbook.md#inferencekvtransfersfailing
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=full
+              runbook_url: https://wiki.example.com/runbook#inferencekvtransfersfailing
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=full
 
   - name: slow decoding and a deep queue
     interval: 1m
@@ -151,8 +151,8 @@ tests:
             exp_annotations:
               summary: An engine writes its answers very slowly.
               description: slow (exporter a) takes 1.5s for each token.
-              runbook_url: mixin/runbook.md#inferencedecodeslow
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=slow
+              runbook_url: https://wiki.example.com/runbook#inferencedecodeslow
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=slow
       - {eval_time: 14m, alertname: InferenceQueueDeep}
       - eval_time: 15m
         alertname: InferenceQueueDeep
@@ -161,5 +161,5 @@ tests:
             exp_annotations:
               summary: Far more requests wait than run.
               description: slow (exporter a) has 9 requests waiting, and has had a deep queue for 15m.
-              runbook_url: mixin/runbook.md#inferencequeuedeep
-              dashboard_url: http://localhost:3000/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=slow
+              runbook_url: https://wiki.example.com/runbook#inferencequeuedeep
+              dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=slow

@@ -1,4 +1,4 @@
-rule_files: [../generated/rules.yml, ../generated/alerts.yml]
+rule_files: [../generated/rules.yml, alerts.json]
 group_eval_order: [inference-exporter-slo.rules, inference-exporter-slo]
 evaluation_interval: 1m
 tests:
@@ -36,8 +36,8 @@ tests:
             exp_annotations:
               summary: A model is missing a latency objective.
               description: Over 1h, qwen missed its objective for time_to_first_token at least 20% of the time.
-              runbook_url: mixin/runbook.md#inferencelatencyslofastburn
-              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=qwen
+              runbook_url: https://wiki.example.com/runbook#inferencelatencyslofastburn
+              dashboard_url: https://grafana.example.com/d/inference-model?from=now-3h&var-model=qwen
       - {eval_time: 14m, alertname: InferenceLatencySLOUnmeasurable}
       - eval_time: 15m
         alertname: InferenceLatencySLOUnmeasurable
@@ -46,8 +46,8 @@ tests:
             exp_annotations:
               summary: An engine's buckets cannot measure a latency objective.
               description: The buckets of mixed on SGLang have no bound for 10s, so the burn alerts leave those requests out.
-              runbook_url: mixin/runbook.md#inferencelatencyslounmeasurable
-              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=mixed
+              runbook_url: https://wiki.example.com/runbook#inferencelatencyslounmeasurable
+              dashboard_url: https://grafana.example.com/d/inference-model?from=now-3h&var-model=mixed
 
   - name: slow burn
     interval: 1m
@@ -66,8 +66,8 @@ tests:
             exp_annotations:
               summary: A model is missing a latency objective.
               description: Over 6h, an unnamed model missed its objective for time_to_first_token at least 8% of the time.
-              runbook_url: mixin/runbook.md#inferencelatencysloslowburn
-              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h
+              runbook_url: https://wiki.example.com/runbook#inferencelatencysloslowburn
+              dashboard_url: https://grafana.example.com/d/inference-model?from=now-3h
 
   - name: no traffic is no ratio
     interval: 1m
@@ -112,7 +112,7 @@ tests:
               description: >-
                 50% of the latencies of vague may have missed the objective for time_to_first_token.
                 Set it to a threshold that the engine can judge: 1s or 2.5s.
-              runbook_url: mixin/runbook.md#inferencelatencysloundecided
-              dashboard_url: http://localhost:3000/d/inference-model?from=now-3h&var-model=vague
+              runbook_url: https://wiki.example.com/runbook#inferencelatencysloundecided
+              dashboard_url: https://grafana.example.com/d/inference-model?from=now-3h&var-model=vague
     promql_expr_test:
       - {eval_time: 20m, expr: 'model:inference_slo_misses:ratio_rate5m', exp_samples: [{labels: 'model:inference_slo_misses:ratio_rate5m{model_name="clear"}', value: 0}]}
