@@ -218,7 +218,7 @@ func TestCommonSlipsGetTheirOwnAdvice(t *testing.T) {
 	engine := testbed.StartEngine(t, busyPage, "")
 	f := start(t, at(t, "api", engine.URL+"/v1"), at(t, "tls", strings.Replace(engine.URL, "http", "https", 1)), at(t, "other", engine.URL, runtime("SGLang")))
 	f.scrape()
-	for _, advice := range []string{"is taken for the metrics path", "use http://", "The page looks like vLLM's"} {
+	for _, advice := range []string{"is used as the metrics path", "use http://", "The page looks like vLLM's"} {
 		f.requireLogged(advice, 1)
 	}
 }

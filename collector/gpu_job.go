@@ -100,7 +100,7 @@ func (j *gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Fail
 	if r.mapped.Runtime != nil {
 		r.source = r.mapped.Runtime.Name
 	} else if !lostAll {
-		return &fetch.Failure{Reason: fetch.Parse, Cause: "the page is not that of a known GPU source",
+		return &fetch.Failure{Reason: fetch.Parse, Cause: "the page does not come from a known GPU source",
 			Advice: "Point gpus.url at one of " + strings.Join(r.mappings.GPUSources(), ", ") + ", or add yours in a mappings file. " +
 				"An exporter that has just started may show nothing yet."}
 	}
@@ -109,7 +109,7 @@ func (j *gpuJob) mapPage(ctx context.Context, r *gpuResult) (failure *fetch.Fail
 			r.lost = []string{gpupage.UnknownGPU}
 		}
 		return &fetch.Failure{Reason: fetch.Parse, Cause: err.Error(),
-			Advice: "Check that gpus.url leads to the GPU exporter of this host alone, and see that exporter's log."}
+			Advice: "Check that gpus.url leads to a GPU exporter that reports only this host, and see that exporter's log."}
 	}
 	return nil
 }

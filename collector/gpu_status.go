@@ -70,7 +70,7 @@ func (s *gpuScraper) statusAfter(r *gpuResult, holders holderList) *GPUStatus {
 	a := s.attribute(r, holders.current())
 	status.State, status.Readings, status.Shares, status.Devices, status.Warnings = Up, r.mapped.Samples, a.shares, a.devices, a.warnings
 	if len(a.devices) == 0 {
-		status.Warnings = append(slices.Clip(status.Warnings), "The source lists no GPU. See its log, and the kernel's.")
+		status.Warnings = append(slices.Clip(status.Warnings), "The GPU source lists no GPU. See that source's log and the kernel's log.")
 	}
 	status.missing, status.Warnings = r.mapped.MissingCore(), slices.Concat(status.Warnings, r.mapped.Warnings())
 	if r.processesError != nil {
@@ -139,12 +139,13 @@ var gpuSourceUp = &sample.Series{Family: &sample.Family{
 
 var gpuMissingFamily = &sample.Family{
 	Name: "inference_exporter_gpu_source_missing_family", Type: page.Gauge,
-	Help: "A core family that the source gives for none of its GPUs, as after a release that renamed it.",
+	Help: "Present for each core family that the GPU source reports for none of its GPUs. A new release may have renamed the metric.",
 }
 
 var gpuLostFamily = &sample.Family{
 	Name: "inference_exporter_gpu_source_lost_gpu", Type: page.Gauge,
-	Help: "A GPU that has fallen off the bus, so that the source fails as a whole. It has no gpu label if the source does not say which.",
+	Help: "Present for a GPU that has fallen off the bus and makes the whole GPU source fail. " +
+		"The gpu label is absent if the source does not say which GPU it is.",
 }
 
 // samples is the source's part of the unified page.

@@ -67,7 +67,7 @@ func TestAFailingGPUSourceCostsTheEnginesNothing(t *testing.T) {
 	for cause, handler := range map[string]http.HandlerFunc{
 		"HTTP 500":                   testbed.Reply(http.StatusInternalServerError, ""),
 		"HTML":                       testbed.Reply(http.StatusOK, "<html>"),
-		"not that of a known GPU":    testbed.Reply(http.StatusOK, busyPage),
+		"come from a known GPU":      testbed.Reply(http.StatusOK, busyPage),
 		"cannot read its GPUs":       testbed.Reply(http.StatusOK, "nvidia_smi_last_collect_success 0\n"),
 		"is over scrape.max_samples": testbed.Endless(dcgmPage),
 	} {

@@ -15,16 +15,16 @@ func healthFamily(name string, kind page.Type, help string) *sample.Family {
 
 var (
 	upFamily         = healthFamily("up", page.Gauge, "Whether the engine answered this scrape.")
-	unreadableFamily = healthFamily("unreadable", page.Gauge, "Present while the engine answers but its metrics cannot be read, as when they are off.")
-	onDemandFamily   = healthFamily("on_demand", page.Gauge, "Present for an engine that a manager starts and ends at will, so that its end is no outage.")
-	sleepingFamily   = healthFamily("sleeping", page.Gauge, "Whether all of the engine is asleep. One that a scrape would wake is not asked for metrics.")
+	unreadableFamily = healthFamily("unreadable", page.Gauge, "Present while the engine answers but its metrics cannot be read, for example because they are off.")
+	onDemandFamily   = healthFamily("on_demand", page.Gauge, "Present for an engine that a manager starts and stops on demand. A stop is not an outage.")
+	sleepingFamily   = healthFamily("sleeping", page.Gauge, "Whether the whole engine is asleep. If a scrape would wake the engine, its metrics are not requested.")
 	durationFamily   = healthFamily("scrape_duration_seconds", page.Gauge, "Time that scraping the engine took.")
 	failuresFamily   = healthFamily("failures_total", page.Counter, "Failed scrapes of the engine.")
 	restartsFamily   = healthFamily("restarts_total", page.Counter, "Restarts of the engine that the exporter has noticed.")
-	droppedFamily    = healthFamily("dropped_samples", page.Gauge, "Samples of the engine that this scrape left out.")
-	mappedFamily     = healthFamily("mapped_families", page.Gauge, "Unified families that the engine filled in this scrape.")
-	missingFamily    = healthFamily("missing_family", page.Gauge, "A core family that the engine lacks though it has had work, as after a release that renamed it.")
-	findingFamily    = healthFamily("finding", page.Gauge, "Present while the engine has the trouble that the code names, as top and the status page show it.")
+	droppedFamily    = healthFamily("dropped_samples", page.Gauge, "Number of the engine's samples that the exporter dropped in this scrape.")
+	mappedFamily     = healthFamily("mapped_families", page.Gauge, "Number of unified families that got a value from the engine in this scrape.")
+	missingFamily    = healthFamily("missing_family", page.Gauge, "Present for each core family that the engine lacks after it has had work. A release may have renamed it.")
+	findingFamily    = healthFamily("finding", page.Gauge, "Present while the engine has the finding in the code label. The status page and top show the details.")
 	infoFamily       = healthFamily("info", page.Gauge, "The target's runtime and version, and how they and the target were found.")
 )
 

@@ -94,10 +94,10 @@ func (r *result) lackingFlags(launched []launch.Flag) (warnings []string) {
 		return nil
 	}
 	if need := r.runtime.Launch.Need(launch.EnablesMetrics, launched); need.IsLacking && (r.isUnreadable() || r.nothingMapped() || r.state == NoMetrics) {
-		warnings = append(warnings, "Its launch lacks "+need.Name+", so it serves no metrics.")
+		warnings = append(warnings, "It was started without "+need.Name+", so it serves no metrics.")
 	}
 	if need := r.runtime.Launch.Need(launch.EnablesIdleLoad, launched); need.IsLacking && r.hasPage() {
-		warnings = append(warnings, "Its launch lacks "+need.Name+", so a hang that begins while it is idle cannot be seen.")
+		warnings = append(warnings, "It was started without "+need.Name+", so a hang that begins while it is idle cannot be seen.")
 	}
 	return warnings
 }
@@ -118,7 +118,7 @@ func (r *result) summary() summary {
 }
 
 const (
-	lateAdvice = "The engine answered, but later than a scraper was willing to wait. Raise that scraper's scrape_timeout."
+	lateAdvice = "The engine answered, but too late for a scraper of this exporter, such as Prometheus. Raise that scraper's scrape_timeout."
 	idleAdvice = "Some engines show nothing before their first request."
 )
 
@@ -133,14 +133,14 @@ func (r *result) advice() string {
 		return ""
 	}
 	if source := r.mappings.GPUSourceOf(r.mapped.Page().Shape); source != "" {
-		return fmt.Sprintf("The page is that of a GPU source, %s. Give its URL as --gpus.url, and not as a target.", source)
+		return fmt.Sprintf("The page comes from a GPU source, %s. Give its URL as --gpus.url, and not as a target.", source)
 	}
 	switch looksLike := r.mappings.Redetect(r.mapped.Page().Shape, r.mapped); {
 	case looksLike != nil && looksLike != r.mapped.Runtime:
-		return fmt.Sprintf("The page looks like %s's. Correct the target's runtime, or leave it out.", looksLike.Name)
+		return fmt.Sprintf("The page looks like %s's. Correct the target's runtime, or remove that setting so that it is detected.", looksLike.Name)
 	case r.runtime != nil:
-		return strings.TrimSpace(fmt.Sprintf("%s Otherwise check that this one is %s. %s", idleAdvice, r.runtime.Name, fetch.EnableAdvice(r.runtime)))
+		return strings.TrimSpace(fmt.Sprintf("%s Otherwise check that this engine really is %s. %s", idleAdvice, r.runtime.Name, fetch.EnableAdvice(r.runtime)))
 	default:
-		return idleAdvice + " Otherwise turn its statistics on, or add a mappings file. " + fetch.EnableAdvice(nil)
+		return idleAdvice + " Otherwise turn this engine's statistics on, or add a mappings file. " + fetch.EnableAdvice(nil)
 	}
 }

@@ -262,7 +262,7 @@ func (s *scraper) failed(failure *fetch.Failure, runtime *mapping.Runtime) *resu
 
 func (s *scraper) logChanges(earlier, r *result) {
 	if r.isFirstLate {
-		s.logger.Warn("Target answered after a scraper had given up, and was down on that scraper's page", "took", r.duration, "advice", lateAdvice)
+		s.logger.Warn("Target answered too late for a scrape, so that scrape reported it as down", "took", r.duration, "advice", lateAdvice)
 	}
 	for _, warning := range r.newWarnings {
 		s.logger.Warn("Target's numbers are incomplete", "advice", warning)
@@ -278,7 +278,7 @@ func (s *scraper) logChanges(earlier, r *result) {
 	case r.state == Down:
 		logger.Warn("Target is down", "reason", r.failure.Reason.String(), "err", r.failure.Cause, "advice", r.advice())
 	case r.state == NoMetrics:
-		logger.Info("Target has no metrics and will be asked rarely", "err", r.failure.Cause, "longest_interval", s.quietPause.Max)
+		logger.Info("Target has no metrics and will be scraped less often", "err", r.failure.Cause, "longest_interval", s.quietPause.Max)
 	case r.state == Sleeping:
 		logger.Info("Target is asleep and will not be woken")
 	case r.nothingMapped():

@@ -13,7 +13,7 @@ const usualGrowth = 4
 type Exceeded struct{ Limit int64 }
 
 func (e Exceeded) Error() string {
-	return fmt.Sprintf("the pages of all targets are over the memory budget, which is %d MiB, and this one is the largest", e.Limit>>20)
+	return fmt.Sprintf("the pages of all targets together are over the memory budget, which is %d MiB, and this target's page is the largest", e.Limit>>20)
 }
 
 // Budget is safe for concurrent use.

@@ -115,7 +115,7 @@ func Recovering(work func() *Failure) (failed *Failure) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			failed = &Failure{Reason: Parse, Cause: fmt.Sprint("internal error: ", cause), Panicked: true,
-				Advice: "This is a fault in the exporter. Please report it, with the server's page."}
+				Advice: "This is a bug in the exporter. Please report it, and attach the engine's metrics page."}
 		}
 	}()
 	return work()
@@ -129,13 +129,14 @@ func tooLarge(limit string, value int64) *Failure {
 
 // OverBudget is the failure of a page for which the memory budget has no room.
 func OverBudget(err error) *Failure {
-	return abandoned(TooLarge, err.Error(), unboundedLabelAdvice+"the exporter's memory limit, or GOMEMLIMIT if it has none.")
+	return abandoned(TooLarge, err.Error(), unboundedLabelAdvice+"the exporter's memory limit. If it runs without a limit, raise GOMEMLIMIT.")
 }
 
 // OverLimit is the failure of a page that is past one of the fixed limits.
 func OverLimit(err error) *Failure {
 	return abandoned(TooLarge, err.Error(),
-		"No real engine is known to need as many. Look for a name or a label with unbounded values, or give each server its own target.")
+		"This limit is fixed, and no real engine is known to reach it. "+
+			"Look for a name or a label with unbounded values, or give each server its own target.")
 }
 
 // NoTurn is the failure of a reply that came in time, but waited too long for others to be worked on.
@@ -146,7 +147,7 @@ func NoTurn() *Failure {
 
 func outOfFiles(limit int64) *Failure {
 	return &Failure{
-		Reason: Connect, Cause: fmt.Sprintf("the exporter has run out of open files, of which it may have %d", limit), endsSearch: true,
+		Reason: Connect, Cause: fmt.Sprintf("the exporter has reached its limit of %d open files", limit), endsSearch: true,
 		Advice: "The engine is not at fault. Raise the exporter's limit on open files, with ulimit -n or systemd's LimitNOFILE.",
 	}
 }
@@ -159,10 +160,11 @@ func badStatus(status int) *Failure {
 		f.Advice = `The API key is missing or wrong. Give the key alone, without "Bearer", ` +
 			"as authorization.credentials_file in the target's http_client or its source's engine_http_client."
 	case status == http.StatusTooManyRequests:
-		f.Advice = "The engine, or a proxy before it, limits the rate of requests."
+		f.Advice = "The engine, or a proxy in front of it, limits the rate of requests."
 	case status == http.StatusInternalServerError:
 		f.retryable = true
-		f.Advice = "The engine failed to write its page; see its log. One in Python needs a PROMETHEUS_MULTIPROC_DIR that is on a local disk."
+		f.Advice = "The engine failed to write its metrics page; see its log. " +
+			"If the engine is written in Python, check that its PROMETHEUS_MULTIPROC_DIR is on a local disk."
 	case status >= 500 && status != http.StatusNotImplemented:
 		f.retryable = true
 		f.Advice = "The engine may still be loading its model; see its log."
@@ -178,7 +180,7 @@ func unreadable(err error, maxSamples int) *Failure {
 		return OverLimit(err)
 	case errors.Is(err, page.ErrCutOff):
 		return &Failure{Reason: Parse, Cause: err.Error(), endsSearch: true,
-			Advice: "The engine, or a proxy before it, stopped in the middle of the page; see its log."}
+			Advice: "The engine, or a proxy in front of it, stopped in the middle of the page; see their logs."}
 	default:
 		return &Failure{Reason: Parse, Cause: err.Error(), otherDocument: true, jsonList: errors.Is(err, page.ErrJSONList),
 			Advice: "Check that the URL leads to the engine's metrics, and not to a proxy or another route."}
@@ -216,7 +218,7 @@ func noReply(ctx context.Context, err error) *Failure {
 	case errors.Is(err, errNotAllowed):
 		f.Advice = "Add the network to registration.allowed_networks, if the exporter should reach it."
 	case errors.Is(err, errRedirectsElsewhere):
-		f.endsSearch, f.Advice = false, "If the redirect's destination is the engine's page, give that as a static target's URL."
+		f.endsSearch, f.Advice = false, "If the redirect leads to the engine's metrics, use its destination as the URL of a static target."
 	case notTLS || errors.Is(err, http.ErrSchemeMismatch):
 		f.engineAnswers, f.Advice = true, "The engine does not speak TLS on this port; use http:// in its URL."
 	case badCertificate:

@@ -14,7 +14,7 @@ var gpuExporterAdvice = [Reasons]string{
 	Auth:     "Give the GPU exporter's credentials in gpus.http_client, in a file that can be read.",
 	Status:   "Check the path in gpus.url, and see the GPU exporter's log.",
 	Parse:    "Check that gpus.url leads to a GPU exporter's metrics.",
-	TooLarge: "Check that gpus.url leads to the GPU exporter of this host alone, or raise the limit.",
+	TooLarge: "Check that gpus.url leads to a GPU exporter that reports only this host, or raise the limit.",
 }
 
 // OfGPUExporter replaces a failure's advice, which speaks of an engine. Nil stays nil.
@@ -34,10 +34,10 @@ func OfSMI(err error) *Failure {
 		return &Failure{Reason: Connect, Cause: err.Error(),
 			Advice: "Put nvidia-smi on the exporter's PATH. In a container, point gpus.url at a GPU exporter instead."}
 	case errors.Is(err, gpu.ErrStillRunning):
-		return &Failure{Reason: Timeout, Cause: err.Error(), Advice: hangAdvice + " No other run starts until this one ends."}
+		return &Failure{Reason: Timeout, Cause: err.Error(), Advice: hangAdvice + " The exporter does not run nvidia-smi again until the hung process ends."}
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return &Failure{Reason: Timeout, Cause: "nvidia-smi did not end before the deadline",
-			Advice: hangAdvice + " If it is only slow, turn on persistence mode or raise scrape.timeout."}
+			Advice: hangAdvice + " If nvidia-smi is only slow, turn on persistence mode or raise scrape.timeout."}
 	default:
 		return &Failure{Reason: Status, Cause: "nvidia-smi: " + err.Error(),
 			Advice: "Run nvidia-smi as the exporter's user, and check that the driver is loaded and /dev/nvidia* can be opened."}

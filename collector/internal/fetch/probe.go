@@ -353,8 +353,8 @@ func (r *probeRun) announceVersion(problem string) {
 		return
 	}
 	if problem != "" && first {
-		r.options.Logger.Info("Target did not tell its version", "err", problem,
-			"advice", "Only the rules that depend on a version are affected. Set the target's version or version_url.")
+		r.options.Logger.Info("Target did not report its version", "err", problem,
+			"advice", "Only the mapping rules that depend on a version are affected. Set the target's version or version_url.")
 	}
 	if problem == "" && onVersion != nil && !version.IsPlaceholder(r.learnt.version) {
 		onVersion(r.learnt.version)

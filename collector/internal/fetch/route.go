@@ -81,7 +81,8 @@ func (s *session) findAndFetch(ctx context.Context) Result {
 		s.advise(result.Failure, known)
 	}
 	if result.Failure != nil && result.Routing != nil && result.Failure.Reason != Auth {
-		result.Failure.Advice = "It is a router that does not list its models. Give each as a target, at /metrics?" + result.Routing.Parameter + "=NAME."
+		result.Failure.Advice = "The target is a router that does not list its models. " +
+			"Add a target for each model, at /metrics?" + result.Routing.Parameter + "=NAME."
 	}
 	return result
 }
@@ -112,7 +113,7 @@ func (s *session) advise(failed *Failure, runtime *mapping.Runtime) {
 	givenPath := s.options.URL.Path
 	switch {
 	case failed.status == http.StatusNotFound && givenPath != "" && !slices.Contains(s.Mappings.SearchPaths(), givenPath):
-		failed.Advice = "The path in the target's URL is taken for the metrics path. Leave it out, and the exporter looks for the page."
+		failed.Advice = "The path in the target's URL is used as the metrics path. Remove the path, and the exporter finds the metrics page itself."
 	case failed.Reason != Status || failed.status == http.StatusTooManyRequests:
 	case failed.retryable:
 		failed.Advice = strings.TrimSpace(failed.Advice + " Otherwise check that its metrics are on. " + EnableAdvice(runtime))
@@ -155,7 +156,7 @@ func (s *session) askRouter(ctx context.Context, runtime *mapping.Runtime) Resul
 	failed := withRetries(ctx, func() *Failure { return s.askJSON(ctx, router.Path, runtime).failed })
 	models, isList := s.replies[router.Path].loadedModels[router]
 	if failed == nil && !isList {
-		failed = &Failure{Reason: Parse, Cause: "the reply is no list of models, or is past the limit for a list"}
+		failed = &Failure{Reason: Parse, Cause: "the router's reply is not a list of models, or the list is too long"}
 	}
 	if failed != nil {
 		return Result{Failure: atPath(router.Path, failed), Routing: &Routing{Parameter: router.Parameter}}
@@ -250,7 +251,7 @@ func (s *session) askInPlaceOfPage(ctx context.Context, runtime *mapping.Runtime
 	route := &runtime.JSONRoutes[0]
 	failed := retryIf(ctx, s.routes.located != "", func() *Failure { return s.askJSON(ctx, route.Path, runtime).failed })
 	if _, recognised := s.replies[route.Path].readings[route]; failed == nil && !recognised {
-		failed = &Failure{Reason: Parse, Cause: "the reply is not " + runtime.Name + "'s", otherDocument: true,
+		failed = &Failure{Reason: Parse, Cause: "the reply does not look like it comes from " + runtime.Name, otherDocument: true,
 			Advice: "Check the target's URL and runtime."}
 	}
 	if failed != nil {
