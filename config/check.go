@@ -15,7 +15,7 @@ import (
 
 func (c *Config) check(root yamlfile.Node) error {
 	if c.Version != 1 {
-		return root.Key("version").Errorf("this release reads version 1")
+		return root.Key("version").Errorf("must be 1, the only version that this release reads")
 	}
 	return cmp.Or(
 		checkLabels(root.Key("labels"), c.Labels),
@@ -117,9 +117,9 @@ func (r *Registration) check(at yamlfile.Node) error {
 	case r.TokenFile == "":
 		return at.Errorf("token_file is missing")
 	case len(r.AllowedNetworks) == 0:
-		return at.Key("allowed_networks").Errorf("no engine could be reached; name at least one network")
+		return at.Key("allowed_networks").Errorf("the list is empty, so no engine could be scraped; name at least one network")
 	case r.GracePeriod < r.ReapTimeout:
-		return at.Key("grace_period").Errorf("%s is shorter than reap_timeout, %s", r.GracePeriod, r.ReapTimeout)
+		return at.Key("grace_period").Errorf("%s is shorter than reap_timeout, which is %s; it must be at least as long", r.GracePeriod, r.ReapTimeout)
 	}
 	_, err := setting.ReadToken(r.TokenFile)
 	return cmp.Or(positive(at.Key("reap_timeout"), r.ReapTimeout), at.Key("token_file").Wrap(err))

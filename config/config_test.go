@@ -51,7 +51,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"labels: {runtime: b}", `label "runtime" is set by the exporter`},
 		{"labels: {engine_role: worker}", "engine_role must be frontend, prefill or decode"},
 		{"labels:\n  a: ${NOT_SET_ANYWHERE}", "c.yml:2: labels.a: the environment variable NOT_SET_ANYWHERE is unset or empty"},
-		{"version: 2", "c.yml:1: version: this release reads version 1"},
+		{"version: 2", "c.yml:1: version: must be 1, the only version that this release reads"},
 		{"targets:\n- url: ftp://me:s3cret@host", `c.yml:2: targets[0].url: the URL's scheme is "ftp"`},
 		{"targets:\n- url: http://me:s3cret@host:port", "c.yml:2: targets[0].url: not a URL"},
 		{"targets:\n- url: host:70000", "port must be from 1 to 65535"},
@@ -65,7 +65,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 			"c.yml:5: did not find expected '-' indicator; check the indent",
 		},
 		{"labels: {}\ntargets:\n- {url: a, name: b{c}}\n- url: d", "c.yml:3: did not find expected ',' or '}'; inside { } and [ ], quote"},
-		{"targets:\n- url: a:1\n  http_client: {bearer_token_file: utf16}", "as UTF-16 text does"},
+		{"targets:\n- url: a:1\n  http_client: {bearer_token_file: utf16}", "may be UTF-16 text"},
 		{"targets:\n- url: a:1\n  http_client: {basic_auth: {password_file: empty}}", "password_file: empty is empty"},
 		{"targets:\n- name: a", "c.yml:2: targets[0]: url is missing"},
 		{
@@ -105,7 +105,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		},
 		{"file_sd:", "c.yml:1: file_sd: files is missing"},
 		{"registration: {token_file: none}", "registration.token_file: the token file cannot be read: no such file"},
-		{"registration: {token_file: token, grace_period: 10s}", "grace_period: 10s is shorter than reap_timeout, 30s"},
+		{"registration: {token_file: token, grace_period: 10s}", "grace_period: 10s is shorter than reap_timeout, which is 30s"},
 		{"registration: {token_file: token, allowed_networks: [10.0.0.1]}", "registration.allowed_networks[0]: "},
 		{"gpustack: {mappings: merge}", `gpustack.mappings: "merge" is not one of [overlay replace ignore]`},
 		{"gpustack:", "gpustack: url is missing"},
@@ -119,8 +119,8 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{gpustack + "cleanup: {mode: delete}", "c.yml:2: cleanup.mode: delete needs docker.exclusive: true"},
 		{gpustack + "cleanup: {mode: delete, kubernetes: {namespace: a}}", "delete needs kubernetes.namespace and kubernetes.node"},
 		{gpustack + "cleanup: {docker: {}, kubernetes: {}}", "not both"},
-		{bomb, "c.yml: expands past the alias expansion limit"},
-		{"labels: &a {b: *a}", "c.yml: expands past the alias expansion limit"},
+		{bomb, "c.yml: its YAML aliases expand past the alias expansion limit"},
+		{"labels: &a {b: *a}", "c.yml: its YAML aliases expand past the alias expansion limit"},
 		{strings.Repeat("#\n", 3<<20), "c.yml: larger than the file size limit of 4 MiB"},
 	} {
 		_, err := config.Load(testbed.WriteFile(t, ".", "c.yml", test.file), config.Flags{})

@@ -75,7 +75,7 @@ func loadHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig, dir s
 			return file.at.Errorf("%s is empty", file.path)
 		}
 		if bytes.IndexByte(content, 0) >= 0 {
-			return file.at.Errorf("%s holds zero bytes, as UTF-16 text does; save it as UTF-8", file.path)
+			return file.at.Errorf("%s contains NUL bytes, so it may be UTF-16 text; save it as UTF-8", file.path)
 		}
 		if len(setting.TrimBOM(content)) < len(content) { // The library reads this file itself, and would keep the mark.
 			return file.at.Errorf("%s starts with a byte order mark, which would be sent as part of the secret; save it without one", file.path)

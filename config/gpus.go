@@ -89,7 +89,7 @@ var gpuName = regexp.MustCompile(`^(?i:(0|[1-9]\d{0,3})(/\d{1,4})?|(gpu-|mig-)?[
 
 func checkGPUName(at yamlfile.Node) error {
 	if !gpuName.MatchString(at.Text()) {
-		return at.Errorf("%.80q names no GPU; list each one by its index or whole UUID, or a MIG slice like 0/13", at.Text())
+		return at.Errorf("%.80q names no GPU; list each GPU by its index or its full UUID, and write a MIG slice like 0/13", at.Text())
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func TestMistakesInGPUs(t *testing.T) {
 		"targets: [{url: 'a:1', gpus: all}]":        `targets[0].gpus: "all" names no GPU`,
 		"targets: [{url: 'a:1', gpus: '0,1'}]":      "names no GPU",
 		"targets: [{url: 'a:1', gpus: [0, -1]}]":    `targets[0].gpus[1]: "-1" names no GPU`,
-		"targets: [{url: 'a:1', gpus: [GPU-5f3c]}]": "whole UUID",
+		"targets: [{url: 'a:1', gpus: [GPU-5f3c]}]": "full UUID",
 	} {
 		_, err := Parse("c.yml", []byte(file), Flags{})
 		testbed.Contains(t, fmt.Sprint(err), want)

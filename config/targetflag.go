@@ -18,7 +18,7 @@ func parseTargetFlag(text string) (Target, error) {
 		return Target{}, err
 	}
 	if strings.Contains(u.Host, "=") && !targeturl.IsSocket(u) {
-		return Target{}, errors.New("a name cannot hold =; give this target in the config file")
+		return Target{}, errors.New("a name in --target cannot contain \"=\"; give this target in the config file")
 	}
 	return Target{Name: name, URL: EngineURL{u}}, nil
 }
@@ -34,8 +34,8 @@ func splitTargetFlag(text string) (name, address string, err error) {
 		case isPlainlyAnAddress(beforeQuery) || !isPlainlyAnAddress(after):
 			return "", text, nil // host:8000/metrics?key=value
 		case strings.Contains(beforeQuery, "/"):
-			return "", "", errors.New("this may be NAME=URL or a URL with a query; " +
-				"start a URL with http:// or https://, or give such a name in the config file")
+			return "", "", errors.New("this could be read as NAME=URL or as a URL with a query; " +
+				"if it is a URL, start it with http:// or https://, and if it has a name, give the target in the config file")
 		}
 	}
 	if strings.Contains(before, ":") && strings.Contains(after, "@") && !strings.Contains(after, "://") {

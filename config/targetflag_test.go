@@ -17,8 +17,8 @@ func TestATargetFlagsNameIsToldFromItsURL(t *testing.T) {
 		"gpu-1/metrics?key=value":        "gpu-1:80 http://gpu-1/metrics?key=value",
 		"proxy:80/metrics?to=gpu-1:8000": "proxy:80 http://proxy:80/metrics?to=gpu-1:8000",
 		"http://proxy?to=gpu-1:8000":     "proxy:80 http://proxy?to=gpu-1:8000",
-		"serving/qwen?v2=gpu-1:8000":     "--target number 1: this may be NAME=URL or a URL with a query",
-		"tp=2=gpu-1:8000":                "--target number 1: a name cannot hold =",
+		"serving/qwen?v2=gpu-1:8000":     "--target number 1: this could be read as NAME=URL or as a URL with a query",
+		"tp=2=gpu-1:8000":                `--target number 1: a name in --target cannot contain "="`,
 	} {
 		var got string
 		if c, err := config.Load("", config.Flags{Targets: []string{text}}); err != nil {

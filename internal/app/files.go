@@ -92,7 +92,7 @@ func (f Files) checkNoneEmptied(inForce Files) error {
 	isFirstLoad := inForce.Config == nil
 	for _, path := range f.empty {
 		if !isFirstLoad && !slices.Contains(inForce.empty, path) {
-			return fmt.Errorf("%s is empty or holds only comments, as if it were being rewritten; write {} to mean none", path)
+			return fmt.Errorf("%s is empty or has only comments, so it may be half written; if you want it empty, write {} in it", path)
 		}
 	}
 	return nil

@@ -20,7 +20,7 @@ func (a *App) Reload() error {
 	}
 	next, err := a.load()
 	if err != nil {
-		a.logger.Error("Reload failed, so the last good configuration stays", "err", err)
+		a.logger.Error("Reload failed, so the last good configuration stays in use", "err", err)
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.reloadError = err.Error()
@@ -115,7 +115,7 @@ func (a *App) useServerLayer(server *mapping.Layer) error {
 func (a *App) warnOfNoGPUSource(cfg *config.Config) []string {
 	namesGPUs := slices.ContainsFunc(cfg.Targets, func(t config.Target) bool { return len(t.GPUs) > 0 })
 	if (namesGPUs || cfg.GPUs != nil) && !cfg.GPUs.HasSource() {
-		const problem, advice = "The config speaks of GPUs, but has no source of readings", "Set gpus.url or gpus.nvidia_smi."
+		const problem, advice = "The config has GPU settings, but no source of GPU readings", "Set gpus.url or gpus.nvidia_smi."
 		a.logger.Warn(problem, "advice", advice)
 		return []string{problem + ". " + advice}
 	}

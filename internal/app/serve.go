@@ -81,7 +81,7 @@ func (a *App) logStart() {
 		a.logger.Warn("There are no targets",
 			"advice", "Use --discover, --target host:port, --config.file or --gpustack.url. The demo command needs no engine.")
 	default:
-		a.logger.Info("Engines will be asked on each request for /metrics", "static_targets", len(first.static))
+		a.logger.Info("Engines will be scraped on each request for /metrics", "static_targets", len(first.static))
 	}
 }
 
@@ -175,7 +175,7 @@ func (a *App) ownMetrics() *prometheus.Registry {
 		collectors.NewGoCollector(),
 		newProcessCollector(),
 		gauge("config_last_reload_successful", "Whether the last attempt to load the config and mappings files worked.", reloadSuccessful),
-		gauge("config_last_reload_success_timestamp_seconds", "When the files in force were loaded.", loadedAt),
+		gauge("config_last_reload_success_timestamp_seconds", "When the config and mappings files in use were loaded, as a Unix time.", loadedAt),
 	)
 	return registry
 }

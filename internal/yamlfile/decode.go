@@ -174,7 +174,7 @@ func (e Entry) unknown(known []string) error {
 	case runTogether && slices.Contains(known, strings.ToLower(name)):
 		return e.Key.Errorf("put a space after %q", name+":")
 	case e.Value.IsEmpty():
-		return e.Key.Errorf("unknown key with no value, or a value with a comma that needs quotes; the keys here are %s", keys)
+		return e.Key.Errorf("unknown key with no value; if it is part of a value that contains a comma, quote that value; the keys here are %s", keys)
 	default:
 		return e.Key.Errorf("unknown key %q; the keys here are %s", e.Key.Text(), keys)
 	}

@@ -74,7 +74,7 @@ func Parse(file string, data []byte) (Node, error) {
 			return Node{}, content.Errorf("a second document starts here; the file must hold only one")
 		}
 		if budget := maxNodes; !fits(content.node, &budget, 0) {
-			return Node{}, fmt.Errorf("%s: expands past the alias expansion limit of %d values", file, maxNodes)
+			return Node{}, fmt.Errorf("%s: its YAML aliases expand past the alias expansion limit of %d values", file, maxNodes)
 		}
 		root = content
 	}
