@@ -146,14 +146,14 @@ func (m *Mapped) Estimated(estimates []Estimate) (samples []sample.Sample) {
 
 // explainEstimate fills in the explanation of an estimated family.
 func (m *Mapped) explainEstimate(e *FamilyExplanation, estimates []Estimate, common page.Labels) {
-	e.Absent, e.Details = NotEstimated, []string{"It takes a few minutes of scrapes."}
+	e.Absent, e.Details = NotEstimated, []string{"An estimate needs a few minutes of scrapes."}
 	for _, estimate := range estimates {
 		switch series := m.plan.estimatedSeries(e.Key); {
 		case estimate.Key != e.Key:
 		case series == nil || !estimate.Value.Known:
 			e.Details = []string{estimate.WhyNot}
 		default:
-			estimated := output{family: m.plan.set.familyByKey[e.Key], setting: &fromSetting{origin: "the engine's latest scrapes, by estimate"}}
+			estimated := output{family: m.plan.set.familyByKey[e.Key], setting: &fromSetting{origin: "an estimate based on the engine's latest scrapes"}}
 			e.Absent, e.Details = "", nil
 			e.Series = []SeriesExplanation{estimated.explain(sample.Sample{Series: series, Value: estimate.Value.Value}, common)}
 		}

@@ -30,7 +30,7 @@ func TestTheCapacitySection(t *testing.T) {
 	for section, want := range map[string]string{
 		"{held_back: x}":             `unknown key "held_back"`,
 		"{shared_default_slots: -1}": "capacity.shared_default_slots: must not be negative",
-		"{steps: {times: a}}":        "a rule needs from",
+		"{steps: {times: a}}":        "a rule needs the key from",
 	} {
 		_, err := New(Options{}, layer(t, "runtimes: [{name: vLLM, capacity: "+section+"}]"))
 		if err == nil || !strings.Contains(err.Error(), want) {

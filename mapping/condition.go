@@ -40,7 +40,7 @@ func (c *condition) UnmarshalText(text []byte) (err error) {
 		err = c.factor.UnmarshalText([]byte(found[4]))
 	}
 	if err == nil && (strings.Contains(c.subject.Name, "*") || c.factor != nil && strings.Contains(c.factor.Name, "*")) {
-		err = fmt.Errorf("bad condition %q: * in a name is for detect only", c.text)
+		err = fmt.Errorf("bad condition %q: * in a name is allowed only under detect", c.text)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; a condition is a selector, which may be followed by >, < or == and a number", err)
@@ -145,18 +145,18 @@ func (g *guard) allows(values []float64) bool {
 // objection says why the guard of this rule does not allow its series.
 func (g *guard) objection(r *rule, values []float64) string {
 	if i := firstThatHolds(g.notWhile, values); i >= 0 {
-		return "it is not true while " + g.notWhile[i].String()
+		return "the value is not reliable while " + g.notWhile[i].String()
 	}
 	var texts []string
 	for _, c := range r.onlyWhile {
 		texts = append(texts, c.String())
 	}
-	return "it is true only while " + strings.Join(texts, " or ")
+	return "the value is reliable only while " + strings.Join(texts, " or ")
 }
 
 func (c *condition) String() string {
 	if c.comparison == "" {
-		return "there is " + c.text
+		return "the page has " + c.text
 	}
 	return c.text
 }

@@ -139,7 +139,7 @@ func (m *Mapped) Explain(estimates ...Estimate) Explanation {
 		case isInvalid[f] && isObjective(f.key):
 			e.Absent, e.Details = Withheld, []string{"its histogram is not served on this scrape"}
 		case isInvalid[f]:
-			e.Absent, e.Details = Damaged, []string{"its values are not finite, are impossible or contradict each other"}
+			e.Absent, e.Details = Damaged, []string{"its values are NaN or infinite, are impossible, or contradict each other"}
 		case objections[f] != "":
 			e.Absent, e.Details, e.Advice = Withheld, []string{objections[f]}, m.Runtime.whyAbsent[f.key]
 		case givenUp != "":
@@ -155,7 +155,7 @@ func (m *Mapped) Explain(estimates ...Estimate) Explanation {
 		case describesAlignment(f.key):
 			e.Absent, e.Details = NotConfigured, []string{"it is served only beside an aligned histogram that needs it"}
 		case isObjective(f.key):
-			e.Absent, e.Details = NotConfigured, []string{"it needs an objective for the model, and an engine's histogram whose buckets give this number"}
+			e.Absent, e.Details = NotConfigured, []string{"it needs an objective for the model, and an engine histogram whose buckets suit that objective"}
 		default:
 			e.Absent, e.Details = closest(planner.attempts[f])
 			if e.Absent != Damaged {
@@ -177,7 +177,7 @@ func (o *output) objection(values []float64) string {
 	if !o.guard.allows(values) {
 		return o.guard.objection(o.rule, values)
 	}
-	return "its two histograms have counted different requests, so its false zeros cannot be taken out"
+	return "the two source histograms have counted different requests, so the false zeros in one cannot be subtracted"
 }
 
 // noteRules marks the rules that feed the output.
@@ -195,9 +195,9 @@ func (p *planner) whereGivenUp(f *family) (text string) {
 			continue
 		}
 		if given.movedTo != nil {
-			return given.why + ", so it is in " + given.movedTo.served.Name
+			return given.why + ", so the value is served in " + given.movedTo.served.Name
 		}
-		text = given.why + ", so it is only on the raw page"
+		text = given.why + ", so the value is only on the raw page"
 	}
 	return text
 }

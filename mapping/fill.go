@@ -59,7 +59,7 @@ func (p *planner) fill(f *family) {
 func (w *filling) take(a *attempt, operands []*group) {
 	source := operands[0]
 	if role := naming.Role(source.id.role); slices.Contains(a.notOn, role) {
-		a.absent, a.detail = Withheld, "it is not true on a "+role+" server"
+		a.absent, a.detail = Withheld, "the value is not reliable on a "+role+" server"
 		return
 	}
 	c := claim{source.id.model, source.id.role, a.setLabels.Key(), source.id.gpu}
@@ -73,7 +73,7 @@ func (w *filling) take(a *attempt, operands []*group) {
 		w.claimedBy[c] = a
 	}
 	if slices.ContainsFunc(operands, func(g *group) bool { return g.incomplete }) {
-		a.absent, a.detail = Damaged, "a line of "+a.sourceName()+" was unreadable, so its sum would be short"
+		a.absent, a.detail = Damaged, "a line of "+a.sourceName()+" was unreadable, so the sum would be too low"
 		return
 	}
 	for _, id := range w.spread(source.id, a.shards) {
@@ -109,7 +109,7 @@ func (p *planner) add(o output, id seriesID) {
 	}
 	if id.role == "" && (o.family.key == kvTransferFailures || o.family.key == kvTransferSeconds) {
 		p.warn("The engine transfers KV cache, so it is probably a prefill or a decode server, but its role is not known. " +
-			"Give the target the label engine_role, or sums count each request on both.")
+			"Give the target the label engine_role, so that sums do not count each request on both servers.")
 	}
 }
 

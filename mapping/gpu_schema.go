@@ -55,15 +55,15 @@ func newGPUFamilies() []*family {
 	// A running GPU is never at 0 W or 0 degrees. Sources say that, or a huge code, for a sensor that they cannot read.
 	aboveZero, hottest, mostWatts, mostBytes := new(0.001), new(200.0), new(10_000.0), new(float64(1<<43))
 	return []*family{
-		gauge(GPUInfo, notRead, nil, nil, "A GPU or a slice of one, with its vendor, gpu_model, host, source and slice_profile."),
+		gauge(GPUInfo, notRead, nil, nil, "A GPU or a slice of a GPU. The labels give its vendor, gpu_model, host, source and slice_profile."),
 		gauge(GPUPrice, notRead, nil, nil, "What an hour of the whole GPU costs, from gpus.price_per_hour."),
-		ratio(GPUUtilization, "Share of time in which a kernel ran. It does not tell how much capacity is left."),
+		ratio(GPUUtilization, "Share of time in which a kernel ran. It does not show how much capacity is left."),
 		ratio("gpu_sm_active_ratio", "Share of time in which the multiprocessors had work."),
 		ratio("gpu_tensor_active_ratio", "Share of time in which the tensor cores had work."),
 		ratio("gpu_memory_busy_ratio", "Share of time in which memory was read or written."),
 		ratio("gpu_memory_bandwidth_ratio", "Share of the memory bandwidth in use."),
-		gauge(GPUMemoryUsed, gpuElseSlices, zero, mostBytes, "Memory in use, of the GPU or else of each slice."),
-		gauge(GPUMemoryTotal, gpuElseSlices, one, mostBytes, "All memory, of the GPU or else of each slice."),
+		gauge(GPUMemoryUsed, gpuElseSlices, zero, mostBytes, "GPU memory in use. It is given for each slice only if the source has no value for the whole GPU."),
+		gauge(GPUMemoryTotal, gpuElseSlices, one, mostBytes, "Total GPU memory. It is given for each slice only if the source has no value for the whole GPU."),
 		gauge(GPUPower, wholeGPU, aboveZero, mostWatts, "Power that the whole GPU draws."),
 		gauge("gpu_power_limit_watts", wholeGPU, one, mostWatts, "The most power that the GPU may draw."),
 		{key: "gpu_energy_joules", kind: page.Counter, scope: wholeGPU, minimum: aboveZero, help: "Energy that the whole GPU has used, by its own counter."},
@@ -73,8 +73,8 @@ func newGPUFamilies() []*family {
 			help: "Whether the GPU is slowed down for this reason: power, thermal or hardware.",
 		},
 		{key: GPUECCErrors, kind: page.Counter, scope: wholeGPU, help: "Uncorrected memory errors since the driver was loaded."},
-		gauge(GPULastXid, wholeGPU, zero, nil, "The code of the driver's last Xid error, which stays after a recovery, or 0."),
-		gauge(GPUHealthy, wholeGPU, zero, one, "0 for a fault that the source reports, and 1 if its check of the GPU's health passes."),
+		gauge(GPULastXid, wholeGPU, zero, nil, "The code of the driver's last Xid error, or 0 if there was none. The code stays after the GPU recovers."),
+		gauge(GPUHealthy, wholeGPU, zero, one, "1 if the GPU passes the source's health check, and 0 if the source reports a fault."),
 		gauge(GPUShare, notRead, nil, nil, "The part of a physical GPU that an instance holds. The shares of one GPU add up to at most 1."),
 	}
 }

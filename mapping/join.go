@@ -12,7 +12,7 @@ func (p *planner) join(f *family, a *attempt) [][]*group {
 	a.onlyWhileMatches, allowsComplete = p.matchConditions(f, a, a.onlyWhile)
 	a.notWhileMatches, forbidsComplete = p.matchConditions(f, a, a.notWhile)
 	if !allowsComplete || !forbidsComplete {
-		a.absent, a.detail, a.lostLines = Damaged, "a line that tells whether it is true was unreadable", true
+		a.absent, a.detail, a.lostLines = Damaged, "a line that the rule's condition depends on was unreadable", true
 		return nil
 	}
 	var rows [][]*group

@@ -197,7 +197,7 @@ func parseJSONRoute(at yamlfile.Node) (JSONRoute, error) {
 		return JSONRoute{}, at.Errorf("may_leak is only for a route that has when: idle")
 	}
 	if route.When != EachStart && route.IsForEachModel() || route.When == EachStart && route.onlyWith != nil {
-		return JSONRoute{}, at.Errorf("%s is only for a route that has when: start, and only_with for any other", modelPlaceholder)
+		return JSONRoute{}, at.Errorf("%s is only for a route that has when: start, and only_with is not allowed on such a route", modelPlaceholder)
 	}
 	if len(route.values) == 0 {
 		return JSONRoute{}, at.Errorf("values is missing; write it like {my_name: the.field}")

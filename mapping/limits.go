@@ -22,7 +22,7 @@ var (
 // admits reports whether a family may have this many series. If not, the plan is given up.
 func (p *planner) admits(f *family, series int) bool {
 	if p.err == nil && series > maxSeriesOfFamily {
-		p.err = fmt.Errorf("the page gives %s more series than the limit of %d for one family", f.served.Name, maxSeriesOfFamily)
+		p.err = fmt.Errorf("the family %s would have more series than the limit of %d for one family", f.served.Name, maxSeriesOfFamily)
 	}
 	return p.err == nil
 }

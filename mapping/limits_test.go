@@ -26,7 +26,7 @@ func TestAPagePastALimitHasNoSamplesAndSaysWhich(t *testing.T) {
 	for _, test := range []struct{ page, want string }{
 		{shards(maxSeriesOfFamily, six[:5]...), ""},
 		{shards(maxSeriesOfFamily, six...), "more unified series than the limit of 50000"},
-		{shards(maxSeriesOfFamily+1, six[0]), "num_requests_running more series than the limit of 10000"},
+		{shards(maxSeriesOfFamily+1, six[0]), "num_requests_running would have more series than the limit of 10000"},
 		{named("model_name", 512), ""},
 		{named("model_name", 513), "longer than the limit of 512 bytes"},
 		{named("engine", 513), "longer than the limit of 512 bytes"},

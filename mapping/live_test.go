@@ -46,7 +46,7 @@ func TestMistakesInTheLiveSection(t *testing.T) {
 		"{gauge_delay: -1s}":                                "live.gauge_delay: must not be negative",
 		"{gauge_delay: 30}":                                 "write it with a unit",
 		"{tokens_so_far: {from: a, set_labels: {a: b}}}":    "does not declare the label",
-		"{tokens_so_far: {times: llamacpp:n_decode_total}}": "a rule needs from",
+		"{tokens_so_far: {times: llamacpp:n_decode_total}}": "a rule needs the key from",
 	} {
 		_, err := New(Options{}, layer(t, "runtimes: [{name: vLLM, live: "+section+"}]"))
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -136,7 +136,7 @@ func (m *Mapped) Warnings() []string {
 	if missing == nil {
 		return m.plan.warnings
 	}
-	const format = "The page of %s has no source for %s. If a release has renamed its metrics, add a mappings file."
+	const format = "The page of %s has no metric to map to %s. If a release has renamed its metrics, add a mappings file."
 	server := strings.TrimSpace(m.Runtime.Name + " " + m.plan.engine.Version)
 	return append([]string{fmt.Sprintf(format, server, strings.Join(missing, ", "))}, m.plan.warnings...)
 }

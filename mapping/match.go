@@ -74,7 +74,7 @@ func (p *planner) try(f *family, r *rule, meanings labelMeanings) *attempt {
 		return a.fail(OtherVersion, r.String())
 	}
 	if m := p.matchAny(r.unless...); m.series != nil {
-		return a.fail(Withheld, "it is not true while there is "+r.unless[m.series[0].selector].Text)
+		return a.fail(Withheld, "the value is not reliable while the page has "+r.unless[m.series[0].selector].Text)
 	}
 	return a
 }

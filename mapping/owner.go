@@ -92,7 +92,7 @@ func (p *planner) whyNotOwn(f *family, id seriesID) string {
 	case role == naming.FrontendRole:
 		return "the engines behind a frontend count the same requests"
 	case p.forwarders[id.model] && isTotal:
-		return "these models only pass requests on, and the one that answers them counts them"
+		return "these models only pass requests on to another model, which counts the same requests"
 	case role == naming.PrefillRole && isTotal:
 		return "the decode server counts the same requests as a prefill server"
 	default:

@@ -78,7 +78,7 @@ func (s *Set) applyFile(root yamlfile.Node) error {
 		return err
 	}
 	if spec.Version != 1 {
-		return root.Key("version").Errorf("this release reads version 1")
+		return root.Key("version").Errorf("must be 1, the only version that this release reads")
 	}
 	s.searchPaths, s.reportLabels, s.launches = spec.SearchPaths, spec.ReportLabels, spec.Launches
 	return cmp.Or(
@@ -138,7 +138,7 @@ func (e *familyEdit) check(at yamlfile.Node) error {
 	case !slices.Contains([]string{"", "sum", "max"}, e.Combine):
 		return at.Key("combine").Errorf("%q is neither sum nor max", e.Combine)
 	case slices.ContainsFunc(e.Buckets, func(bound float64) bool { return !isFinite(bound) }):
-		return at.Key("buckets").Errorf("bounds must be finite; +Inf is added")
+		return at.Key("buckets").Errorf("bounds must be finite; the exporter adds +Inf itself")
 	}
 	return at.Key("labels").Each(func(label yamlfile.Node) error {
 		if naming.IsReservedFromFamilies(label.Text()) {

@@ -38,7 +38,7 @@ func (p *planner) withoutOtherHosts(a *attempt) match {
 	isCopy := func(series matchedSeries) bool { return p.isAnotherHostsCopy(series.labels, a.meanings) }
 	if slices.ContainsFunc(source.series, isCopy) {
 		p.leftToAnotherHost, source.series = true, slices.DeleteFunc(slices.Clone(source.series), isCopy)
-		a.absent, a.detail = Withheld, "it is a copy of what the host with the shard's first rank serves"
+		a.absent, a.detail = Withheld, "the value is a copy, and is served only for the host that runs the shard's first rank"
 	}
 	return source
 }

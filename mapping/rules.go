@@ -56,7 +56,7 @@ func parseRule(at yamlfile.Node) (*rule, error) {
 	}
 	switch {
 	case len(spec.From.Items()) != 1:
-		return nil, at.Errorf("a rule needs from, with one source; write several that add up as {sum: [a, b]}")
+		return nil, at.Errorf("a rule needs the key from, with one source; to add up several sources, write {sum: [a, b]}")
 	case r.scale <= 0 || !isFinite(r.scale):
 		return nil, at.Key("scale").Errorf("must be a finite number greater than 0")
 	case r.anyBit != 0 && r.below != nil:
@@ -141,10 +141,10 @@ func parseOperand(op operator, at yamlfile.Node) (operand, error) {
 	}
 	for _, s := range parsed.selectors {
 		if s.Name == "" {
-			return operand{}, at.Errorf("expected a selector, label and of, le and of, or sum")
+			return operand{}, at.Errorf("expected a selector, {label: NAME, of: SELECTOR}, {le: BOUND, of: SELECTOR} or {sum: [a, b]}")
 		}
 		if strings.Contains(s.Name, "*") {
-			return operand{}, at.Errorf("bad selector %q: * is for detect only", s.Text)
+			return operand{}, at.Errorf("bad selector %q: * is allowed only under detect", s.Text)
 		}
 	}
 	return parsed, nil
@@ -182,7 +182,7 @@ func (r *rule) checkFits(f *family) error {
 	computes := len(others) > 0 || source.label != "" || source.bound != nil || len(source.selectors) > 1 ||
 		r.subtractFrom != nil || r.anyBit != 0 || r.below != nil || r.adds
 	if computes && f.kind == page.Histogram {
-		return r.at.Errorf("%s is a histogram, which takes one selector and at most a scale, and a minus with le", f.key)
+		return r.at.Errorf("%s is a histogram, so its rule takes one selector and no arithmetic except scale and a minus that has le", f.key)
 	}
 	if (computes || r.scale != 1 || len(given) > 0) && f.passesThrough() {
 		return r.at.Errorf("%s passes through as it is, so it takes only a selector", f.key)

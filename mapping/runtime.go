@@ -165,7 +165,7 @@ func (s *Set) applyRuntime(r *Runtime, at yamlfile.Node) (err error) {
 		}
 	}
 	if r.NoMetrics && (len(r.JSONRoutes) == 0 || r.JSONRoutes[0].When != EachScrape) {
-		return at.Errorf("a runtime with no_metrics needs a first route under json that has when: scrape")
+		return at.Errorf("with no_metrics, the first route under json must have when: scrape")
 	}
 	return s.applyRules(r, spec.ruleKeys)
 }

@@ -143,7 +143,7 @@ func (s *Set) editFamily(edit familyEdit) (*family, error) {
 		f.takesMax = edit.Combine == "max"
 	}
 	if edit.Buckets != nil && f.kind != page.Histogram {
-		return nil, edit.at.Errorf("%s is no histogram, so it has no buckets", f.key)
+		return nil, edit.at.Errorf("%s is not a histogram, so it has no buckets", f.key)
 	}
 	f.grid = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.grid, edit.Buckets))))
 	// An earlier layer's rule may fill a label that this one has taken away.

@@ -55,7 +55,7 @@ func TestTheDemoOpensWithAnEstimateOfCapacity(t *testing.T) {
 		}
 	}
 	testbed.Contains(t, exporter.Get(t, "/"), "times this load; limited by", "simulated-tgi has no estimate")
-	testbed.Contains(t, exporter.Get(t, "/?target="+enginesim.IncidentEngine), "times this load; limited by", "gpustack:capacity_usage_ratio", "by estimate")
+	testbed.Contains(t, exporter.Get(t, "/?target="+enginesim.IncidentEngine), "times this load; limited by", "gpustack:capacity_usage_ratio", "an estimate based on")
 	testbed.Contains(t, exporter.Get(t, "/api/v1/live"), `"capacity_usage_ratio"`)
 }
 

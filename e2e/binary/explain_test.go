@@ -24,7 +24,7 @@ func TestExplainGivesEachRuleAndEachReason(t *testing.T) {
 	t.Parallel()
 	const page = "testdata/vllm-blocks.prom"
 	testbed.Contains(t, runExplain(t, 0, "", page), "runtime vLLM (detected), version unknown", "needs a version: vllm:gpu_prefix_cache_hits_total",
-		"not on this page: vllm:num_requests_running", "vLLM has none", "that no rule uses (2)\n  vllm:gpu_prefix_cache_hits_total (counter)")
+		"not on this page: vllm:num_requests_running", "vLLM has no such metric", "that no rule uses (2)\n  vllm:gpu_prefix_cache_hits_total (counter)")
 	testbed.Contains(t, runExplain(t, 0, testbed.ReadFile(t, page), "-", "--runtime-version", "0.8.5", "--runtime", "VLLM"), "runtime vLLM (given), version 0.8.5",
 		"from vllm:gpu_prefix_cache_hits_total times label block_size of vllm:cache_config_info (versions <0.9.0)  [built-in mappings.yaml:",
 		"note: Counted in blocks", `{engine="0", model_name="qwen"} 800`)
@@ -42,7 +42,7 @@ func TestExplainSaysWhatToDoAboutAnAbsence(t *testing.T) {
 
 	text := runExplain(t, 0, "", "testdata/incidents/dynamo-vllm-decode-worker.prom")
 	testbed.Contains(t, text, "give any other target an engine_role", "dynamo_request_queue")
-	if count := strings.Count(text, "vLLM has none"); count != 1 {
+	if count := strings.Count(text, "vLLM has no such metric"); count != 1 {
 		t.Errorf("the families that vLLM lacks are in %d lists:\n%s", count, text)
 	}
 }

@@ -67,16 +67,19 @@ func startWithPages(t *testing.T, dir string, files []string, config string) *te
 func TestExplainSaysWhyANumberIsWithheldAndWhereItWent(t *testing.T) {
 	t.Parallel()
 	for file, says := range map[string][]string{
-		"sglang-prefill.prom": {"counted once: the decode server counts the same requests as a prefill server, so it is in gpustack:forwarded_tokens_total"},
-		"lmdeploy-overload.prom": {
-			"withheld: it is not true while lmdeploy:num_api_requests_waiting > 0", "Its clock starts only once", "Use requests_unsuccessful_total",
+		"sglang-prefill.prom": {
+			"left out to avoid counting twice: the decode server counts the same requests as a prefill server, " +
+				"so the value is served in gpustack:forwarded_tokens_total",
 		},
-		"vllm-mixed.prom":      {"withheld: it is not true while there is python_info", "counts no request whose client has left"},
-		"sglang-decode.prom":   {"withheld: it is not true on a decode server"},
-		"sglang-host1.prom":    {"a copy of what the host with the shard's first rank serves"},
+		"lmdeploy-overload.prom": {
+			"withheld: the value is not reliable while lmdeploy:num_api_requests_waiting > 0", "Its clock starts only once", "Use requests_unsuccessful_total",
+		},
+		"vllm-mixed.prom":      {"withheld: the value is not reliable while the page has python_info", "counts no request whose client has left"},
+		"sglang-decode.prom":   {"withheld: the value is not reliable on a decode server"},
+		"sglang-host1.prom":    {"served only for the host that runs the shard's first rank"},
 		"vllm-decode.prom":     {"Warning: The engine transfers KV cache", "engine_role"},
 		"gpu-dcgm-xid79.prom":  {"Add DCGM_FI_DEV_FB_RESERVED"},
-		"dynamo-frontend.prom": {"Use requests_in_flight", "so it is in gpustack:forwarded_requests_total"},
+		"dynamo-frontend.prom": {"Use requests_in_flight", "so the value is served in gpustack:forwarded_requests_total"},
 	} {
 		testbed.Contains(t, runExplain(t, 0, "", "testdata/upstream/"+file), says...)
 	}

@@ -103,7 +103,7 @@ func (r Report) lookedFor(f mapping.FamilyExplanation) string {
 	case mapping.NoRuntime:
 		return "the runtime is not recognised"
 	case mapping.NoRule:
-		return r.server() + " has none"
+		return r.server() + " has no such metric"
 	case mapping.NotOnPage:
 		return "not on this page: " + details
 	case mapping.NeedsVersion:
@@ -113,7 +113,7 @@ func (r Report) lookedFor(f mapping.FamilyExplanation) string {
 	case mapping.OtherVersion:
 		return "not in this version: " + details
 	case mapping.WrongType:
-		return "the source has another type: " + details
+		return "the source metric has the wrong type: " + details
 	case mapping.NotConfigured:
 		return details
 	case mapping.Withheld:
@@ -121,7 +121,7 @@ func (r Report) lookedFor(f mapping.FamilyExplanation) string {
 	case mapping.NotEstimated:
 		return "no estimate: " + details
 	case mapping.NotOwned:
-		return "counted once: " + details
+		return "left out to avoid counting twice: " + details
 	default:
 		return "left out: " + details
 	}

@@ -43,7 +43,7 @@ func (r Report) WriteText(out io.Writer) error {
 	var text lines
 	text.add("%s: %s", r.Source, r.Heading())
 	if r.server() == "" {
-		text.add("No fingerprint matches. Check that the engine's metrics are on, and that it has served a request.")
+		text.add("The page matches no known runtime. Check that the engine's metrics are on, and that it has served a request.")
 		text.add("Otherwise pass --runtime, or add a mappings file.")
 	} else {
 		r.writeFamilies(&text)

@@ -183,7 +183,7 @@ func (r *Rows) setOnce(field *string, value string, g *GPU, what string) {
 	if *field == "" {
 		*field = value
 	} else if value != "" && value != *field {
-		r.Conflict = fmt.Errorf("the page gives GPU %.40q two %s, so it is not one host's", g.Index, what)
+		r.Conflict = fmt.Errorf("the page gives GPU %.40q two %s, so it seems to cover more than one host", g.Index, what)
 	}
 }
 

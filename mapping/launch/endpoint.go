@@ -50,7 +50,7 @@ func (r *Runtime) endpoints(in input) (endpoints []Endpoint, skip string) {
 	rules := &r.Discover
 	first := Endpoint{TLS: anyHolds(rules.TLS, in)}
 	if first.Path = r.pathIn(in); first.Path != keepText(first.Path) {
-		return nil, "the path of its metrics page cannot be read from its launch"
+		return nil, "the path of its metrics page cannot be read from its flags or environment"
 	}
 	addresses, _ := in.read(rules.Host.Setting)
 	address, _, _ := strings.Cut(addresses, ",") // llama.cpp takes a list.
@@ -77,7 +77,7 @@ func (r *Runtime) endpoints(in input) (endpoints []Endpoint, skip string) {
 	if rules.Servers.When.holds(in) {
 		text, _ := in.read(rules.Servers.Count)
 		if count, _ = strconv.Atoi(text); count < 1 || count > maxServers || first.Port() == 0 {
-			return nil, fmt.Sprintf("it starts several servers, and its launch does not tell their ports, or names more than %d", maxServers)
+			return nil, fmt.Sprintf("it starts several servers, but their ports are not known, or there are more than %d of them", maxServers)
 		}
 		first.Ports, first.PortMayDiffer = first.Ports[:1], false
 	}
@@ -126,7 +126,7 @@ func (r *Rules) readPort(in input, ofHost string, e *Endpoint) {
 	case in.configError != nil && !e.PortGiven:
 		e.Doubt = "its config file may name another port, and was not read: " + in.configError.Error()
 	case e.Ports == nil:
-		e.Doubt = strings.TrimSuffix("its launch names no fixed port; "+strings.Join(strings.Fields(r.Port.Advice), " "), "; ")
+		e.Doubt = strings.TrimSuffix("it was started without a fixed port; "+strings.Join(strings.Fields(r.Port.Advice), " "), "; ")
 	}
 }
 

@@ -31,7 +31,7 @@ func newInput(args []string, c Command, rule configRule) input {
 
 func (in *input) readConfig(path string, readFile func(string) (File, error)) error {
 	if readFile == nil {
-		return errors.New("its files are out of the exporter's reach")
+		return errors.New("the exporter has no access to the engine's files")
 	}
 	file, err := readFile(path)
 	if err != nil {

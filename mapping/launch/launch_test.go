@@ -209,7 +209,7 @@ func TestAnEnginesConfigFile(t *testing.T) {
 		"broken":               {content: "api-key: *" + secret, want: "vLLM 8000", doubt: "not YAML"},
 		"past the limit":       {content: "port: 8123\n" + strings.Repeat("#", 4<<20), want: "vLLM 8000", doubt: "limit of 4 MiB"},
 		"one that is not read": {want: "vLLM 8000", doubt: "no such file"},
-		"a secret as the port": {content: "port: " + secret, want: "vLLM no port", doubt: "no fixed port"},
+		"a secret as the port": {content: "port: " + secret, want: "vLLM no port", doubt: "without a fixed port"},
 	} {
 		readFile := func(string) (launch.File, error) {
 			if test.content == "" {
