@@ -50,7 +50,7 @@ func ClientForHolder(given *promconfig.HTTPClientConfig, u *url.URL) *promconfig
 }
 
 // FollowerReason is why a follower is no target.
-const FollowerReason = "it is headless, and the node with the API server has its metrics"
+const FollowerReason = "it is headless, so its metrics come from the node that runs the engine's API server"
 
 // JoinPorts is strings.Join for ports.
 func JoinPorts(ports []uint16, separator string) string {

@@ -67,7 +67,7 @@ func merge(sources []*sourceState, previous merged) ([]collector.Target, merged)
 	next.assignNames(list.targets, list.keys, previous)
 	for _, d := range list.duplicates {
 		winner := next.byEndpoint[d.winnerKey]
-		reason := fmt.Sprintf("the same endpoint as the %s target %s", winner.source, winner.name)
+		reason := fmt.Sprintf("it has the same endpoint as the %s target %s", winner.source, winner.name)
 		next.duplicates[d.source] = append(next.duplicates[d.source], module.Note{Name: d.name, Reason: reason})
 	}
 	return list.targets, next

@@ -34,8 +34,8 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	targetsDesc  = describe("targets", "Targets that the source has found, before merging.")
-	skippedDesc  = describe("skipped", "Pods, instances and the like that the source saw and are not scraped.", naming.ReasonLabel)
+	targetsDesc  = describe("targets", "Targets that the discovery source has found, including any that another source also found.")
+	skippedDesc  = describe("skipped", "Pods, containers and other candidates that the discovery source saw but that are not scraped.", naming.ReasonLabel)
 	ageDesc      = describe("age_seconds", "Time since the source last confirmed its targets, or since it was configured if it never has.")
 	failuresDesc = describe("failures_total", "Failed attempts to refresh the source's targets.")
 )

@@ -92,7 +92,7 @@ func TestOneEndpointIsOneTargetByPrecedence(t *testing.T) {
 	s.second.find("b=LOCALHOST:80/metrics")
 	s.first.find("a=http://user:password@127.0.0.1/metrics/")
 	s.want("static/s=127.0.0.1:80")
-	want := []module.Note{{Name: "b", Reason: "the same endpoint as the static target s"}}
+	want := []module.Note{{Name: "b", Reason: "it has the same endpoint as the static target s"}}
 	if got := s.second.Status().Skipped; !slices.Equal(got, want) {
 		t.Errorf("skipped %v, want %v", got, want)
 	}

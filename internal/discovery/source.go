@@ -128,7 +128,7 @@ func NewModule(source Source, env Env) *Module {
 		Schedule:  source.Schedule,
 		Refresh:   m.refresh,
 		Overdue:   longestRefresh,
-		Fallback:  "the last known targets stay",
+		Fallback:  "the last known targets stay in use",
 		OnFailure: func(err error) { env.Targets.recordFailure(source.Name, err) },
 		Close:     source.Close,
 	}, env.Logger)

@@ -236,7 +236,7 @@ func (l *Loop) StatusWith(summary string) Status {
 		failures = append(failures, err.Error())
 	}
 	if l.Overdue > 0 && !l.refreshingSince.IsZero() && time.Since(l.refreshingSince) > l.Overdue {
-		failures = append(failures, fmt.Sprintf("a refresh has not ended after %s, so something that it reads is stuck", l.Overdue))
+		failures = append(failures, fmt.Sprintf("a refresh has not finished after %s, so a read is probably stuck", l.Overdue))
 	}
 	slices.Sort(failures)
 

@@ -168,7 +168,7 @@ func TestAStuckModuleSaysSoAndDoesNotHoldUpAReload(t *testing.T) {
 			return []module.Module{fake{"stuck", stuck.Run}}, nil
 		})))
 		pass(time.Minute + time.Second)
-		if status := stuck.StatusWith(""); status.State != module.Failing || !strings.Contains(status.Error, "is stuck") {
+		if status := stuck.StatusWith(""); status.State != module.Failing || !strings.Contains(status.Error, "is probably stuck") {
 			t.Errorf("the status is %+v", status)
 		}
 		testbed.Must(t, apply(supervisor))

@@ -173,7 +173,7 @@ func (e *engine) chooseServers(launches []started, labelledPort string) {
 			e.invalid = cmp.Or(e.invalid, l.Skip)
 		}
 	case port == 0:
-		e.invalid = fmt.Sprintf("%.20q is no port%s", labelledPort, portAdvice)
+		e.invalid = fmt.Sprintf("%.20q is not a port number%s", labelledPort, portAdvice)
 	default:
 		if i := slices.IndexFunc(serving, func(l started) bool { return l.ServersOn(port) != nil }); i >= 0 {
 			add(serving[i], serving[i].ServersOn(port)...)

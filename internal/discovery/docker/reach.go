@@ -16,8 +16,8 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/platform/proc"
 )
 
-const uncheckedPortAdvice = "The credentials were not sent, since the container is on the host's network and the exporter cannot see who " +
-	"holds its port. Run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, " +
+const uncheckedPortAdvice = "The credentials were not sent, since the container is on the host's network and the exporter cannot see which process " +
+	"listens on its port. Run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, " +
 	"or give the engine as a static target with its own http_client."
 
 // reach is how a container's server is asked. The next refresh starts from it, for as long as the container runs.
@@ -65,7 +65,7 @@ func (r *round) findReach(ctx context.Context, c container.InspectResponse, s *s
 	}
 	isOnHost := owner.HostConfig.NetworkMode.IsHost()
 	if isOnHost && s.mustListenFirst && s.process == nil && (!takesFlags(c) || !s.PortGiven) {
-		s.ineligible = "it is on the host's network, and its command is no known engine's; if it is one, label it " + discoverLabel + "=true"
+		s.ineligible = "it is on the host's network, and its command is not a known engine's; if it is an engine, label it " + discoverLabel + "=true"
 		return reach{}, nil
 	}
 	ports := s.Ports
@@ -94,7 +94,8 @@ func (r *round) portsInUse(owner container.InspectResponse, pid int, s *server) 
 		}
 		isOpen := slices.ContainsFunc(onPort, func(l proc.Listener) bool { return !l.Address.Addr().IsLoopback() })
 		if !isOpen && len(bindingsOf(owner, port)) == 0 && !r.place.isSidecarOf(owner) {
-			s.invalid = "an engine in it listens only on the container's own loopback; give it the host 0.0.0.0, or run an exporter in that network"
+			s.invalid = "an engine in it listens only on the container's own loopback; " +
+				"make the engine listen on 0.0.0.0, or run an exporter in the container's network"
 		}
 		return []uint16{port}
 	}
@@ -205,7 +206,7 @@ func (g sameRun) Check(ctx context.Context) error {
 	}
 	if err != nil {
 		return collector.Untrusted("The credentials were not sent, since the Docker daemon did not confirm in time that the container " +
-			"still runs and holds its port. Check the daemon.")
+			"is still running on this port. Check the daemon.")
 	}
 	return nil
 }

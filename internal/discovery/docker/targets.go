@@ -17,8 +17,9 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/module"
 )
 
-const uncheckedPort = "it is on the host's network, and the exporter cannot see who holds port %d, so another server there would be " +
-	"taken for it and it gets no credentials; to check that, run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+const uncheckedPort = "it is on the host's network, and the exporter cannot see which process listens on port %d; " +
+	"another server on that port could be mistaken for it, so it is sent no credentials; " +
+	"to fix this, run the exporter on that host, as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
 
 // target is a container's server that has been a target, and its successors under that name.
 type target struct {
@@ -114,7 +115,7 @@ func (r *round) addServer(seen *sighting, s *server, name string, nameAt map[str
 	case isAwaited && !s.IsGuess && seen.isRunning:
 		addNote(&r.result.Loading, name, fmt.Sprintf("nothing in it listens on %s yet; it may be loading its model", place))
 	case isAwaited:
-		addNote(&r.result.Ineligible, name, fmt.Sprintf("nothing in it listens on %s yet; the label %sport names another", place, ourPrefix))
+		addNote(&r.result.Ineligible, name, fmt.Sprintf("nothing in it listens on %s yet; if the port is wrong, set the label %sport", place, ourPrefix))
 	case s.invalid != "":
 		addNote(r.listFor(s), name, s.invalid)
 	case err != nil:
@@ -168,7 +169,7 @@ func (r *round) localOf(seen *sighting, s *server, name string) (local discovery
 		return local, fmt.Errorf("its port %s cannot be reached from here; publish it, or put the exporter on one of its networks", discovery.JoinPorts(s.Ports, " or "))
 	}
 	if local.URL, err = discovery.URLOf(s.Endpoint, address, seen.overrides); err != nil {
-		return local, fmt.Errorf("its launch and its labels give no URL: %w", err)
+		return local, fmt.Errorf("no URL can be built from its command and its labels: %w", err)
 	}
 	if local.HTTPClient = r.settings.EngineHTTPClient; !s.portUnchecked && !r.place.isRemote {
 		local.HTTPClient = discovery.ClientForHolder(local.HTTPClient, local.URL)

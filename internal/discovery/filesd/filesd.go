@@ -103,7 +103,7 @@ func (s *source) paths() (paths []string, unmatched []module.Note) {
 	for _, pattern := range s.settings.Files {
 		matches := match(pattern)
 		if len(matches) == 0 {
-			unmatched = append(unmatched, module.Note{Name: pattern, Reason: "no file matches this pattern; one will be read once it does"})
+			unmatched = append(unmatched, module.Note{Name: pattern, Reason: "no file matches this pattern yet; a file that appears later will be read"})
 		}
 		paths = append(paths, matches...)
 	}

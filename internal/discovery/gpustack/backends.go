@@ -19,7 +19,7 @@ import (
 )
 
 var backendDesc = prometheus.NewDesc("inference_exporter_backend_info",
-	"An inference backend of the GPUStack server. Its default version says nothing of what an instance runs.",
+	"An inference backend of the GPUStack server. An instance may run another version than the backend's default.",
 	[]string{"backend", "built_in", "default_version"}, nil)
 
 // Backend is one of the server's inference backends, as the status shows it.
@@ -46,7 +46,7 @@ func newBackendCache(client *api.Client, logger *slog.Logger) *BackendCache {
 		Name:     "gpustack_backends",
 		Schedule: module.Schedule{Interval: 5 * time.Minute, Retry: retry, Watches: []module.Watch{watch}},
 		Refresh:  b.load,
-		Fallback: "the last known backends stay",
+		Fallback: "the last known backends stay in use",
 	}, logger)
 	return b
 }

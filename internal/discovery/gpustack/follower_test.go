@@ -42,7 +42,7 @@ func TestEachWorkerScrapesItsOwnShareOfAHybridInstance(t *testing.T) {
 	if follower.OnVersion != nil {
 		t.Error("the follower would write the instance's version")
 	}
-	const theirs = "it is a follower with metrics of its own, for the exporter beside worker "
+	const theirs = "it is a follower with metrics of its own, which are left to the exporter on worker "
 	want := []module.Note{
 		{Name: "m-1-f0", Reason: theirs + "2"},
 		{Name: "m-1-f1", Reason: theirs + "3"},

@@ -39,7 +39,7 @@ func newMappingsRefresher(client *api.Client, mode config.MappingsMode, use UseM
 		Name:     "gpustack_mappings",
 		Schedule: module.Schedule{Interval: 5 * time.Minute, Retry: backoff.Backoff{Min: 5 * time.Second, Max: time.Minute}},
 		Refresh:  m.load,
-		Fallback: "the last good mappings stay, or else the built-in ones",
+		Fallback: "the server's last good mappings stay in use, or the built-in mappings if it never sent any",
 	}, logger)
 	return m
 }

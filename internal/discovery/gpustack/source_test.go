@@ -145,7 +145,7 @@ func TestAnInstanceThatLostItsPortIsExplained(t *testing.T) {
 	r.PutInstance(newer)
 	r.start()
 	r.awaitTargets("m-2")
-	want := []module.Note{{Name: "m-1", Reason: "the same endpoint as the gpustack target m-2"}}
+	want := []module.Note{{Name: "m-1", Reason: "it has the same endpoint as the gpustack target m-2"}}
 	if got := r.awaitStatus("gpustack_discovery", module.OK, "").Skipped; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

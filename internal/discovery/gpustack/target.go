@@ -50,7 +50,7 @@ func (s *source) addInstance(result *discovery.Result, me api.Worker, instance a
 	}
 	result.Targets = append(result.Targets, t)
 	if traits.notFound {
-		const reason = "the server answers 404 for its model, which may have moved to another cluster; it is scraped with what was known"
+		const reason = "the server answers 404 for its model, which may have moved to another cluster; it is scraped with the model's last known settings"
 		result.Warnings = append(result.Warnings, module.Note{Name: name, Reason: reason})
 	}
 	if traits.followersServe {
@@ -83,7 +83,7 @@ func otherFollowers(instance api.Instance, workerID int) []module.Note {
 	var notes []module.Note
 	for position, follower := range instance.DistributedServers.SubordinateWorkers {
 		if follower.WorkerID != workerID {
-			reason := fmt.Sprintf("it is a follower with metrics of its own, for the exporter beside worker %d", follower.WorkerID)
+			reason := fmt.Sprintf("it is a follower with metrics of its own, which are left to the exporter on worker %d", follower.WorkerID)
 			notes = append(notes, module.Note{Name: instance.FollowerName(position), Reason: reason})
 		}
 	}

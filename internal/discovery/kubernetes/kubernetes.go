@@ -56,7 +56,7 @@ func check(settings *config.Kubernetes) error {
 		return fmt.Errorf("selector %q is not a label selector such as app=llm: %w", settings.Selector, err)
 	}
 	if selector.Empty() && len(settings.Namespaces) == 0 {
-		return errors.New("set selector or namespaces; without either, pods of every kind would be sent requests")
+		return errors.New("set selector or namespaces; without either, the exporter would send requests to pods of every kind")
 	}
 	for _, namespace := range settings.Namespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {

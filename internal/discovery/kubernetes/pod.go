@@ -79,7 +79,7 @@ func examine(pod *corev1.Pod, settings *config.Kubernetes, mappings *mapping.Set
 		return info
 	}
 	if info.targets, err = targetsOf(pod, servers, settings); err != nil {
-		info.invalid = fmt.Sprintf("its annotations give no URL: %v", err)
+		info.invalid = fmt.Sprintf("no URL can be built from its annotations: %v", err)
 	} else if role := annotation(pod, "role"); role != "" && naming.Role(role) == "" {
 		info.warning = fmt.Sprintf("the annotation %srole is %.20q; it must be frontend, prefill or decode", ourPrefix, role)
 	}

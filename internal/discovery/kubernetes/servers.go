@@ -126,7 +126,7 @@ func (e engines) suggestedPort() (uint16, error) {
 	declared, err := choosePort(e.pod, "")
 	switch port := cmp.Or(declared, only(withGPUs), only(probed)); {
 	case slices.Contains(ofOtherProtocols, port):
-		return 0, fmt.Errorf("by its name, the pod's port %d does not speak HTTP", port)
+		return 0, fmt.Errorf("the name of the pod's port %d suggests that it does not speak HTTP", port)
 	case port == 0:
 		return 0, err
 	default:

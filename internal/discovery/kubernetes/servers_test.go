@@ -75,7 +75,7 @@ func TestAPodsEnginesAreFoundWithNoAnnotation(t *testing.T) {
 			want: "holds GPUs for m",
 		},
 		"a worker of Ray":       {containers: "{image: vllm/vllm-openai, command: [ray, start, --block]}", want: "ineligible"},
-		"a worker with no port": {containers: "{command: [python3, -m, dynamo.vllm]}", want: "invalid: its launch names no fixed port; a worker serves"},
+		"a worker with no port": {containers: "{command: [python3, -m, dynamo.vllm]}", want: "invalid: it was started without a fixed port; a worker serves"},
 	} {
 		pod := runningPod("p", "10.0.0.1")
 		pod.Spec.Containers = nil

@@ -108,7 +108,7 @@ func (r *round) place(engine *running.Process, servers []*server) error {
 		case errors.Is(err, fs.ErrPermission):
 			r.cannotReach(s, "its sockets cannot be read, as it runs as another user or with more rights", rightsAdvice)
 		case errors.Is(err, proc.ErrOtherNetwork):
-			r.cannotReach(s, err.Error(), "run an exporter in there")
+			r.cannotReach(s, err.Error(), "run an exporter in that namespace")
 		case err != nil:
 			return err
 		case s.socket == nil:
@@ -198,22 +198,22 @@ func (r *round) countEngines() (count int) {
 }
 
 func (r *round) summarize(seen running.Census, engines int) {
-	r.result.Summary = fmt.Sprintf("Looked at %d processes in %s. Engines: %d, of which %d can be asked.",
+	r.result.Summary = fmt.Sprintf("Looked at %d processes in %s. Engines: %d, of which %d can be scraped.",
 		seen.Processes, r.settings.ProcPath, engines, len(r.listening))
 	if engines == 0 {
 		r.result.Summary = fmt.Sprintf("Looked at %d processes in %s, and none has the command line of a known engine.",
 			seen.Processes, r.settings.ProcPath)
 	}
 	if os.Getpid() == 1 && seen.Processes == 1 {
-		r.result.Summary = "The exporter is alone in its container. To see the host's processes it needs pid: host."
+		r.result.Summary = "The exporter is alone in its container. To let it see the host's processes, run the container with --pid=host, or pid: host in Compose."
 	}
 	for _, pid := range seen.Stuck {
 		r.result.Warnings = append(r.result.Warnings, module.Note{Name: fmt.Sprint("process ", pid),
-			Reason: "reading its files in " + r.settings.ProcPath + " blocks, as when a process is stuck in a GPU driver; see the kernel's log. " +
-				"It is read again once that ends"})
+			Reason: "reading its files in " + r.settings.ProcPath + " hangs, so it may be stuck in a GPU driver; see the kernel's log. " +
+				"The exporter looks at the process again when the hang ends"})
 	}
 	if seen.Hidden {
 		r.result.Warnings = append(r.result.Warnings, module.Note{Name: r.settings.ProcPath,
-			Reason: "other users' processes are hidden, as by hidepid or systemd's ProtectProc; to find their engines, " + rightsAdvice})
+			Reason: "other users' processes are hidden, for example by hidepid or systemd's ProtectProc; to find their engines, " + rightsAdvice})
 	}
 }

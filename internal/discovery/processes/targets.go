@@ -74,7 +74,7 @@ func (r *round) addListening() (newcomers []*target) {
 		local.Guard, local.HTTPClient = r.guardOf(oldest.socket), discovery.ClientForHolder(r.settings.EngineHTTPClient, u)
 		for _, other := range r.listening[name][1:] {
 			if other.socket.Listener != oldest.socket.Listener {
-				reason := fmt.Sprintf("processes %d and %d both listen on %s, so its numbers may be either's", oldest.PID, other.PID, oldest.place())
+				reason := fmt.Sprintf("processes %d and %d both listen on %s, so the metrics may come from either process", oldest.PID, other.PID, oldest.place())
 				r.result.Warnings = append(r.result.Warnings, module.Note{Name: name, Reason: reason})
 			}
 			local.GPUs.PIDs = append(local.GPUs.PIDs, other.PID)
@@ -96,7 +96,7 @@ func (r *round) guardOf(socket *proc.Socket) collector.Guard {
 	for _, id := range socket.Users {
 		if id != 0 && int(id) != os.Geteuid() && !slices.Contains(r.settings.TrustedUsers, config.User(id)) {
 			return discovery.Anonymous{Guard: socket, Advice: fmt.Sprintf("The credentials were not sent, since any user can start "+
-				"what passes for an engine. If you trust the user with id %[1]d, add %[1]d to processes.trusted_users.", id)}
+				"a process that looks like an engine. If you trust the user with id %[1]d, add %[1]d to processes.trusted_users.", id)}
 		}
 	}
 	return socket

@@ -71,7 +71,7 @@ func New(settings *config.Registration, env discovery.Env) (*discovery.Module, e
 	}, func() float64 { return float64(r.count()) })
 	r.reaped = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "inference_exporter_registrations_reaped_total",
-		Help: "Registrations dropped for their silence, by the setting that ran out.",
+		Help: "Registrations removed because the instance did not ping in time. The reason label names the timeout that expired.",
 	}, []string{naming.ReasonLabel})
 	r.reaped.WithLabelValues(reasonReapTimeout)
 	r.reaped.WithLabelValues(reasonGracePeriod)
@@ -110,7 +110,7 @@ func (r *registry) refresh(context.Context) (*discovery.Result, error) {
 			loading++
 		}
 	}
-	summary := fmt.Sprintf("Registered: %d. Yet to ping: %d.", len(r.entries), loading)
+	summary := fmt.Sprintf("Registered: %d. Waiting for a first ping: %d.", len(r.entries), loading)
 	return &discovery.Result{Targets: r.targets, Summary: summary}, r.tokenErr
 }
 
@@ -125,7 +125,7 @@ func (r *registry) reapSilent() {
 			delete(r.entries, name)
 			r.targets = nil
 			r.reaped.WithLabelValues(reason).Inc()
-			r.module.Logger().Warn("Reaped a silent instance; if it is alive it must register again", "target", name, "reason", reason)
+			r.module.Logger().Warn("Removed an instance that did not ping in time; if it is alive it must register again", "target", name, "reason", reason)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (r *registry) setTokenError(err error) {
 	defer r.mu.Unlock()
 	r.tokenErr = nil
 	if err != nil {
-		r.tokenErr = fmt.Errorf("%w; every call is refused until that is mended", err)
+		r.tokenErr = fmt.Errorf("%w; every call is refused until the token file is fixed", err)
 	}
 }
 

@@ -17,7 +17,7 @@ func NewClient(host string) (*client.Client, error) {
 		return nil, errors.New("docker.host must be written as unix:///path/to/socket or tcp://host:port")
 	}
 	if isTCP && strings.Contains(host, "@") { // The library would not send them, but its errors show them.
-		return nil, errors.New("docker.host cannot hold a user or password")
+		return nil, errors.New("docker.host cannot contain a user or password")
 	}
 	daemon, err := client.New(client.WithHost(host))
 	if err != nil {

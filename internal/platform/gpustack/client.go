@@ -75,7 +75,7 @@ func NewClient(settings *config.GPUStack) (*Client, error) {
 		options = *settings.HTTPClient
 	}
 	if options.Authorization != nil || options.BasicAuth != nil || options.OAuth2 != nil || settings.URL.User != nil {
-		return nil, errors.New("the server is sent the token of token_file; remove the other credentials from url and http_client")
+		return nil, errors.New("the exporter authenticates only with the token in token_file; remove the other credentials from url and http_client")
 	}
 	// A redirect would take the token elsewhere, and may turn a PUT into a GET that seems to succeed.
 	options.FollowRedirects = false

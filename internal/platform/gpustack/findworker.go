@@ -118,7 +118,7 @@ func (c *Client) hasPath(ctx context.Context, path string) (bool, error) {
 	}](ctx, c, r)
 	switch {
 	case errors.Is(err, ErrNotFound):
-		return false, fmt.Errorf("%w; workers have this route from GPUStack 2.1", err)
+		return false, fmt.Errorf("%w; this needs GPUStack 2.1 or later on the worker", err)
 	case err != nil:
 		return false, err
 	case reply.Exists == nil:

@@ -48,7 +48,7 @@ func TestFindWorker(t *testing.T) {
 		"found despite a refusal": {Selector{Path: oddPath}, apis{refuses, lacks, has}, 3, ""},
 		"nowhere":                 {Selector{Path: oddPath}, apis{lacks, lacks}, 0, ErrPathAbsent.Error()},
 		"perhaps on one":          {Selector{Path: oddPath}, apis{lacks, refuses}, 0, "401"},
-		"too old":                 {Selector{Path: oddPath}, apis{http.NotFound}, 0, "from GPUStack 2.1"},
+		"too old":                 {Selector{Path: oddPath}, apis{http.NotFound}, 0, "needs GPUStack 2.1"},
 		"not a worker":            {Selector{Path: oddPath}, apis{answering(gpustacktest.Body("{}"))}, 0, "not what GPUStack sends"},
 	} {
 		t.Run(name, func(t *testing.T) {

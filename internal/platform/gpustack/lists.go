@@ -42,7 +42,7 @@ func (c *Client) Me(ctx context.Context) (Worker, error) {
 	if last := c.workerToken.Load(); last != nil && *last == token {
 		return Worker{}, errors.New("this worker was deleted on the server, so " + advice)
 	}
-	return Worker{}, fmt.Errorf("the server knows no worker by the token in %s. If the worker was deleted on the server, %s. "+
+	return Worker{}, fmt.Errorf("the server has no worker with the token in %s. If the worker was deleted on the server, %s. "+
 		"If the file holds a registration token or an API key, give the worker's own worker_token", c.tokenFile, advice)
 }
 

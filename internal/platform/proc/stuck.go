@@ -11,7 +11,7 @@ import (
 // Such a read cannot be interrupted. So it is left behind, and the file is not read again until that read has returned.
 
 // ErrStuck is the error of a read that has not returned.
-var ErrStuck = errors.New("the read does not return")
+var ErrStuck = errors.New("the read hangs")
 
 const (
 	firstPatience = 500 * time.Millisecond
