@@ -135,10 +135,10 @@ func (c *cleanupTrial) tryOtherWorkersTokens() {
 	hostName, err := os.Hostname()
 	testbed.Must(c.T, err)
 	for objection, populate := range map[string]func(*gpustacktest.Server){
-		"none has a workload here": func(s *gpustacktest.Server) {
+		"none of that worker's instances has a workload here": func(s *gpustacktest.Server) {
 			s.PutInstance(gpustacktest.Instance{ID: 1, Name: "runs-elsewhere", WorkerID: 1})
 		},
-		"is that of the worker": func(s *gpustacktest.Server) {
+		"but the token belongs to the worker": func(s *gpustacktest.Server) {
 			s.PutWorker(gpustacktest.Worker{ID: 1, Name: "stranger", IP: "127.0.0.1"})
 			s.PutWorker(gpustacktest.Worker{ID: 2, Name: "worker-1", Hostname: hostName, IP: "192.0.2.2"})
 		},

@@ -94,7 +94,7 @@ func newCleaner(settings *config.Cleanup, deps dependencies, logger *slog.Logger
 		Name:     "cleanup",
 		Schedule: module.Schedule{Interval: settings.Interval},
 		Refresh:  c.pass,
-		Fallback: "nothing is deleted until a whole grace period of good passes follows",
+		Fallback: "nothing is deleted until passes have succeeded again for a whole grace period",
 		Close: func() {
 			c.server.Close()
 			c.platform.close()

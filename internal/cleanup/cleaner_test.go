@@ -254,7 +254,7 @@ func TestAnotherWorkersMachineIsOnlyReportedAndTheReasonIsLoggedOnce(t *testing.
 	r.server.PutWorker(gpustacktest.Worker{ID: 2, Name: "second", Hostname: "gpu-2", IP: "10.0.0.2"})
 	r.hostName = "gpu-2"
 	r.expect(10, "")
-	const why = `because the daemon's host "gpu-2" is that of the worker "second", but the token is the worker "worker-1"'s`
+	const why = `because the daemon's host "gpu-2" belongs to the worker "second", but the token belongs to the worker "worker-1"`
 	testbed.Contains(t, r.Status().Error, why, "token_file")
 	testbed.Contains(t, r.Orphans()[0].Decision, "only reported, "+why)
 	testbed.Must(t, r.metric("orphan_age_seconds", "workload=live").Is(540))

@@ -127,7 +127,7 @@ func lookalikes(w workload) []module.Note {
 	var notes []module.Note
 	for _, r := range w {
 		if r.lookalike && !r.onOtherNode {
-			reason := fmt.Sprintf("kept: it has a label of the workload %s, but GPUStack would have named it otherwise", r.workload)
+			reason := fmt.Sprintf("kept: it has a label of the workload %s, but its name is not one that GPUStack would give it", r.workload)
 			notes = append(notes, module.Note{Name: r.name, Reason: reason})
 		}
 	}

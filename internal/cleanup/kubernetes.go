@@ -125,7 +125,7 @@ func (k *kubernetesPlatform) read(ctx context.Context, c component, selector str
 	case err != nil:
 		return fmt.Errorf("listing %s: %w", apiResources[c], kube.Explain(err))
 	case into.GetResourceVersion() == "" || into.GetContinue() != "":
-		return fmt.Errorf("listing %s: the reply is not a whole list", apiResources[c])
+		return fmt.Errorf("listing %s: the reply is not a complete list", apiResources[c])
 	}
 	return nil
 }

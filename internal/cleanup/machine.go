@@ -78,15 +78,15 @@ func (seen observation) findObjection(placed placements) string {
 	})
 	switch {
 	case seen.runsInstances() && !hasOurWorkload:
-		return fmt.Sprintf("the server runs instances on the token's worker %q, and none has a workload here", me.Name)
+		return fmt.Sprintf("the token belongs to the worker %q, but none of that worker's instances has a workload here", me.Name)
 	case m.hasNameOf(me):
 		return ""
 	case namesake >= 0:
-		return fmt.Sprintf("%s is that of the worker %q, but the token is the worker %q's", m, seen.workers[namesake].Name, me.Name)
+		return fmt.Sprintf("%s belongs to the worker %q, but the token belongs to the worker %q", m, seen.workers[namesake].Name, me.Name)
 	case m.host != nil && !m.isHostOf(me):
-		return fmt.Sprintf("the token's worker %q has neither the name nor an address of this host, %q", me.Name, m.host.Name)
+		return fmt.Sprintf("the token belongs to the worker %q, which has neither the name nor an address of this host, %q", me.Name, m.host.Name)
 	case m.name == "" && !m.isNode && !m.isHostOf(me):
-		return "the daemon does not tell its host name at GET /info, and the exporter is not on this worker's own host"
+		return "the Docker daemon does not report its host name at GET /info, and the exporter is not on this worker's own host"
 	default:
 		return ""
 	}

@@ -19,7 +19,7 @@ func hostAt(name, address string) *discovery.Host {
 func TestWhatSpeaksAgainstAMachine(t *testing.T) {
 	me := gpustack.Worker{ID: thisWorker, Name: "ours", Hostname: "gpu-1", IP: "10.0.0.1", AdvertiseAddress: "192.0.2.1"}
 	workers := []gpustack.Worker{{ID: 9, Name: "registered-earlier", Hostname: "gpu-1"}, me, {ID: farWorker, Name: "theirs", Hostname: "gpu-3"}}
-	const noWorkload, anothers, notThisHost = "none has a workload here", `that of the worker "theirs"`, "neither the name nor an address"
+	const noWorkload, anothers, notThisHost = "has a workload here", `belongs to the worker "theirs"`, "neither the name nor an address"
 	ours, unknown := machine{name: "gpu-1"}, machine{name: "docker-desktop"}
 	running, container := instanceW("running", thisWorker, ""), resourcesOf("w", runContainer)
 	for name, c := range map[string]decideCase{

@@ -19,13 +19,13 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	orphansDesc = describe("orphans",
-		"Workloads that the last pass found unexpected or over, and left. Absent unless that pass was good.")
+		"Orphaned workloads that the last cleanup pass found and did not delete. Absent unless that pass succeeded.")
 	ageDesc = describe("orphan_age_seconds",
-		"Time since the first of the good passes in a row that found this orphan.", "workload", "kind")
-	deletionsDesc       = describe("deletions_total", "Workloads deleted.")
-	failedDeletionsDesc = describe("deletion_failures_total", "Attempts to delete a workload that failed.")
-	failedPassesDesc    = describe("spoilt_passes_total", "Passes that failed, because this worker or a list could not be confirmed.")
-	lastGoodDesc        = describe("last_good_pass_timestamp_seconds", "When the last good pass ended, or 0 before the first.")
+		"How long the workload has been an orphan. The time starts again after a failed cleanup pass.", "workload", "kind")
+	deletionsDesc       = describe("deletions_total", "Orphaned workloads that the exporter has deleted.")
+	failedDeletionsDesc = describe("deletion_failures_total", "Failed attempts to delete an orphaned workload.")
+	failedPassesDesc    = describe("spoilt_passes_total", "Cleanup passes that failed because the exporter could not confirm this worker or read a list.")
+	lastGoodDesc        = describe("last_good_pass_timestamp_seconds", "When the last successful cleanup pass ended, or 0 if none has succeeded yet.")
 )
 
 const workerChangedText = "the server or this worker's id changed, so nothing is deleted until the exporter is restarted"
@@ -161,7 +161,7 @@ func (p *passResult) action(o orphan) string {
 	case p.workerChanged:
 		return "only reported until the exporter is restarted"
 	}
-	return "due in a later pass, since each deletes at most max_deletions"
+	return "due in a later pass, because one pass deletes at most max_deletions workloads"
 }
 
 // decisionOn leaves out a disputed cause, which is true only if the machine is this worker's.
