@@ -69,11 +69,11 @@ func (e engine) whyNoSpeed() string {
 	case slices.ContainsFunc(e.Shards, passesOn):
 		return "It is a frontend or a prefill server. The estimate is made for the engines that generate the tokens."
 	case len(e.working) == 0:
-		return e.withAdvice("It does not tell how many requests it runs.", mapping.Running)
+		return e.withAdvice("It does not report how many requests it runs.", mapping.Running)
 	case e.anyWorking(isAnotherModel):
 		return "Its page has several models or roles. Make each engine a target of its own."
 	case !e.timesTokens:
-		return e.withAdvice("Its page does not time the gaps between tokens, or does not yet.", "inter_token_latency_seconds")
+		return e.withAdvice("It does not report the time between tokens, or has not done so yet.", "inter_token_latency_seconds")
 	case e.anyWorking(e.IsStuck):
 		return "It holds requests and makes no progress."
 	default:
@@ -94,11 +94,12 @@ func (e engine) slots(mostRunning float64) (slots float64, whyNot string) {
 	}
 	switch {
 	case e.lacks(history.Waiting):
-		return 0, e.withAdvice("It does not tell its queue.", mapping.Waiting)
+		return 0, e.withAdvice("It does not report how many requests are waiting.", mapping.Waiting)
 	case !e.Capacity.KVCachePerSlot && e.lacks(history.KVUsage):
-		return 0, e.withAdvice("It does not tell how full its KV cache is, which may fill before its slots do.", "kv_cache_usage_ratio")
+		return 0, e.withAdvice("It does not report how full its KV cache is, and the cache may fill before its slots do.", "kv_cache_usage_ratio")
 	case e.Capacity.KVCachePerSlot && e.sharedKVCacheMayFill(slots):
-		return 0, e.withAdvice("Its slots may share a KV cache that is too small for its longest requests, and it does not tell how full that is.", mapping.CapacityUsage)
+		return 0, e.withAdvice("Its slots may share a KV cache that is too small for its longest requests, "+
+			"and it does not report how full that cache is.", mapping.CapacityUsage)
 	default:
 		return slots, ""
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	stillLearning = "It takes 3 minutes of scrapes under a load that varies, or 10 scrapes if those take longer."
-	oneAtATime    = "It has only run one request at a time, so what a second one costs is not known. Requests that overlap would show it."
-	tooFewDigits  = "Its counters have grown too large for their few digits to show this load. More load or a restart would mend that."
+	stillLearning = "An estimate needs 3 minutes of scrapes, and at least 10 scrapes, under a load that varies."
+	oneAtATime    = "It has only run one request at a time, so the cost of a second request is not known. An estimate needs requests that overlap."
+	tooFewDigits  = "It rounds its counters to a few digits, and they are now too large to show this light load. More load or a restart fixes that."
 )
 
 func (e engine) usage(past past, floor floor) Estimate {
@@ -24,7 +24,8 @@ func (e engine) usage(past past, floor floor) Estimate {
 	case !e.canTime(&now):
 		return e.untimed(now)
 	case objective > 0 && floor.perOutput.Value >= objective:
-		const format = "A lone request takes %s for a token, so no number of replicas can meet the objective of %s. Raise it, or use a faster GPU."
+		const format = "A request that runs alone takes %s per token, so no number of replicas can meet the objective of %s. " +
+			"Raise the objective, or use a faster GPU."
 		return Estimate{WhyNot: fmt.Sprintf(format, floor.perOutput.Seconds(), figure.Of(objective).Seconds())}
 	case past.mostRunning <= 1 && slots > 1 && now.busy() > Least:
 		return Estimate{WhyNot: oneAtATime}
@@ -53,9 +54,10 @@ func (e engine) untimed(now window) Estimate {
 	case now.outputs >= fewestTokens:
 		return Estimate{WhyNot: tooFewDigits}
 	case now.running() >= 0.5 || now.prompted >= fewestTokens && now.outputs == 0:
-		const format = "It has work, but has counted under %d generated tokens in 5 minutes. Only generating text can be estimated, and not embedding."
+		const format = "It has work, but has counted under %d generated tokens in 5 minutes. " +
+			"The estimate works only for text generation, not for embeddings."
 		return Estimate{WhyNot: fmt.Sprintf(format, fewestTokens)}
 	default:
-		return Estimate{Idle: true, WhyNot: fmt.Sprintf("It is idle. An estimate takes %d generated tokens in 5 minutes.", fewestTokens)}
+		return Estimate{Idle: true, WhyNot: fmt.Sprintf("It is idle. An estimate needs %d generated tokens in 5 minutes.", fewestTokens)}
 	}
 }

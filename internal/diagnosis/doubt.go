@@ -43,7 +43,7 @@ func Doubt(t *history.Target) string {
 	case t.Runtime.BlindWhileIdle && !t.IdleLoad.IsGiven:
 		return "It shows no requests, and would look the same if it had hung while idle." + idleLoadAdvice(t)
 	case !running.Known || !countsProgress:
-		return "It shows no work, and the exporter has no figure for its running requests or none for its progress, so a hang cannot be seen."
+		return "It shows no work. A hang cannot be seen, because the exporter lacks a figure for its running requests or for its progress."
 	default:
 		return ""
 	}
@@ -52,7 +52,7 @@ func Doubt(t *history.Target) string {
 func idleLoadAdvice(t *history.Target) string {
 	switch flag := t.IdleLoad; {
 	case flag.IsLacking:
-		return " Its launch lacks " + flag.Name + ", which tells the two apart."
+		return " It was started without " + flag.Name + ", which would make such a hang visible."
 	case flag.Name != "":
 		return " Only an engine that was started with " + flag.Name + " shows such a hang."
 	default:

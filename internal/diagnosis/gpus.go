@@ -41,9 +41,9 @@ func (g GPUs) currentFault(d *history.Device) (fault gpuFault, found bool) {
 	case d.IsGone():
 		return gpuFault{"gone", "vanished from the GPU source " + figure.Duration(now.Sub(d.GoneSince)) + " ago", offTheBusAdvice, d.GoneSince}, true
 	case slices.Contains(g.history.Lost, d.Index):
-		return gpuFault{"lost", "has fallen off the bus, says the GPU source", offTheBusAdvice, g.history.LostSince}, true
+		return gpuFault{"lost", "has fallen off the bus, according to the GPU source", offTheBusAdvice, g.history.LostSince}, true
 	case slices.Contains(g.history.Lost, gpupage.UnknownGPU):
-		return gpuFault{"unreadable", "cannot be read, since it or another has fallen off the bus", offTheBusAdvice, g.history.LostSince}, true
+		return gpuFault{"unreadable", "cannot be read, because it or another GPU has fallen off the bus", offTheBusAdvice, g.history.LostSince}, true
 	case ago < history.FaultRememberedFor:
 		fault = gpuFault{condition: "ECC error", evidence: "had an uncorrected memory error", advice: "Drain the GPU and reset it. Replace it if the error returns."}
 		if d.FaultXid != 0 {
@@ -57,7 +57,7 @@ func (g GPUs) currentFault(d *history.Device) (fault gpuFault, found bool) {
 		// The code stays, so a GPU that works again has recovered.
 		return xidFault(gpu.FellOffTheBus), d.Use[""].Utilization.Value == 0
 	case d.Healthy.Is(0):
-		evidence := "is unhealthy, says the GPU source"
+		evidence := "is unhealthy, according to the GPU source"
 		if g.history.IsDown() {
 			evidence = "was unhealthy when the GPU source last answered, " + figure.Duration(now.Sub(g.history.At)) + " ago"
 		}
@@ -142,7 +142,7 @@ func (g GPUs) faultFinding(d *history.Device, engineHasStopped bool) []Finding {
 	if xid := int(d.Xid.Value); engineHasStopped && gpu.ClassifyXid(xid).Fault {
 		fault := xidFault(xid)
 		fault.evidence += " at an unknown time"
-		fault.advice = "See in the kernel's log when that was. If it was just now: " + fault.advice
+		fault.advice = "Look in the kernel's log for the time of the Xid. If it is recent: " + fault.advice
 		return []Finding{fault.finding(d)}
 	}
 	return nil

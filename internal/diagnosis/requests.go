@@ -74,7 +74,7 @@ func (c course) objectiveMissed(shards []*history.Shard) (findings []Finding) {
 		}
 		findings = append(findings, finding)
 	}
-	objective, advice := "the objective of "+firstToken.Seconds(), "If requests wait, add a replica. If they do not, look for long prompts."
+	objective, advice := "the objective of "+firstToken.Seconds(), "If requests are queueing, add a replica. If they are not, look for long prompts."
 	if !firstToken.Known {
 		objective = figure.Duration(history.DefaultFirstTokenObjective) + ", the default objective"
 		advice += " If this wait is acceptable, give the model its own objective in the config file."

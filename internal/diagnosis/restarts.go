@@ -13,7 +13,7 @@ import (
 const restartShownFor = time.Minute
 
 const restartAdvice = "Look at the end of its previous log, and in the kernel's log for an out-of-memory kill. " +
-	"If several servers share its address, make each a target."
+	"If several servers share its address, give each server its own target."
 
 // restarted leaves out a restart that was noticed after a long gap, since it may be long over.
 func restarted(t *history.Target) []Finding {

@@ -22,10 +22,10 @@ const (
 )
 
 var generalAdvice = mapping.Advice{
-	NoProgress:     "Unless one very long prompt is in prefill, it hangs. Save its log, then restart it.",
+	NoProgress:     "The engine is hung, unless one very long prompt is in prefill. Save its log, then restart it.",
 	SlotLimited:    "Raise its limit on running requests, or add a replica.",
 	KVCacheLimited: "Give the KV cache more memory, run fewer or shorter requests at once, or add a replica.",
-	Queueing:       "Add a replica, or send less.",
+	Queueing:       "Add a replica, or send fewer requests.",
 	PrefillBound:   "Shorten the prompts, let them share a cached prefix, or add a replica.",
 	CPUOffload:     "Free GPU memory, or use a smaller quantization or context.",
 	CPUOnly:        "Look in its log for why it uses no GPU, and check that it may use the driver and the devices.",
@@ -34,7 +34,7 @@ var generalAdvice = mapping.Advice{
 const (
 	// noRoomForSlots stands in for the advice to raise the limit.
 	noRoomForSlots = "Add a replica. A higher limit would soon fill the KV cache."
-	limitAdvice    = " The exporter does not know its limit on running requests; give that as the target's max_running_requests."
+	limitAdvice    = " The exporter does not know its limit on running requests; set that limit as the target's max_running_requests."
 )
 
 func adviceFor(t *history.Target) mapping.Advice { return t.Runtime.Advice.Over(generalAdvice) }
@@ -125,7 +125,7 @@ func (j judge) noProgress() Finding {
 
 func (j judge) queueEvidence() string {
 	if !j.shard.Gauges[history.Waiting].Known {
-		return fmt.Sprintf("About %s without a first token, and there have been some for %s.",
+		return fmt.Sprintf("About %s waiting for a first token, and the queue has not emptied for %s.",
 			figure.Plural(j.shard.Latest().Queue.Value, "request"), figure.Duration(j.lasted(j.shard.QueuedSince())))
 	}
 	return fmt.Sprintf("%s waiting, and the queue has not emptied for %s.",

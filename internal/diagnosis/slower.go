@@ -22,7 +22,7 @@ func (c course) slower() []Finding {
 		return nil
 	}
 	when := figure.Duration(slowdown.Ago) + " ago"
-	advice := "Look for a throttled GPU, another process on it, or a prefix cache that has stopped hitting."
+	advice := "Look for a throttled GPU, another process on the GPU, or a drop in prefix cache hits."
 	if slowdown.Restarted {
 		isUpgrade := func(e history.Event) bool { return e.Kind == history.NewVersion && t.At.Sub(e.At) <= slowdown.Ago }
 		if when += ", before it restarted"; slices.ContainsFunc(t.Events, isUpgrade) {

@@ -37,7 +37,7 @@ func (h Host) Findings(t *history.Target, earlier []Finding) []Finding {
 	case t.State == history.Down:
 		seen = append(seen, down(t))
 	case t.NothingMapped && !t.Runtime.SilentWhenIdle:
-		const evidence = "It answers, but none of its metrics is recognised, so nothing watches it."
+		const evidence = "It answers, but none of its metrics is recognised, so its load and health are not monitored."
 		seen = append(seen, Finding{Code: NothingMapped, Severity: Warning, Evidence: evidence, Advice: t.Advice})
 	case t.State == history.Up:
 		seen = slices.Concat(c.shardFindings(), worstOf(t.Summable(t.Shards), c.failing), worstOf(t.ByModel(), c.objectiveMissed), c.slower())
@@ -58,7 +58,7 @@ func down(t *history.Target) Finding {
 	finding := Finding{Code: Down, Severity: Critical, Since: t.StateSince, Advice: t.Advice,
 		Evidence: fmt.Sprintf("%s (%s): %s.", failed, t.Reason, strings.TrimSuffix(t.Error, "."))}
 	if t.Unreadable {
-		finding.Severity, finding.Evidence = Warning, finding.Evidence+" The engine is there, so it may still be serving."
+		finding.Severity, finding.Evidence = Warning, finding.Evidence+" The engine does answer, so it may still be serving."
 	}
 	return finding
 }

@@ -38,7 +38,8 @@ func Attribute(inventory *gpupage.Inventory, holders []Holder, ancestry Ancestry
 		for i, g := range held {
 			// Unless it is told to, the source names just one of a time-sliced GPU's pods, which would get all of it.
 			if holder.TimeSliced && method == ByPod && len(g.Pods) == 1 {
-				const format = "The target %s shares GPU %s by time-slicing, and the source names no other pod there, so its share is not known."
+				const format = "The target %s shares GPU %s by time-slicing, but the GPU source names no other pod on that GPU, " +
+					"so the target's share is not known."
 				warnings = append(warnings, fmt.Sprintf(format, holder.Name(), g.Index))
 			} else if !slices.Contains(held[:i], g) {
 				sharesOf[g] = append(sharesOf[g], Share{Holder: holder, GPU: g, Method: method})
@@ -46,7 +47,7 @@ func Attribute(inventory *gpupage.Inventory, holders []Holder, ancestry Ancestry
 		}
 		for _, name := range holder.Configured {
 			if d.named(name) == nil {
-				const format = "The target %s has %s in its gpus, but the source lists no such GPU."
+				const format = "The target %s has %s in its gpus setting, but the GPU source lists no such GPU."
 				warnings = append(warnings, fmt.Sprintf(format, holder.Name(), name))
 			}
 		}

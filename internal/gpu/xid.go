@@ -19,10 +19,10 @@ var XidClasses = []XidClass{
 	{"firmware", []int{46, 62, 109, 110, 119, 120, 158}, true, "Drain the GPU and reset it."},
 	{"key_rotation", []int{151}, true, "Restart the virtual machine."},
 	// It can take the place of the code that it follows before a scrape has seen that.
-	{"recovery", []int{154}, true, "Look in the kernel's log for the recovery that it asks for, and for the code before it."},
+	{"recovery", []int{154}, true, "Look in the kernel's log for the recovery action that the driver asks for, and for the Xid before this one."},
 	{"contained", []int{94}, true, "Restart the engine, and watch the GPU's memory errors."},
 	{"application", []int{11, 13, 25, 31, 32, 69}, false, "Restart the engine. Suspect the GPU only if other models fail on it too."},
-	{"aftermath", []int{43, 45}, false, "Look in the kernel's log for an earlier code."},
+	{"aftermath", []int{43, 45}, false, "Look in the kernel's log for an earlier Xid."},
 	{"early_warning", []int{63, 92, 147, 148}, false, "Nothing is needed now. Watch whether it repeats."},
 }
 

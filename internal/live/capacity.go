@@ -65,7 +65,7 @@ func (c Capacity) Room() string {
 		least, _ = capacity.Range(capacity.Least)
 		return fmt.Sprintf("under %s full; can take %.0f times this load or more", figure.Of(capacity.Least).Percent(), math.Floor(least))
 	case c.IsFull():
-		text = fmt.Sprintf("about %s full; has no room to count on", c.Fullness())
+		text = fmt.Sprintf("about %s full; may have no room left", c.Fullness())
 	default:
 		text = fmt.Sprintf("about %s full; can take %s to %s times this load", c.Fullness(), times(least), times(most))
 	}
@@ -76,8 +76,8 @@ var limitInWords = map[capacity.Limit]string{
 	capacity.Compute:      "compute",
 	capacity.KVCache:      "KV cache",
 	capacity.Slots:        "slots",
-	capacity.AssumedSlots: "slots, whose number is assumed since its launch sets none",
-	capacity.Unreported:   "something that it does not report, since requests wait",
+	capacity.AssumedSlots: "slots (their number is assumed, because no flag sets it)",
+	capacity.Unreported:   "something that it does not report (requests are waiting)",
 }
 
 // Model is the engines in sight that serve one model in one place and role.

@@ -154,13 +154,13 @@ func TestTheLimitIsNamedOnlyAsFarAsItIsKnown(t *testing.T) {
 		engine engine
 		room   string
 	}{
-		"a queue beside free slots": {oneWaits(withLimit), "100% full; has no room to count on; limited by something that it does not report"},
+		"a queue beside free slots": {oneWaits(withLimit), "100% full; may have no room left; limited by something that it does not report"},
 		"a wait for KV transfers": {
 			oneWaits(collector.Target{MaxRunningRequests: 256, Labels: model.LabelSet{"engine_role": "decode"}}), "15% full",
 		},
-		"slots that slow steps have filled": {loaded{perSecond: overloaded}.with(withLimit), "no room to count on; limited by compute"},
+		"slots that slow steps have filled": {loaded{perSecond: overloaded}.with(withLimit), "no room left; limited by compute"},
 		"a default number of slots": {
-			loaded{server: manySlots, mix: enginesim.Mix{Prompt: 50, Output: 400}, perSecond: steadily(15)}.with(discovered), "limited by slots, whose number is assumed",
+			loaded{server: manySlots, mix: enginesim.Mix{Prompt: 50, Output: 400}, perSecond: steadily(15)}.with(discovered), "limited by slots (their number is assumed",
 		},
 	} {
 		t.Run(name, func(t *testing.T) { testbed.Contains(t, scrapedByPrometheus(t, c.engine).until(900).Room(), c.room) })
@@ -188,7 +188,7 @@ func TestRoomIsARangeThatNeverStartsBelowThePresentLoad(t *testing.T) {
 	for usage, want := range map[float64]string{
 		0.6:  "about 60% full; can take 1.1 to 2.5 times this load; limited by compute",
 		0.81: "about 80% full; can take 1 to 1.8 times this load; limited by compute",
-		0.97: "about 95% full; has no room to count on; limited by compute",
+		0.97: "about 95% full; may have no room left; limited by compute",
 		0.01: "under 10% full; can take 6 times this load or more",
 	} {
 		c := live.Capacity{LimitedBy: capacity.Compute}
@@ -235,7 +235,7 @@ vllm:inter_token_latency_seconds_sum %[4]v
 		"a batch that never varies": {engine: always(20, 1000), why: "a load that varies"},
 		"one client":                {engine: always(1, 50), why: "one request at a time"},
 		"idle":                      {engine: loaded{perSecond: thenNo(0)}.with(withLimit), why: "It is idle"},
-		"an embedding model":        {engine: always(0, 0), why: "not embedding"},
+		"an embedding model":        {engine: always(0, 0), why: "not for embeddings"},
 		"no slot limit":             {engine: busy(collector.Target{}), why: "--target.max-running-requests"},
 		"no KV usage":               {engine: edited(busy(withLimit), `.*kv_cache.*\n`, ""), why: "how full its KV cache is"},
 		"an objective out of reach": {engine: busy(withLimit), objective: 10 * time.Millisecond, why: "no number of replicas can meet the objective of 10ms"},

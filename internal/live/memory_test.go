@@ -108,7 +108,7 @@ func TestAGPUFaultIsRemembered(t *testing.T) {
 		if len(notices) != 1 || report.GPUs[1].Health != diagnosis.Critical || secondOf(report.Targets[0].Findings[0].Since) != 60 {
 			t.Fatalf("at second %v: %+v", r.second, report)
 		}
-		testbed.Contains(t, notices[0].Text, "GPU 1 had an uncorrected memory error", "No target holds it")
+		testbed.Contains(t, notices[0].Text, "GPU 1 had an uncorrected memory error", "No target is known to use this GPU")
 	}
 	if r.unwatched(1900); r.open().HasFindings() || r.open().Notices() != nil {
 		t.Errorf("it outlasts the alert: %+v", r.open())

@@ -20,7 +20,7 @@ type Notice struct {
 // Notices are about GPUs that no target holds, engines that cannot be made targets, and the config.
 func (r Report) Notices() (notices []Notice) {
 	for _, f := range r.GPUFindings {
-		notices = append(notices, Notice{f.Severity, f.Evidence + " No target holds it. " + f.Advice})
+		notices = append(notices, Notice{f.Severity, f.Evidence + " No target is known to use this GPU. " + f.Advice})
 	}
 	for _, source := range r.Sources {
 		if source.Invalid > 0 && len(source.Skipped) > 0 {

@@ -50,7 +50,7 @@ func NewReport(now time.Time, targets []collector.Status, gpus *collector.GPUSta
 		for _, engine := range source.Loading {
 			report.Targets = append(report.Targets, Target{
 				Name: engine.Name, State: Loading, Health: diagnosis.Unknown, Discovery: source.Name, Findings: []diagnosis.Finding{},
-				Note: "It is not asked yet: " + engine.Reason + ".",
+				Note: "It is not scraped yet: " + engine.Reason + ".",
 			})
 		}
 	}
@@ -109,15 +109,15 @@ func health(status collector.Status, r Target) (health diagnosis.Health, note st
 	health = diagnosis.Unknown
 	switch {
 	case status.State == collector.NoMetrics:
-		note = "It serves no metrics, and is asked only now and then: " + status.Error + "."
+		note = "It serves no metrics, and is scraped only now and then: " + status.Error + "."
 	case r.Overdue:
-		note = "Its answer is overdue, so these figures are those of the last one."
+		note = "Its answer is overdue, so these figures are from the previous scrape."
 	case status.NothingMapped && status.History.Runtime.SilentWhenIdle:
 		note = status.Advice
 	case status.State == collector.Sleeping && status.Families == 0:
 		health, note = diagnosis.Asleep, "It is asleep, so there are no samples: asking for its metrics would wake it."
 	case status.State == collector.Sleeping:
-		health, note = diagnosis.Asleep, "It is asleep. Its gauges are those that it fell asleep with."
+		health, note = diagnosis.Asleep, "It is asleep. Its gauges show their values from when it fell asleep."
 	case len(r.Findings) > 0:
 	case status.ModelParameter != "":
 		note = "It is a router, which has no load of its own. Each model that it has loaded is a target."

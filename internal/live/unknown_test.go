@@ -40,7 +40,7 @@ func TestNotKnowingIsNotHealth(t *testing.T) {
 		{"the same, too early", steady(vllm{running: 1}), 3, "watched for 3 s"},
 		{"a vLLM with short requests", steady(vllm{}), 5, ""},
 		{"an idle vLLM", idle, 70, "Only an engine that was started with --enable-server-load-tracking"},
-		{"the same, known to lack the flag", idle.with(launchedAs(t, "vllm serve m")), 5, "Its launch lacks --enable-server-load-tracking"},
+		{"the same, known to lack the flag", idle.with(launchedAs(t, "vllm serve m")), 5, "It was started without --enable-server-load-tracking"},
 		{"the same, known to have it", idle.with(launchedAs(t, "vllm serve m --enable-server-load-tracking")), 5, ""},
 		{"an idle llama.cpp, whose page comes from its work loop", pageOf(llama, 9, 0), 5, ""},
 		{"Ollama", idle.with(collector.Target{Runtime: "Ollama"}).withRoute("/api/ps", `{"models": []}`), 5, "no figure for its load"},
@@ -68,9 +68,9 @@ func TestALaunchThatLacksAFlagIsToldSo(t *testing.T) {
 	r := newRig(t, steady(vllm{running: 1}).with(launchedAs(t, "vllm serve m")), off.with(launchedAs(t, "sglang serve")),
 		steady(vllm{}).with(launchedAs(t, "vllm serve m --enable-server-load-tracking")), off.with(launchedAs(t, "sglang serve --enable-metrics")))
 	r.until(5)
-	want := "[{a Its launch lacks --enable-server-load-tracking, so a hang that begins while it is idle cannot be seen.} " +
-		"{b Its launch lacks --enable-metrics, so it serves no metrics.}]"
-	if got := fmt.Sprint(r.open().Warnings()); got != want || strings.Count(r.log.String(), "Its launch lacks") != 2 {
+	want := "[{a It was started without --enable-server-load-tracking, so a hang that begins while it is idle cannot be seen.} " +
+		"{b It was started without --enable-metrics, so it serves no metrics.}]"
+	if got := fmt.Sprint(r.open().Warnings()); got != want || strings.Count(r.log.String(), "It was started without") != 2 {
 		t.Errorf("got %s, and the log %s", got, r.log.String())
 	}
 }

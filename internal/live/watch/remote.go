@@ -31,7 +31,7 @@ func Remote(exporter *url.URL) Feed {
 	return func(ctx context.Context) (report live.Report, err error) {
 		body, _, err := fetch(ctx, address, "application/json")
 		if err == nil && (json.Unmarshal(body, &report) != nil || report.Targets == nil) {
-			err = errors.New("the reply is not an exporter's live view")
+			err = errors.New("the reply is not the live view of an inference_exporter")
 		}
 		return report, naming(address, err)
 	}
@@ -44,7 +44,7 @@ func RemoteText(ctx context.Context, exporter *url.URL, route, target string) (s
 	withTarget.RawQuery = url.Values{"target": {target}}.Encode()
 	body, contentType, err := fetch(ctx, &withTarget, Markdown)
 	if err == nil && contentType != Markdown {
-		err = errors.New("the reply is not an exporter's")
+		err = errors.New("the reply does not come from inference_exporter")
 	}
 	return string(body), naming(address, err)
 }
@@ -81,7 +81,7 @@ func fetch(ctx context.Context, address *url.URL, accept string) (body []byte, c
 	case status == http.StatusNotFound && contentType == Markdown:
 		return nil, "", errors.New(strings.TrimSpace(string(body)))
 	case status == http.StatusNotFound:
-		return nil, "", errors.New("HTTP 404; this is an older exporter, or none. For an engine, use --target")
+		return nil, "", errors.New("HTTP 404; this is not an inference_exporter, or its release is too old. For an engine, use --target")
 	case status != http.StatusOK:
 		return nil, "", fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
 	case len(body) > maxReplySize:
