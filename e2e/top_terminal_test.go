@@ -96,7 +96,7 @@ func TestTopInATerminal(t *testing.T) {
 		term.await(`RUNTIME +MODEL`, `HELD BY`, `─{130}`)
 		term.tmux("resize-window", "-x", "80", "-y", "24")
 		term.tmux("send-keys", "?")
-		term.await(`Time to first token`)
+		term.await(`Mean time to first token`)
 		term.tmux("send-keys", "q")
 		term.requireRestored()
 	})

@@ -44,7 +44,7 @@ func TestReport(t *testing.T) {
 	t.Run("mistakes", func(t *testing.T) {
 		requireExit(t, testbed.Run(t, "", "report", "--exporter", exporter.Address, "Qwen"), 2, `no target is named "Qwen"`, `"qwen"`)
 		requireExit(t, testbed.Run(t, "", "report", "--exporter", testbed.StartEngine(t, "", "").URL, "qwen"), 2, "For an engine, use --target")
-		requireExit(t, testbed.Run(t, "", "report", "--exporter=a:1", "--target=b:1", "qwen"), 2, "goes without --target")
+		requireExit(t, testbed.Run(t, "", "report", "--exporter=a:1", "--target=b:1", "qwen"), 2, "cannot be used with --target")
 		if status, _, err := testbed.Request(http.MethodGet, exporter.URL("/report"), "", nil); status != http.StatusNotFound {
 			t.Errorf("with no target: %d, %v", status, err)
 		}

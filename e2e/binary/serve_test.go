@@ -34,7 +34,7 @@ func awaitProbes(t *testing.T, exporter *testbed.Exporter, targets int) {
 		page := exporter.Scrape(t)
 		unknown := page.Select("inference_exporter_target_info", "version_source=")
 		withoutRoute := len(unknown.Select("inference_exporter_target_info", "runtime=Dynamo")) + len(unknown.Select("inference_exporter_target_info", "runtime=LMDeploy"))
-		if refused := strings.Count(exporter.Log.String(), "did not tell its version"); len(unknown) != withoutRoute+refused {
+		if refused := strings.Count(exporter.Log.String(), "did not report its version"); len(unknown) != withoutRoute+refused {
 			return errors.New("a probe has not ended")
 		}
 		return page.Select("inference_exporter_target_mapped_families").Count(targets)

@@ -78,7 +78,7 @@ func TestTopOnce(t *testing.T) {
 	})
 	for name, c := range map[string]struct{ args, want string }{
 		"a window too short":       {"--demo --window=1ms", "--window must be from 1 s to 10 min"},
-		"an exporter and a target": {"--exporter=a:1 --target=b:1", "goes without --target"},
+		"an exporter and a target": {"--exporter=a:1 --target=b:1", "cannot be used with --target"},
 		"an engine as exporter":    {"--exporter=" + engine.URL, "For an engine, use --target"},
 		"an exporter that is down": {"--exporter=http://me:hunter2@" + testbed.FreeAddress(t), "connection refused"},
 		"a missing config":         {"--config.file=missing.yml", "missing.yml"},
@@ -144,7 +144,7 @@ gpus: {url: %q}`, asleep.URL, testbed.FreeAddress(t), testbed.StartEngine(t, hun
 	if testbed.Contains(t, sleeper, "there are no samples: asking for its metrics would wake it"); strings.Contains(sleeper, `id="missing"`) {
 		t.Error("a page that was not asked for is said to lack families")
 	}
-	testbed.Contains(t, exporter.Get(t, "/explain?target=dead"), "There are no samples while it is down", "connection refused")
+	testbed.Contains(t, exporter.Get(t, "/explain?target=dead"), "There are no samples while the target is down", "connection refused")
 	testbed.Contains(t, exporter.Get(t, "/explain?target=limited"), "from the target&#39;s max_running_requests</small>", "Notes on vLLM")
 }
 
@@ -161,10 +161,10 @@ func TestPagesBlameTheRightThing(t *testing.T) {
 			"targets: [{name: loading, url: %q}, {name: asleep, url: %q}, {name: a, url: %[3]q, gpus: [0]}, {name: b, url: %[3]q}]", loading.URL, asleep.URL, engine.URL)))
 	exporter.Scrape(t)
 	overview, target := exporter.Get(t, "/"), exporter.Get(t, "/?target=a")
-	testbed.Contains(t, overview, "(status): /metrics: HTTP 503", "The target b is left out because a has the same URL", "has no source of readings")
+	testbed.Contains(t, overview, "(status): /metrics: HTTP 503", "The target b is left out because a has the same URL", "no source of GPU readings")
 	testbed.Contains(t, target, "turned off in "+dir, "The family num_requests_running is turned off in")
 	testbed.Contains(t, exporter.Get(t, "/api/v1/status"), "The target b is left out")
-	for page, wrong := range map[string]string{overview: "/prometheus/metrics", target: "It does not tell how many", exporter.Get(t, "/?target=asleep"): "is mapped"} {
+	for page, wrong := range map[string]string{overview: "/prometheus/metrics", target: "It does not report how many", exporter.Get(t, "/?target=asleep"): "is mapped"} {
 		if strings.Contains(page, wrong) {
 			t.Errorf("a page says %q", wrong)
 		}

@@ -32,13 +32,13 @@ func (r *redactor) pageText(read page.Page) (text, leftOut string) {
 		return all.String(), tooLong
 	}
 	if text, tooLong := write(true); tooLong == 0 {
-		return text, "their help"
+		return text, "help texts"
 	}
 	text, tooLong := write(false)
 	if tooLong == 0 {
-		return text, "their help and buckets"
+		return text, "help texts and buckets"
 	}
-	return text, fmt.Sprintf("their help, their buckets, and %d of the families, which were too long", tooLong)
+	return text, fmt.Sprintf("help texts, buckets, and %d of the families, which were too long", tooLong)
 }
 
 func (r *redactor) familyText(family output.Family, withBuckets bool) string {

@@ -205,14 +205,14 @@ func (r *report) writeHour(hour live.Hour) {
 		}
 		rows, shownAt = append(rows, row), at
 	}
-	r.table(titles, rows, "The exporter has no figures of it.")
+	r.table(titles, rows, "The exporter has no figures for this engine.")
 }
 
 func (r *report) writePage() {
 	r.paragraph("### The engine's page")
 	read := r.status.LastPage.Page()
 	if read.Shape == nil {
-		r.paragraph("The exporter has read no metrics page from it.")
+		r.paragraph("The exporter has read no metrics page from this engine.")
 		return
 	}
 	text, leftOut := r.pageText(read)

@@ -134,7 +134,7 @@ func TestAnEnginesTextStaysText(t *testing.T) {
 }
 
 func TestAPageIsCutToFitAnIssue(t *testing.T) {
-	for shards, leftOut := range map[int]string{1: "without their help<", 4: "help and buckets", 64: "which were too long"} {
+	for shards, leftOut := range map[int]string{1: "without help texts<", 4: "help texts and buckets", 64: "which were too long"} {
 		body := enginesim.VLLM("0.18.0", "m", shards).Page()
 		read, err := page.Read(body, nil, 1e6)
 		testbed.Must(t, err)

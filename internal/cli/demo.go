@@ -42,9 +42,9 @@ func incidentNames() (names []string) {
 
 func (in *invocation) demoCommand(parser *kingpin.Application) command {
 	names := incidentNames()
-	help := "Give " + enginesim.IncidentEngine + " this trouble."
+	help := "Simulate an incident on the engine " + enginesim.IncidentEngine + "."
 	for _, incident := range enginesim.Incidents {
-		help += fmt.Sprintf(" With %s it %s.", incident.Name, incident.Description)
+		help += fmt.Sprintf(" With %s, the engine %s.", incident.Name, incident.Description)
 	}
 	clause := parser.Command("demo", "Serve the metrics of simulated engines: healthy ones, or with --incident "+strings.Join(names, ", ")+".")
 	incident := clause.Flag("incident", help).PlaceHolder("NAME").Enum(names...)

@@ -48,20 +48,20 @@ type explained struct {
 
 func (in *invocation) explainCommand(parser *kingpin.Application) command {
 	e := &explainer{invocation: in, source: pageSource{versionFlag: "--runtime-version"}, against: pageSource{versionFlag: "--against-version"}}
-	clause := parser.Command("explain", "Show the rule behind each unified family of a page, and why the others are missing.")
+	clause := parser.Command("explain", "Show which rule maps each unified family from a metrics page, and why the other families are missing.")
 	clause.Arg("SOURCE", "A saved page, - for standard input, a URL, or the name of a target in --config.file.").Required().StringVar(&e.source.name)
-	clause.Flag("runtime", "The runtime, instead of detecting it.").PlaceHolder("NAME").StringVar(&e.runtime)
-	clause.Flag("runtime-version", "The version of SOURCE. A URL's is otherwise probed.").PlaceHolder("VERSION").StringVar(&e.source.version)
-	clause.Flag("against", "Show what is lost, gained or changed from this page to SOURCE, and exit 1 if a unified family is lost.").
+	clause.Flag("runtime", "Use this runtime instead of detecting it.").PlaceHolder("NAME").StringVar(&e.runtime)
+	clause.Flag("runtime-version", "The engine version of SOURCE. By default, a running engine is asked for it.").PlaceHolder("VERSION").StringVar(&e.source.version)
+	clause.Flag("against", "An earlier page to compare SOURCE with. Shows what is lost, gained or changed, and exits with 1 if a unified family is lost.").
 		PlaceHolder("SOURCE").StringVar(&e.against.name)
-	clause.Flag("against-version", "The version of the --against page.").PlaceHolder("VERSION").StringVar(&e.against.version)
-	clause.Flag("output", "text, json, or metrics for the unified page.").Default("text").EnumVar(&e.output, "text", "json", "metrics")
+	clause.Flag("against-version", "The engine version of the --against page.").PlaceHolder("VERSION").StringVar(&e.against.version)
+	clause.Flag("output", "The format: text, json, or metrics, which prints the unified metrics.").Default("text").EnumVar(&e.output, "text", "json", "metrics")
 	return command{clause, e.run, 2}
 }
 
 func (e *explainer) run(ctx context.Context) (err error) {
 	if e.against.name != "" && e.output == "metrics" {
-		return errors.New("--against gives text or json, not metrics")
+		return errors.New("--against works with --output text or json, not metrics")
 	}
 	if e.against.isStandardInput() && e.source.isStandardInput() {
 		return errors.New("only one page can come from standard input")
@@ -86,10 +86,10 @@ func (e *explainer) run(ctx context.Context) (err error) {
 		return err
 	}
 	if len(earlier.Mapped()) == 0 && !slices.ContainsFunc(earlier.Families, func(f mapping.FamilyExplanation) bool { return f.Absent == mapping.NeedsVersion }) {
-		return fmt.Errorf("nothing on the --against page %s is mapped, so nothing could be found lost", earlier.Source)
+		return fmt.Errorf("nothing on the --against page %s is mapped, so there is nothing to compare with", earlier.Source)
 	}
 	if (earlier.GPUSource == "") != (latest.GPUSource == "") {
-		return errors.New("only one of the two pages is a GPU source's, so they cannot be compared")
+		return errors.New("only one of the two pages comes from a GPU source, so they cannot be compared")
 	}
 	comparison := explain.Compare(earlier.Report, latest.Report)
 	if err := e.write(comparison); err != nil || len(comparison.Unified.Lost) == 0 {

@@ -23,7 +23,7 @@ type workerFinder struct {
 
 func (in *invocation) findWorkerCommand(parser *kingpin.Application) command {
 	f := &workerFinder{invocation: in}
-	clause := parser.Command("find-worker", "Print the id and name of the GPUStack worker that has a path. "+
+	clause := parser.Command("find-worker", "Print the id and name of the GPUStack worker on which a file or directory exists. "+
 		"Exits with 0 if found, 1 if not, and 2 on an error.")
 	clause.Flag("path", "A file or directory, as the workers see it.").PlaceHolder("PATH").StringVar(&f.selector.Path)
 	clause.Flag("worker-id", "Consider only this worker.").PlaceHolder("ID").IsSetByUser(&f.idGiven).IntVar(&f.selector.WorkerID)
@@ -42,7 +42,7 @@ func (f *workerFinder) run(ctx context.Context) error {
 	case !f.idGiven && f.selector.Path == "":
 		return errors.New("give --path, --worker-id or both")
 	case f.selector.Path != "" && f.selector.RegistrationTokenFile == "":
-		return errors.New("--path needs --registration-token-file, because no other token opens every worker")
+		return errors.New("--path needs --registration-token-file, because that is the only token that every worker accepts")
 	case cfg.GPUStack == nil:
 		return errors.New("give the server with --gpustack.url")
 	}

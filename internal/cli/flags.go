@@ -15,27 +15,27 @@ func (in *invocation) addFlags(parser *kingpin.Application) {
 	parser.Flag("target", "An engine to scrape; host:port is enough. Repeatable.").
 		PlaceHolder("[NAME=]URL").StringsVar(&in.inputs.ConfigFlags.Targets)
 	parser.Flag("target.max-running-requests", "The most requests that each --target runs at once. "+
-		"The estimate of capacity needs it for vLLM, which does not tell it.").
+		"The estimate of capacity needs this limit for vLLM, which does not report it.").
 		PlaceHolder("N").Uint16Var(&in.inputs.ConfigFlags.MaxRunningRequests)
 	parser.Flag("config.file", "The config file.").
 		PlaceHolder("FILE").StringVar(&in.inputs.ConfigFile)
 	parser.Flag("config.check", "Check the config, mappings and file_sd files, and exit.").
 		BoolVar(&in.checkOnly)
-	parser.Flag("mappings.file", "Mappings to lay over the built-in ones, in our format or GPUStack's. Repeatable.").
+	parser.Flag("mappings.file", "A file of mappings that add to or override the built-in ones, in the exporter's format or GPUStack's. Repeatable.").
 		PlaceHolder("FILE").StringsVar(&in.inputs.MappingsFiles)
-	parser.Flag("metrics.prefix", "The start of every unified family's name.").
+	parser.Flag("metrics.prefix", "The prefix of every unified metric's name.").
 		Default(mapping.DefaultPrefix).StringVar(&in.inputs.MappingOptions.Prefix)
-	parser.Flag("metrics.align-buckets", "Serve each latency histogram on one grid, so that runtimes can be merged. "+
-		"Counts between an engine's own bounds are estimates. --no-metrics.align-buckets serves the engines' own buckets.").
+	parser.Flag("metrics.align-buckets", "Serve each latency histogram with the same buckets for every runtime, so that they can be added up. "+
+		"The count of a bucket that the engine does not have is an estimate. --no-metrics.align-buckets serves the engines' own buckets.").
 		Default("true").BoolVar(&in.inputs.MappingOptions.AlignBuckets)
-	parser.Flag("gpus.url", "This host's GPU exporter, such as dcgm-exporter at 127.0.0.1:9400.").
+	parser.Flag("gpus.url", "The URL of this host's GPU exporter, such as dcgm-exporter at 127.0.0.1:9400.").
 		PlaceHolder("URL").StringVar(&in.inputs.ConfigFlags.GPUsURL)
-	parser.Flag("gpustack.url", "The GPUStack server, to scrape the models of the worker beside this exporter.").
+	parser.Flag("gpustack.url", "The URL of the GPUStack server. The exporter then scrapes the models of the worker that it runs beside.").
 		PlaceHolder("URL").Envar("GPUSTACK_SERVER_URL").StringVar(&in.inputs.ConfigFlags.GPUStackURL)
 	parser.Flag("gpustack.token-file", "The GPUStack worker's token file.").
 		PlaceHolder(config.DefaultGPUStackTokenFile).StringVar(&in.inputs.ConfigFlags.GPUStackTokenFile)
 	in.web.Toolkit = kingpinflag.AddFlags(parser, ":10152")
-	parser.Flag("web.max-requests", "Whole pages that each metrics route may write at once; others wait their turn. 0 means no limit.").
+	parser.Flag("web.max-requests", "How many requests for all targets' metrics each route answers at once. Further requests wait. 0 means no limit.").
 		Default("40").Uint16Var(&in.web.MaxRequests)
 	parser.Flag("web.enable-lifecycle", "Allow POST /-/reload.").
 		BoolVar(&in.web.EnableLifecycle)

@@ -26,9 +26,9 @@ type reporter struct {
 func (in *invocation) reportCommand(parser *kingpin.Application) command {
 	r := &reporter{invocation: in}
 	clause := parser.Command("report", "Print one engine's facts and recent history as Markdown, to attach to a bug report. "+
-		"With no targets it asks the exporter on this host, and if none runs it implies --discover.")
+		"If no targets are given, the report comes from the exporter on this host. If no exporter runs here, --discover is implied.")
 	clause.Arg("NAME", "The target, as top and the status page name it.").Required().StringVar(&r.name)
-	clause.Flag("exporter", "Ask this running exporter, which has the last hour.").PlaceHolder("URL").StringVar(&r.exporter)
+	clause.Flag("exporter", "Get the report from this running exporter, which has the last hour of history.").PlaceHolder("URL").StringVar(&r.exporter)
 	return command{clause, r.run, 2}
 }
 
@@ -54,7 +54,7 @@ func (r *reporter) report(ctx context.Context) (string, error) {
 			return text, err
 		}
 	}
-	fmt.Fprintln(r.Stderr, "Watching the engine for a few seconds. A running exporter has its last hour; name one with --exporter.")
+	fmt.Fprintln(r.Stderr, "Watching the engine for a few seconds. For the last hour of history, name a running exporter with --exporter.")
 	own, err := r.watchEngines(app.Simulation{}, history.DefaultWindow)
 	if err != nil {
 		return "", err

@@ -28,12 +28,12 @@ type viewer struct {
 func (in *invocation) topCommand(parser *kingpin.Application) command {
 	v := &viewer{invocation: in}
 	clause := parser.Command("top", "Show the engines' load, speed and troubles in the terminal. With no targets it implies --discover.")
-	clause.Flag("once", "Watch for one window and print. Exits with 0 if nothing is wrong, 1 on any finding, and 2 on an error.").BoolVar(&v.once)
+	clause.Flag("once", "Watch for one --window, print the result and exit. Exits with 0 if nothing is wrong, 1 on any finding, and 2 on an error.").BoolVar(&v.once)
 	clause.Flag("window", "How far back rates and findings look.").Default(history.DefaultWindow.String()).DurationVar(&v.window)
-	clause.Flag("output", "text, or json, which implies --once.").Default("text").EnumVar(&v.output, "text", "json")
-	clause.Flag("exporter", "Show this running exporter's view, instead of asking the engines.").PlaceHolder("URL").StringVar(&v.exporter)
+	clause.Flag("output", "The format: text or json. With json, --once is implied.").Default("text").EnumVar(&v.output, "text", "json")
+	clause.Flag("exporter", "Show this running exporter's view, instead of scraping the engines.").PlaceHolder("URL").StringVar(&v.exporter)
 	clause.Flag("demo", "Show simulated engines.").BoolVar(&v.demo)
-	clause.Flag("incident", "Show the demo with this trouble; see demo --help.").PlaceHolder("NAME").EnumVar(&v.incident, incidentNames()...)
+	clause.Flag("incident", "Show the demo with this incident; demo --help lists them.").PlaceHolder("NAME").EnumVar(&v.incident, incidentNames()...)
 	return command{clause, v.run, 2}
 }
 
@@ -43,7 +43,7 @@ func (v *viewer) run(ctx context.Context) error {
 	case v.window < shortestWindow || v.window > longestWindow:
 		return fmt.Errorf("--window must be from %s to %s", figure.Duration(shortestWindow), figure.Duration(longestWindow))
 	case v.exporter != "" && v.demo:
-		return errors.New("--exporter shows that exporter's own targets, so it goes without --demo")
+		return errors.New("--exporter shows that exporter's own targets, so it cannot be used with --demo")
 	case v.exporter != "":
 		return v.showExporter(ctx)
 	case v.demo:

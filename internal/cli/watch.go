@@ -29,7 +29,7 @@ func (in *invocation) namesTargets() bool {
 // otherExporter reads the value of --exporter.
 func (in *invocation) otherExporter(text string) (*url.URL, error) {
 	if in.namesTargets() {
-		return nil, errors.New("--exporter shows that exporter's own targets, so it goes without --target, --discover and --config.file")
+		return nil, errors.New("--exporter shows that exporter's own targets, so it cannot be used with --target, --discover or --config.file")
 	}
 	address, err := targeturl.Parse(text)
 	if err != nil {
@@ -81,7 +81,7 @@ func (w *ownWatch) feed(ctx context.Context) (live.Report, error) {
 	report := w.watcher.Report()
 	if len(report.Targets) == 0 && w.discovers && w.Config().Docker == nil {
 		report.Sources = append(slices.Clip(report.Sources), module.Status{
-			Name: "docker", State: module.OK, Summary: "Not asked, since there is no socket at DOCKER_HOST or in its usual place.",
+			Name: "docker", State: module.OK, Summary: "No containers were searched, because there is no socket at DOCKER_HOST or in its usual place.",
 		})
 	}
 	return report, nil

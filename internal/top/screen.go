@@ -183,7 +183,7 @@ func (m *model) findings(rows []live.Target, cursor, height int) []line {
 	}
 	more := "Press enter for the rest."
 	if leftOut > 0 {
-		more = fmt.Sprintf("%d more. Select an engine to see its own.", leftOut)
+		more = fmt.Sprintf("%d more. Select an engine to see its findings.", leftOut)
 	}
 	return append(lines[:clamp(height-1, 0, len(lines))], line{spaces(margin), quiet.text(more)})
 }

@@ -185,8 +185,8 @@ func nothingFound(r live.Report, width int) []line {
 		}
 	}
 	if len(r.Sources) == 0 {
-		lines = append(lines, line{spaces(margin), plain.text("There are no targets, and no source that finds them is on.")})
+		lines = append(lines, line{spaces(margin), plain.text("There are no targets, and no discovery source is turned on.")})
 	}
-	const advice = "Name an engine with --target host:port, or a running exporter with --exporter URL. With --demo none is needed."
+	const advice = "Name an engine with --target host:port, or a running exporter with --exporter URL. To try top without an engine, use --demo."
 	return append(append(lines, nil), wrap(nil, plain.text(advice), width)...)
 }

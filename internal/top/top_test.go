@@ -140,7 +140,7 @@ func TestKeys(t *testing.T) {
 		{[]string{"/", "nothing", "enter", "enter", "esc"}, "> engine-00", "No engine matches"},
 		{[]string{"down", "enter"}, "first", "engine-00"},
 		{[]string{"down", "enter", "esc"}, "> engine-01", "first"},
-		{[]string{"?"}, "Time to first token", "engine-00"},
+		{[]string{"?"}, "Mean time to first token", "engine-00"},
 	} {
 		m := showing(fleet(60, ""), 80, 24)
 		m.typeKeys(c.keys...)

@@ -44,7 +44,7 @@ func (s *Server) scrapeAndWrite(w http.ResponseWriter, r *http.Request, turns *p
 	ctx, cancel := context.WithDeadline(base, scrapeBy)
 	defer cancel()
 	if !s.snapshots.makeRoom(ctx, s.Collector.MemoryBudget(), isWhole) {
-		http.Error(w, "Clients that are slow to take their pages hold too much memory.", http.StatusServiceUnavailable)
+		http.Error(w, "Too much memory is in use for clients that read their metrics slowly. Try again in a moment.", http.StatusServiceUnavailable)
 		return
 	}
 	answers, err := s.Collector.Ask(ctx, name)
@@ -57,7 +57,8 @@ func (s *Server) scrapeAndWrite(w http.ResponseWriter, r *http.Request, turns *p
 	waiting, stopWaiting := context.WithDeadline(base, startWritingBy)
 	defer stopWaiting()
 	if !turns.forRequest(r).take(waiting, clientOf(r)) {
-		http.Error(w, "Too many pages are being written. --web.max-requests sets the limit for whole pages as text.", http.StatusServiceUnavailable)
+		http.Error(w, "Too many requests for metrics are being answered at once. "+
+			"--web.max-requests limits only the requests that ask for all targets, in a text format.", http.StatusServiceUnavailable)
 		return
 	}
 	scraped := answers.Snapshot()

@@ -68,7 +68,7 @@ func (s *Server) Handler() (http.Handler, error) {
 		return nil, err
 	}
 	s.pageErrors = prometheus.NewCounter(prometheus.CounterOpts{
-		Name: "inference_exporter_page_errors_total", Help: "Pages from which the registry left out a series. It should stay 0.",
+		Name: "inference_exporter_page_errors_total", Help: "Responses from which a series was left out because of an error. This should stay 0.",
 	})
 	s.Own.MustRegister(s.pageErrors)
 	s.unified, s.raw, s.views.limit = newPageTurns(s.MaxRequests), newPageTurns(s.MaxRequests), viewsAtOnce
