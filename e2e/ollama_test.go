@@ -19,7 +19,7 @@ func TestOllamaThroughPrometheus(t *testing.T) {
 	prometheus.Await(t, "inference_exporter_target_up", 1)
 	// With no model loaded, a 0 would raise the alert for a page that is not understood.
 	prometheus.Await(t, `absent({__name__=~"gpustack:.+|inference_exporter_target_mapped_families"})`, 1)
-	testbed.Contains(t, testbed.Run(t, "", "explain", ollama.Address).Stdout, "It tells nothing of its load", "No model is loaded")
+	testbed.Contains(t, testbed.Run(t, "", "explain", ollama.Address).Stdout, "Ollama reports nothing about its load", "No model is loaded")
 	if loaded := ollama.Loaded(t); len(loaded) != 0 {
 		t.Errorf("scrapes loaded %+v", loaded)
 	}

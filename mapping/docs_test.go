@@ -50,7 +50,10 @@ func familyTable(set *Set) string {
 			}
 		}
 		if forwardings[f.key] != nil {
-			runtimes = append(runtimes, "any that [gives up its own](#counting-once)")
+			runtimes = append(runtimes, "any server that [passes requests on](#counting-once)")
+		}
+		if runtimes == nil {
+			runtimes = []string{"Computed"}
 		}
 		table += fmt.Sprintf("| %s | %s | %s | %s |\n", name, f.kind, f.help, strings.Join(runtimes, ", "))
 	}
@@ -75,15 +78,16 @@ func runtimeNotes(set *Set) string {
 	return strings.Join(sections, "\n")
 }
 
-// ruleNotes gives each note once, after the families that it is on. It names the source where only some rules have the note.
+// ruleNotes gives each note once, after the families that it is on. It names the engine's metric if that decides whether the note applies.
 func ruleNotes(set *Set, runtime *Runtime) (notes []string) {
 	subjects := map[string][]string{}
 	for _, f := range set.families {
 		rules := runtime.rules[f.key]
 		for _, r := range rules {
 			subject := "`" + f.served.Name + "`"
-			if slices.ContainsFunc(rules, func(other *rule) bool { return other.note != r.note }) {
-				subject += " from `" + r.sourceName() + "`"
+			differs := func(other *rule) bool { return other.note != r.note && other.sourceName() != r.sourceName() }
+			if slices.ContainsFunc(rules, differs) && runtime.routeGiving(r.sourceName()) == nil {
+				subject += " (if read from `" + r.sourceName() + "`)"
 			}
 			if r.note == "" || slices.Contains(subjects[r.note], subject) {
 				continue
@@ -101,7 +105,7 @@ func ruleNotes(set *Set, runtime *Runtime) (notes []string) {
 }
 
 func migrationTable(set *Set) string {
-	table := "| vLLM | SGLang | Ours |\n|---|---|---|\n"
+	table := "| vLLM | SGLang | Unified name |\n|---|---|---|\n"
 	for _, f := range set.families {
 		vllm, sglang := namesOnPage(set.Runtime("vLLM"), f), namesOnPage(set.Runtime("SGLang"), f)
 		if vllm != "" || sglang != "" {

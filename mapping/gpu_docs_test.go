@@ -7,8 +7,10 @@ import (
 
 // gpuFamilyTable is the part of docs/metrics.md that is generated from the GPU sources.
 func gpuFamilyTable(set *Set) string {
-	table := "\n### GPUs\n\nWith a [GPU source](gpus.md). Each has `gpu`, `gpu_uuid` where that is known, and `slice` for a part of a GPU.\n" +
-		"A share also has its instance's labels, and `method`.\n\n| Family | Type | Meaning | Sources |\n|---|---|---|---|\n"
+	table := "\n### GPUs\n\nThese families need a [GPU source](gpus.md). " +
+		"Every series has the label `gpu`, and `gpu_uuid` if the source reports it.\n" +
+		"A series for a part of a GPU also has `slice`. `instance_gpu_share_ratio` also has `method` and the labels of its target.\n\n" +
+		"| Family | Type | Meaning | Sources |\n|---|---|---|---|\n"
 	for _, f := range set.gpus.families {
 		var sources []string
 		for _, source := range set.gpus.runtimes {

@@ -27,63 +27,87 @@ metrics:
     type: gauge
     labels: [waiting_reason]
     minimum: 0
-    help: Requests that wait for capacity, or are deferred for something else such as a KV transfer. They add up to num_requests_waiting.
-  num_requests_pending: {type: gauge, minimum: 0, help: Requests that wait before an engine whose own queue is not known.}
+    help: >-
+      Waiting requests, split into those that wait for capacity and those deferred for another reason, such as a KV transfer. The series add
+      up to num_requests_waiting.
+  num_requests_pending: {type: gauge, minimum: 0, help: Requests that wait in front of an engine which does not report its own queue.}
   requests_in_flight:
     type: gauge
     minimum: 0
-    help: Requests taken and not finished. Only from servers that cannot tell running from waiting.
+    help: >-
+      Requests that were accepted and have not finished, whether running or waiting. Only frontends, and servers that cannot tell the two
+      apart, have this metric.
   num_requests_swapped: {type: gauge, minimum: 0, help: Requests whose KV cache was moved to host memory.}
   max_running_requests: {type: gauge, minimum: 0, help: The most requests that the engine runs at once.}
-  max_context_tokens: {type: gauge, combine: max, minimum: 1, help: "The longest request that the engine takes, prompt and output together."}
-  engine_sleeping: {type: gauge, combine: max, minimum: 0, help: Whether the shard has been put to sleep.}
-  replica_hosts: {type: gauge, combine: max, minimum: 1, help: The hosts that the engine was started on.}
-  progress: {type: counter, help: "Grows whenever the engine does work, even in the middle of a request. It has no unit."}
+  max_context_tokens:
+    type: gauge
+    combine: max
+    minimum: 1
+    help: The most tokens that the engine accepts for one request, prompt and output together.
+  engine_sleeping: {type: gauge, combine: max, minimum: 0, help: "1 if the shard has been put to sleep, and 0 if it is awake."}
+  replica_hosts: {type: gauge, combine: max, minimum: 1, help: The number of hosts that the engine was started on.}
+  progress: {type: counter, help: "A number without a unit that grows whenever the engine does work, even in the middle of a request."}
 
   # Capacity. These are estimated from the latest scrapes, and no rule fills them.
   capacity_usage_ratio:
     type: gauge
-    help: The present load over the most that this replica can sustain with the present mix of requests, from 0 to 1. An estimate over 5 minutes.
-  capacity_usage_1m_ratio: {type: gauge, help: "The same as capacity_usage_ratio, for the last minute or four scrapes. It is noisier, and shows a surge sooner."}
+    help: >-
+      How full the replica is, from 0 to 1. This is its load divided by the most that it could sustain with the same mix of requests,
+      estimated over 5 minutes.
+  capacity_usage_1m_ratio:
+    type: gauge
+    help: Like capacity_usage_ratio, but over the last minute, or four scrapes if those take longer. It is noisier, and shows a surge sooner.
   unloaded_time_per_token_seconds:
     type: gauge
-    help: The time for each token of a request that runs alone, which is the engine's speed whatever its load. An estimate.
+    help: The estimated time for each token of a request that runs alone. It shows the engine's speed independently of its load.
 
   # Requests. One is a completion, or an input to embed. It counts only at the engine that makes its last token.
   requests_received: {type: counter, help: Requests that reached the engine.}
   requests_finished:
     type: counter
     labels: [finished_reason]
-    help: Requests that ended, for any reason. A request is one completion, or one input to embed. SGLang counts one more when n is above 1.
-  request_success: {type: counter, labels: [finished_reason], help: "Requests that ended well, one for each completion. Aborts are left out."}
-  request_failures: {type: counter, help: Requests that ended in an error. Aborts are left out.}
-  requests_unsuccessful: {type: counter, help: "Requests that did not end well, where errors, aborts and clients' mistakes are not told apart."}
-  requests_aborted: {type: counter, help: Requests that the client gave up.}
-  requests_rejected: {type: counter, help: Requests refused for overload.}
-  http_responses: {type: counter, labels: [status_class], help: "Replies on inference routes, by 2xx, 4xx and 5xx. An error inside a stream is a 2xx."}
-  http_unavailable_responses: {type: counter, help: "Replies on inference routes with status 503, which a full queue gives to a request that does not stream."}
-  request_preemptions: {type: counter, help: Times a running request was put back to free KV cache.}
+    help: >-
+      Requests that ended, for any reason. A request is one completion, or one input to embed. SGLang counts one extra request when a client
+      asks for several completions.
+  request_success:
+    type: counter
+    labels: [finished_reason]
+    help: Requests that succeeded, counted once for each completion. Aborted requests are not included.
+  request_failures: {type: counter, help: Requests that ended in an error. Aborted requests are not included.}
+  requests_unsuccessful:
+    type: counter
+    help: Requests that did not succeed, on an engine that does not separate errors from aborts or from clients' mistakes.
+  requests_aborted: {type: counter, help: Requests that the client cancelled or abandoned.}
+  requests_rejected: {type: counter, help: Requests that were refused because of overload.}
+  http_responses:
+    type: counter
+    labels: [status_class]
+    help: HTTP responses on inference routes, split into 2xx, 4xx and 5xx. A stream that fails after it has started counts as a 2xx.
+  http_unavailable_responses:
+    type: counter
+    help: HTTP responses with status 503 on inference routes. A request that does not stream gets this status when the queue is full.
+  request_preemptions: {type: counter, help: The number of times that a running request was put back in the queue to free KV cache.}
 
   # Tokens
-  prompt_tokens: {type: counter, help: "Prompt tokens, cached ones included."}
+  prompt_tokens: {type: counter, help: "Prompt tokens, including those served from a cache."}
   prompt_tokens_cached: {type: counter, help: Prompt tokens served from a cache.}
   prompt_tokens_computed: {type: counter, help: Prompt tokens that this server computed.}
   generation_tokens: {type: counter, help: Generated tokens.}
-  request_prompt_tokens: {type: histogram, help: Prompt tokens of a request.}
-  request_generation_tokens: {type: histogram, help: Generated tokens of a request.}
-  request_prefill_kv_computed_tokens: {type: histogram, help: Prompt tokens of a request that no cache held.}
-  request_params_n: {type: histogram, help: Completions that a request asked for.}
-  request_params_max_tokens: {type: histogram, help: The max_tokens of a request.}
+  request_prompt_tokens: {type: histogram, help: Prompt tokens per request.}
+  request_generation_tokens: {type: histogram, help: Generated tokens per request.}
+  request_prefill_kv_computed_tokens: {type: histogram, help: Prompt tokens per request that were not found in any cache.}
+  request_params_n: {type: histogram, help: The number of completions that each request asked for.}
+  request_params_max_tokens: {type: histogram, help: The max_tokens parameter of each request.}
 
   # What a frontend, a prefill server or a step of an ensemble gives up of the totals above. No rule has to fill these.
   forwarded_requests:
     type: counter
     labels: [outcome]
-    help: Requests that passed through a server which does not own them. Never add them across servers of one path.
+    help: Requests that a frontend, a prefill server or a step of an ensemble handled. Do not add up servers that the same request passes through.
   forwarded_tokens:
     type: counter
     labels: [kind]
-    help: Prompt and generation tokens that passed through a server which does not own their request. Never add them across servers of one path.
+    help: Prompt and generated tokens of the requests in forwarded_requests_total. Do not add up servers that the same request passes through.
 
   # Latency. It is served on these buckets, which hold the current bounds of vLLM and SGLang.
   time_to_first_token_seconds:
@@ -93,12 +117,12 @@ metrics:
       20, 40, 60, 80, 100, 160, 200, 400, 640, 2560]
   inter_token_latency_seconds:
     type: histogram
-    help: Time between two outputs of a request. One observation for each token or decode step.
+    help: Time between two consecutive outputs of a request. There is one observation for each token or decode step.
     buckets: [.002, .004, .006, .008, .01, .015, .02, .025, .03, .035, .04, .05, .06, .075, .08, .1, .15, .2, .3, .4,
       .5, .6, .75, .8, 1, 2, 2.5, 4, 5, 6, 7.5, 8, 10, 20, 40, 80]
   time_per_output_token_seconds:
     type: histogram
-    help: A request's mean time for each token after its first. One observation for each request.
+    help: A request's mean time per token, not counting its first token. There is one observation for each request.
     buckets: [.01, .025, .05, .075, .1, .15, .2, .3, .4, .5, .75, 1, 2.5, 5, 7.5, 10, 20, 40, 80]
   e2e_request_latency_seconds:
     type: histogram
@@ -113,28 +137,36 @@ metrics:
       2500, 3000, 7680]
   request_inference_time_seconds:
     type: histogram
-    help: Time that a request ran, queueing left out.
+    help: Time that a request ran, not counting its time in the queue.
     buckets: &phase_buckets [.3, .5, .8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 120, 240, 480, 960, 1920, 7680]
   request_prefill_time_seconds: {type: histogram, buckets: *phase_buckets, help: Time that a request spent in prefill.}
   request_decode_time_seconds: {type: histogram, buckets: *phase_buckets, help: Time that a request spent in decode.}
-  prefill_time_seconds: {type: counter, help: Time that requests spent in prefill.}
-  decode_time_seconds: {type: counter, help: Time that requests spent in decode.}
+  prefill_time_seconds: {type: counter, help: Total time that requests spent in prefill.}
+  decode_time_seconds: {type: counter, help: Total time that requests spent in decode.}
 
   # Objectives. The exporter's config sets them, and no rule does.
-  objective_observations: {type: counter, labels: [objective], help: Latencies that were held against an objective.}
-  objective_misses: {type: counter, labels: [objective], help: "Latencies that certainly missed an objective, because they were above objective_bound_seconds."}
+  objective_observations: {type: counter, labels: [objective], help: The number of latencies that were compared with an objective.}
+  objective_misses:
+    type: counter
+    labels: [objective]
+    help: The number of latencies that certainly missed an objective, because they were above objective_bound_seconds.
   objective_undecided:
     type: counter
     labels: [objective]
-    help: Latencies in the bucket that holds an objective's threshold, which may have met it or not.
-  objective_latency_seconds: {type: counter, labels: [objective], help: "The sum of the latencies, for an objective whose threshold is no bucket bound."}
+    help: The number of latencies that may or may not have met an objective, because its threshold lies inside their histogram bucket.
+  objective_latency_seconds:
+    type: counter
+    labels: [objective]
+    help: The sum of the latencies that were compared with an objective. It is served only if the threshold lies inside one of the engine's buckets.
   objective_latency_ceiling_seconds:
     type: counter
     labels: [objective]
-    help: The most that those latencies add up to if every undecided one met the objective. A sum that grows faster proves more misses.
-  objective_threshold_seconds: {type: gauge, labels: [objective], help: The latency that an objective asks for.}
-  objective_bound_seconds: {type: gauge, labels: [objective], help: The engine's first bucket bound at or over an objective's threshold.}
-  objective_lower_bound_seconds: {type: gauge, labels: [objective], help: The engine's last bucket bound at or under an objective's threshold.}
+    help: >-
+      The highest value that objective_latency_seconds_total could have if every undecided latency had met the objective. If the real sum
+      grows faster, some of the undecided latencies were misses.
+  objective_threshold_seconds: {type: gauge, labels: [objective], help: The highest latency that meets an objective.}
+  objective_bound_seconds: {type: gauge, labels: [objective], help: The engine's nearest bucket bound at or above an objective's threshold.}
+  objective_lower_bound_seconds: {type: gauge, labels: [objective], help: The engine's nearest bucket bound at or below an objective's threshold.}
 
   # KV cache
   kv_cache_usage_ratio: {type: gauge, combine: max, minimum: 0, help: "Share of the accelerator's KV cache in use, from 0 to 1."}
@@ -146,7 +178,9 @@ metrics:
     type: gauge
     combine: max
     minimum: 0
-    help: The engine's own prefix cache hit ratio. Its window depends on the runtime, so prefer hits over queries.
+    help: >-
+      The prefix cache hit ratio as the engine reports it. The period that it covers depends on the runtime, so prefer to divide the rate of
+      hits by the rate of queries.
 
   # Between prefill and decode servers
   kv_transfer_seconds:
@@ -159,7 +193,7 @@ metrics:
   # Models and adapters
   lora_adapters_running: {type: gauge, minimum: 0, help: LoRA adapters in the running batch.}
   lora_adapters_max: {type: gauge, minimum: 0, help: The most LoRA adapters in one batch.}
-  model_memory_bytes: {type: gauge, labels: [tier], minimum: 0, help: "Memory that a loaded model takes, on gpu and on cpu."}
+  model_memory_bytes: {type: gauge, labels: [tier], minimum: 0, help: "Memory that a loaded model uses, split into the tiers gpu and cpu."}
 
   # Speculative decoding
   spec_decode_drafts: {type: counter, help: Drafts made by speculative decoding.}
@@ -169,7 +203,9 @@ metrics:
     type: gauge
     combine: max
     minimum: 0
-    help: The engine's own share of drafted tokens accepted. Its window depends on the runtime, so prefer the counters.
+    help: >-
+      The share of drafted tokens that were accepted, as the engine reports it. The period that it covers depends on the runtime, so prefer
+      the token counters.
 
   # A KV cache outside the engine
   external_cache_queries: {type: counter, help: Tokens looked up in the external KV cache.}
@@ -177,7 +213,7 @@ metrics:
   external_cache_retrieved_tokens: {type: counter, help: Tokens loaded from the external KV cache.}
   external_cache_stored_tokens: {type: counter, help: Tokens written to the external KV cache.}
   external_cache_evictions: {type: counter, help: Keys evicted from the external KV cache's CPU tier.}
-  external_cache_usage_bytes: {type: gauge, labels: [tier], minimum: 0, help: Bytes held by the external KV cache.}
+  external_cache_usage_bytes: {type: gauge, labels: [tier], minimum: 0, help: Bytes stored in the external KV cache.}
   external_cache_retrieve_seconds:
     type: histogram
     help: Time to load from the external KV cache.
@@ -185,11 +221,16 @@ metrics:
   external_cache_store_seconds: {type: histogram, buckets: *transfer_buckets, help: Time to write to the external KV cache.}
 
   # Which counts of an aligned histogram are exact. No rule fills these.
-  first_token_bounds_info: {type: gauge, labels: [bounds], help: "The bounds of time_to_first_token_seconds that are the engine's own, and so exact."}
+  first_token_bounds_info:
+    type: gauge
+    labels: [bounds]
+    help: Lists the bucket bounds of time_to_first_token_seconds that the engine itself has. The counts at these bounds are exact.
   histogram_last_bound_seconds:
     type: gauge
     labels: [histogram]
-    help: The engine's last bucket bound, where the histogram is served with higher ones. Of a quantile above it, only that is known.
+    help: >-
+      The engine's highest bucket bound, for a histogram that is served with higher bounds. If a quantile is above this bound, its true
+      value is not known.
 
 # In the order of detection. Those before vLLM also carry its names.
 runtimes:
@@ -216,27 +257,30 @@ runtimes:
       skip: [{flags: [--allow-metrics], is: ['false', '0', 'off'], reason: it was started with --allow-metrics=false}]
     notes:
       - >-
-        An ensemble and its steps other than the LLM have their requests in forwarded_requests_total. They are known by the usual names,
-        or by their config if the target's version_url leads to Triton's HTTP port.
+        The requests of an ensemble, and of its steps other than the LLM, are counted in forwarded_requests_total. The exporter recognises
+        such models by their usual names, such as ensemble and preprocessing. It also reads each model's config if the target's version_url
+        points to Triton's HTTP port.
     absent:
-      num_requests_running: &triton_trtllm Only with the TensorRT-LLM backend.
-      num_requests_waiting: The vLLM backend keeps a queue of its own, which is not on the page. Triton's queue before it is num_requests_pending.
-      request_failures: It does not tell an error from a client's mistake. Use requests_unsuccessful_total.
+      num_requests_running: &triton_trtllm Triton reports this only with the TensorRT-LLM backend.
+      num_requests_waiting: >-
+        The vLLM backend does not report its own queue. Requests that wait in Triton, in front of the backend, are in num_requests_pending.
+      request_failures: Triton does not separate errors from clients' mistakes. Use requests_unsuccessful_total.
       max_running_requests: *triton_trtllm
       kv_cache_usage_ratio: *triton_trtllm
       kv_cache_capacity_tokens: *triton_trtllm
-      prompt_tokens: &triton_llm Only with an LLM backend. The vLLM one needs the model parameter REPORT_CUSTOM_METRICS.
+      prompt_tokens: &triton_llm Triton reports this only with an LLM backend. The vLLM backend also needs the model parameter REPORT_CUSTOM_METRICS.
       generation_tokens: *triton_llm
       time_to_first_token_seconds: >-
-        Only with the vLLM backend's REPORT_CUSTOM_METRICS. Triton's own time to the first response is that of the whole answer unless it streams.
-      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
+        This needs the vLLM backend with the model parameter REPORT_CUSTOM_METRICS. Triton's own time to the first response is not used,
+        because without streaming it covers the whole answer.
+      progress: This runtime has no metric that is known to grow in the middle of a request, so there is no stall alert for it.
     live:
       tokens_at_end: true
       models_overlap: true
       advice:
         slot_limited: Raise the model's max_batch_size, or add an instance or a replica.
         kv_cache_limited: Raise the model's kv_cache_free_gpu_mem_fraction, lower its max_batch_size, or add a replica.
-    capacity: {withheld: "None of its backends tells both its running requests and the time between tokens."}
+    capacity: {withheld: No Triton backend reports both its running requests and the time between tokens.}
     metrics:
       # Active requests are the scheduled ones plus the waiting ones.
       num_requests_running: nv_trt_llm_request_metrics{request_type="scheduled"}
@@ -264,7 +308,7 @@ runtimes:
       requests_unsuccessful: nv_inference_request_failure{reason!~"CANCELED|REJECTED"}
       requests_rejected:
         from: nv_inference_request_failure{reason="REJECTED"}
-        note: Requests that timed out in the scheduler's queue.
+        note: This counts requests that timed out in the scheduler's queue.
       requests_aborted: nv_inference_request_failure{reason="CANCELED"}
       prompt_tokens: [vllm:prompt_tokens_total, nv_llm_input_token_len_sum]
       generation_tokens: [vllm:generation_tokens_total, nv_llm_output_token_len_sum]
@@ -287,7 +331,7 @@ runtimes:
     detect: [dynamo_frontend_*]
     # A worker has its engine's runtime, and this one only while it shows no engine's names.
     detect_fallback: [dynamo_component_*]
-    enable: a worker needs DYN_SYSTEM_PORT, and the frontend's metrics are always on
+    enable: set DYN_SYSTEM_PORT on each worker; the frontend's metrics are always on
     labels: {model: model, fixed_role: frontend}
     discover:
       commands: [python -m dynamo.frontend]
@@ -297,24 +341,24 @@ runtimes:
       path: {env: DYN_HTTP_SVC_METRICS_PATH}
     core: [requests_in_flight]
     absent:
-      num_requests_running: &dynamo_load A frontend cannot tell running from waiting. Use requests_in_flight, or scrape its workers.
+      num_requests_running: &dynamo_load A frontend cannot tell running requests from waiting ones. Use requests_in_flight, or scrape its workers.
       num_requests_waiting: *dynamo_load
-      kv_cache_usage_ratio: &dynamo_workers The workers have it. Scrape each one's DYN_SYSTEM_PORT.
+      kv_cache_usage_ratio: &dynamo_workers Only the workers report this. Scrape each worker's DYN_SYSTEM_PORT.
       kv_cache_capacity_tokens: *dynamo_workers
       max_running_requests: *dynamo_workers
-      request_failures: Absent until it first happens.
-      requests_aborted: Absent until it first happens.
-      requests_rejected: Absent until it first happens.
+      request_failures: This counter appears only after the first such event.
+      requests_aborted: This counter appears only after the first such event.
+      requests_rejected: This counter appears only after the first such event.
     live:
       advice:
-        no_progress: Look at its workers first, since a frontend only waits for them.
-        queueing: Look at its workers, or add one.
+        no_progress: Check its workers first, because a frontend only waits for them.
+        queueing: Check its workers, or add a worker.
     metrics:
       requests_in_flight: [dynamo_frontend_inflight_requests, dynamo_frontend_active_requests]
       max_context_tokens: dynamo_frontend_model_context_length
       progress:
         from: dynamo_frontend_output_tokens_total
-        note: It does not move during prefill, or for an embedding model.
+        note: The counter does not grow during prefill, or for an embedding model.
       # As a frontend, it serves these totals as forwarded.
       request_success: dynamo_frontend_requests_total{status="success"}
       request_failures: dynamo_frontend_requests_total{status="error",error_type!~"|cancelled|validation|not_found|not_implemented|overload"}
@@ -344,19 +388,21 @@ runtimes:
       follower: [{flags: [--headless]}]
     core: [requests_in_flight]
     notes:
-      - Each stage counts the same request, so requests, tokens and latency are the whole pipeline's. Only KV cache use is by stage.
-      - Gauges change only when a stage gives output.
+      - Requests, tokens and latency describe the whole pipeline, because every stage sees the same request. Only KV cache usage is split by stage.
+      - The gauges are updated only when a stage produces output.
     absent:
-      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
-      num_requests_running: Some releases count the requests that wait inside a stage as running. Use requests_in_flight.
-      num_requests_waiting: &omni_stats Without --log-stats it stays at 0, whatever the load.
+      progress: This runtime has no metric that is known to grow in the middle of a request, so there is no stall alert for it.
+      num_requests_running: Some releases count a request that waits inside a stage as running. Use requests_in_flight.
+      num_requests_waiting: &omni_stats Start the engine with --log-stats. Without that flag it reports 0 under any load.
       requests_in_flight: *omni_stats
       prompt_tokens: *omni_stats
       generation_tokens: *omni_stats
       e2e_request_latency_seconds: *omni_stats
-      request_failures: &omni_reasons Only in releases that have vllm_omni:requests_failed_total. Others have requests_unsuccessful_total.
+      request_failures: &omni_reasons >-
+        This needs a release that has vllm_omni:requests_failed_total. On other releases, use requests_unsuccessful_total.
       requests_aborted: *omni_reasons
-      time_to_first_token_seconds: &omni_stages Each stage has its own, and none is the pipeline's. They are on the raw page.
+      time_to_first_token_seconds: &omni_stages >-
+        The engine measures this for each stage, but not for the whole pipeline. The stages' histograms are on /metrics/raw.
       inter_token_latency_seconds: *omni_stages
     live: {tokens_at_end: true}
     metrics:
@@ -381,7 +427,10 @@ runtimes:
       prompt_tokens:
         - {from: 'vllm:prompt_tokens_total{stage="0"}', labels: {shard: [replica]}}
         - {from: vllm_omni:prompt_tokens_total, only_while: *omni_stats_on}
-      generation_tokens: {from: vllm_omni:generation_tokens_total, only_while: *omni_stats_on, note: "The tokens that all stages generate, of text and of audio."}
+      generation_tokens:
+        from: vllm_omni:generation_tokens_total
+        only_while: *omni_stats_on
+        note: This counts the text and audio tokens of all stages.
       e2e_request_latency_seconds: {from: vllm_omni:e2e_request_latency_s, only_while: *omni_stats_on}
       kv_cache_usage_ratio: {from: vllm:kv_cache_usage_perc, labels: {shard: [stage, replica]}}
 
@@ -396,10 +445,10 @@ runtimes:
       port: {flags: [--port], default: 8001}
       host: {flags: [--host]}
     absent:
-      requests_in_flight: Absent until it has routed a request.
-      num_requests_running: &router_load A router cannot tell running from waiting. Use requests_in_flight, or scrape its engines.
+      requests_in_flight: This appears after the router has routed its first request.
+      num_requests_running: &router_load A router cannot tell running requests from waiting ones. Use requests_in_flight, or scrape its engines.
       num_requests_waiting: *router_load
-      progress: &router_engines Its engines have it. Scrape them too.
+      progress: &router_engines Only the engines behind the router report this. Scrape them too.
       request_failures: *router_engines
     metrics:
       requests_in_flight: vllm:num_requests_running
@@ -454,50 +503,56 @@ runtimes:
       skip: [{flags: [--grpc], reason: with --grpc it has no metrics page}]
     core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     notes:
-      - Gauges change only when the engine steps.
-      - No label tells a prefill server from a decode server. Discovery takes the role from the launch; give any other target an engine_role.
-      - With n above 1, each completion is a request, with its own copy of the prompt tokens.
+      - The gauges are updated only when the engine runs a step.
+      - >-
+        vLLM's metrics do not say whether it is a prefill or a decode server. Discovery reads the role from the command line; give any other
+        target an engine_role.
+      - If a client asks for several completions (n above 1), each counts as a request, and the prompt tokens are counted for each.
     absent:
-      num_requests_running: &vllm_first_step With --api-server-count above 1, or on the V0 engine, it appears with the first request.
+      num_requests_running: &vllm_first_step On the V0 engine, or with --api-server-count above 1, it appears with the first request.
       num_requests_waiting: *vllm_first_step
-      num_requests_waiting_by_reason: Only from version 0.20.
+      num_requests_waiting_by_reason: This needs vLLM 0.20 or later.
       max_running_requests: >-
-        vLLM does not tell it. Discover the engine, or give its --max-num-seqs as the target's max_running_requests
-        or with --target.max-running-requests.
-      max_context_tokens: It is read from /v1/models, which --api-key guards. Give the key in the target's http_client.
-      engine_sleeping: Only in versions that have vllm:engine_sleep_state, with the Python front end.
-      request_failures: It counts few kinds of error. Use http_responses_total, and requests_finished_total with finished_reason="error".
-      requests_aborted: The Python front end counts no request whose client has left.
-      requests_rejected: Only in versions from September 2026, which have --max-num-queued-reqs.
-      http_responses: Only from version 0.8.3, and absent until the first reply on an inference route.
-      prompt_tokens_cached: Only from version 0.16.
-      prompt_tokens_computed: Only from version 0.16.
-      kv_cache_usage_ratio: With several API servers, some versions have only copies by pid, of which all but one are stale.
+        vLLM does not report its --max-num-seqs. Let the exporter discover the engine, or give that value as the target's
+        max_running_requests or with --target.max-running-requests.
+      max_context_tokens: The exporter reads this from /v1/models. If the engine has an --api-key, give the key in the target's http_client.
+      engine_sleeping: This needs the Python front end, in a version that has vllm:engine_sleep_state.
+      request_failures: vLLM counts only a few kinds of error. Use http_responses_total, and requests_finished_total with finished_reason="error".
+      requests_aborted: vLLM's Python front end counts no request whose client has left.
+      requests_rejected: This needs a version from September 2026 or later, which has --max-num-queued-reqs.
+      http_responses: This needs vLLM 0.8.3 or later, and appears after the first response on an inference route.
+      prompt_tokens_cached: This needs vLLM 0.16 or later.
+      prompt_tokens_computed: This needs vLLM 0.16 or later.
+      kv_cache_usage_ratio: >-
+        With several API servers, some versions report one value for each process. Only one of those values is current, so none is used.
       prefix_cache_queries: &vllm_lookups >-
-        Before version 0.16 it is withheld once there are a fifth more lookups than prompt tokens, because a request that waits for KV cache
-        is looked up again at every step.
+        Before version 0.16, vLLM repeats the lookup at every step while a request waits for KV cache. The counters are withheld once the
+        lookups exceed the prompt tokens by 20%.
       prefix_cache_hits: *vllm_lookups
-      replica_hosts: Only where the target's source sees the flag --nnodes.
-      time_per_output_token_seconds: Only from version 0.11, with the default buckets. Use inter_token_latency_seconds.
-      request_prefill_kv_computed_tokens: Only from version 0.13. A decode server would count transferred KV cache as cached.
+      replica_hosts: This is known only if discovery sees --nnodes on the engine's command line.
+      time_per_output_token_seconds: This needs vLLM 0.11 or later, with its default buckets. Use inter_token_latency_seconds.
+      request_prefill_kv_computed_tokens: >-
+        This needs vLLM 0.13 or later. It is withheld on a decode server, which counts transferred KV cache as cached.
       kv_cache_capacity_tokens: >-
-        Without the label kv_cache_size_tokens it is not known for a hybrid or sliding-window model, or with --api-server-count above 1.
-        The Rust front end does not tell it.
-      num_requests_swapped: &vllm_v0 Only on the V0 engine.
+        For a hybrid or sliding-window model, or with --api-server-count above 1, this needs a vLLM that reports the label
+        kv_cache_size_tokens. The Rust front end does not report the capacity at all.
+      num_requests_swapped: &vllm_v0 Only vLLM's V0 engine reports this.
       host_kv_cache_usage_ratio: *vllm_v0
-      prefix_cache_hit_rate: &vllm_v0_rate Only on the V0 engine. Divide the rates of the counters instead.
+      prefix_cache_hit_rate: &vllm_v0_rate Only vLLM's V0 engine reports this. Divide the rates of the matching counters instead.
       spec_decode_accept_rate: *vllm_v0_rate
-      kv_transfer_seconds: &vllm_nixl Only on prefill and decode servers that use the NIXL connector.
+      kv_transfer_seconds: &vllm_nixl Only prefill and decode servers that use the NIXL connector report this.
       kv_transfer_bytes: *vllm_nixl
       kv_transfer_failures: *vllm_nixl
-      lora_adapters_running: Only with --enable-lora, and while no request waits, since vLLM lists the adapters of those too.
-      lora_adapters_max: Only with --enable-lora.
-      spec_decode_drafts: &needs_speculation Only with speculative decoding.
+      lora_adapters_running: >-
+        This needs --enable-lora. It is withheld while any request waits, because vLLM then lists the adapters of waiting requests too.
+      lora_adapters_max: This needs --enable-lora.
+      spec_decode_drafts: &needs_speculation This needs speculative decoding.
       spec_decode_draft_tokens: *needs_speculation
       spec_decode_accepted_tokens: *needs_speculation
-      external_cache_queries: &vllm_connector Only from version 0.11.1, or with LMCache. A decode server would count transferred KV cache as hits.
+      external_cache_queries: &vllm_connector >-
+        This needs vLLM 0.11.1 or later, or LMCache. It is withheld on a decode server, which counts transferred KV cache as hits.
       external_cache_hits: *vllm_connector
-      external_cache_retrieved_tokens: &needs_lmcache Only with LMCache, and the same PROMETHEUS_MULTIPROC_DIR in all processes.
+      external_cache_retrieved_tokens: &needs_lmcache This needs LMCache, with the same PROMETHEUS_MULTIPROC_DIR in all processes.
       external_cache_stored_tokens: *needs_lmcache
       external_cache_evictions: *needs_lmcache
       external_cache_usage_bytes: *needs_lmcache
@@ -507,18 +562,18 @@ runtimes:
       blind_while_idle: true
       advice:
         no_progress: >-
-          Send it one short request. If that hangs too, save its log and restart it. If not, its gauges had only frozen after an abort.
+          Send the engine one short request. If that request hangs too, save the engine's log and restart it. If it succeeds, the gauges
+          were only stale after an aborted request.
         slot_limited: Raise --max-num-seqs, or add a replica.
         kv_cache_limited: Raise --gpu-memory-utilization, try --kv-cache-dtype fp8, lower --max-num-seqs, or add a replica.
-        queueing: Add a replica. If it runs as many requests as its --max-num-seqs allows, raising that may do instead.
+        queueing: Add a replica. If the engine already runs as many requests as --max-num-seqs allows, raising that limit may be enough.
         prefill_bound: Raise --max-num-batched-tokens, keep --enable-prefix-caching on, shorten the prompts, or add a replica.
     metrics:
       num_requests_running: vllm:num_requests_running
       num_requests_waiting:
         - from: api_server_load
           shards: all
-          note: >-
-            While the page shows no work, these are the requests that the API server holds and the engine has not yet counted.
+          note: While the engine's metrics show no work, this counts the requests that the API server has accepted and the engine has not yet counted.
         - vllm:num_requests_waiting
       num_requests_waiting_by_reason:
         from: vllm:num_requests_waiting_by_reason
@@ -528,13 +583,13 @@ runtimes:
       engine_sleeping:
         from: vllm:engine_sleep_state{sleep_state="awake"}
         subtract_from: 1
-        note: A plain pause does not set it.
+        note: Pausing the engine does not count as sleep.
       num_requests_swapped: vllm:num_requests_swapped
       # An embedding model generates nothing, and V0 leaves out a counter until it first grows.
       progress:
         - from: vllm:prompt_tokens_total
           plus: vllm:generation_tokens_total
-          note: It does not move during a prefill, however long. KV cache use rises with each chunk.
+          note: The counter does not grow during a prefill, however long that takes. KV cache usage does rise with each chunk of the prompt.
         - vllm:prompt_tokens_total
       # Only the Rust front end counts aborts. Its page has none of these.
       requests_finished:
@@ -549,8 +604,8 @@ runtimes:
           http_requests_total{method="POST", status=~"[245]xx",
           handler=~".*/(completions(/batch)?|responses|messages|embeddings|pooling|classify|score|rerank|audio/.+|invocations|generate)"}
         map_labels: {status_class: status}
-        note: A refusal for overload is a 5xx too.
-      request_preemptions: {from: vllm:num_preemptions_total, note: Counted when the request resumes.}
+        note: A request that is refused because of overload also counts as a 5xx.
+      request_preemptions: {from: vllm:num_preemptions_total, note: A preemption is counted when the request resumes.}
       prompt_tokens: vllm:prompt_tokens_total
       prompt_tokens_cached:
         - {from: vllm:prompt_tokens_cached_total, not_on: decode}
@@ -568,7 +623,7 @@ runtimes:
       time_per_output_token_seconds:
         from: vllm:request_time_per_output_token_seconds
         minus: {of: vllm:request_generation_tokens, le: 1}
-        note: An answer of one token has no later token, and is left out.
+        note: Answers of only one token are not included.
       e2e_request_latency_seconds: vllm:e2e_request_latency_seconds
       request_queue_time_seconds: vllm:request_queue_time_seconds
       request_inference_time_seconds: vllm:request_inference_time_seconds
@@ -593,8 +648,9 @@ runtimes:
         # Blocks times their size is far from the capacity of a hybrid or sliding-window model.
         - from: {label: num_gpu_blocks, of: 'vllm:cache_config_info{mamba_block_size=~"|None",sliding_window=~"|None"}'}
           times: {label: block_size, of: vllm:cache_config_info}
+          # vLLM gives each data-parallel engine the sum of all their blocks.
           labels: {shard: [ReplicaId, WorkerId], copies: [engine, pid]}
-          note: One series for the whole server, because vLLM gives each data-parallel engine the sum of all their blocks.
+          note: Unless vLLM reports the label kv_cache_size_tokens, all data-parallel engines of a server share one series.
       # Before 0.27 its own counters repeat a waiting request at every step. The prompt tokens never do, and are read in all versions
       # that have them by source, so that no counter changes its source when the version is not known for a moment.
       prefix_cache_queries:
@@ -606,7 +662,7 @@ runtimes:
         - from: vllm:gpu_prefix_cache_queries_total
           versions: "<0.9.0"
           times: {label: block_size, of: vllm:cache_config_info}
-          note: Counted in blocks by the engine.
+          note: Counted in blocks by vLLM before 0.9, and converted to tokens by the exporter.
       prefix_cache_hits:
         - {from: *vllm_local_hits, only_while: vllm:prefix_cache_queries_total}
         - {from: vllm:prefix_cache_hits_total, unless: vllm:prompt_tokens_by_source_total, not_while: *vllm_repeats}
@@ -614,10 +670,11 @@ runtimes:
         - from: vllm:gpu_prefix_cache_hits_total
           versions: "<0.9.0"
           times: {label: block_size, of: vllm:cache_config_info}
-          note: Counted in blocks by the engine.
+          note: Counted in blocks by vLLM before 0.9, and converted to tokens by the exporter.
+      # With prefix caching off the engine says -1, which the family's minimum leaves out.
       prefix_cache_hit_rate:
         from: vllm:gpu_prefix_cache_hit_rate
-        note: Since the start, by blocks. With prefix caching off the engine says -1, which is left out.
+        note: The ratio counts blocks since the engine started. It is absent if prefix caching is off.
       spec_decode_drafts: vllm:spec_decode_num_drafts_total
       spec_decode_draft_tokens: vllm:spec_decode_num_draft_tokens_total
       spec_decode_accepted_tokens: vllm:spec_decode_num_accepted_tokens_total
@@ -695,40 +752,51 @@ runtimes:
         - {flags: ['--disaggregation-m[ode]'], is: [prefill], role: prefill}
         - {flags: ['--disaggregation-m[ode]'], is: [decode], role: decode}
     notes:
-      - Gauges are written at each batch and when fully idle.
-      - Tokens and requests are counted when a request ends. With data parallelism they have no engine label, while load and KV cache do.
-      - With n above 1, each completion is a request, and so is the prefill that they share.
+      - The gauges are updated with each batch, and when the engine is fully idle.
+      - >-
+        Tokens and requests are counted when a request ends. With data parallelism, load and KV cache metrics have an engine label, but
+        these counters do not.
+      - If a client asks for several completions (n above 1), each counts as a request, and their shared prefill counts as one more.
     absent:
-      num_requests_running: With pipeline parallelism it is one micro-batch, and on a prefill server before 0.5.16 it is always 0.
+      num_requests_running: >-
+        This is withheld with pipeline parallelism, where SGLang counts only one micro-batch. It is also withheld on a prefill server before
+        0.5.16, which always reports 0.
       request_success: SGLang does not say how a request ended. Use requests_finished_total.
-      progress: Only from version 0.5.7, and absent until the first request.
+      progress: This needs SGLang 0.5.7 or later, and appears after the first request.
       max_running_requests: >-
-        It is read from /server_info, from 0.5.6, which --api-key guards. Give the key in the target's http_client.
-      max_context_tokens: Only from version 0.5.11, or with --context-length from 0.5.6.
-      engine_sleeping: SGLang does not tell when it has released its memory or is paused.
+        The exporter reads this from /server_info, which needs SGLang 0.5.6 or later. If the engine has an --api-key, give the key in the
+        target's http_client.
+      max_context_tokens: This needs SGLang 0.5.11 or later. From 0.5.6, starting it with --context-length also works.
+      engine_sleeping: SGLang does not report that it is paused or has released its memory.
       request_failures: SGLang does not say how a request ended. Use http_responses_total.
-      requests_aborted: Only if /server_info shows one tokenizer worker, since with more every stream makes an abort call. Absent until the first.
-      requests_rejected: It does not count a refusal inside a stream. Use http_unavailable_responses_total, or the 5xx of http_responses_total.
-      http_unavailable_responses: Absent until it first happens.
-      request_queue_time_seconds: On a decode server its clock starts only once the KV cache has arrived.
-      spec_decode_accept_rate: Only with speculative decoding, and from 0.5.11, before which it counts the bonus token.
-      request_preemptions: Absent until it first happens.
-      http_responses: Only from about version 0.5.9, and absent until the first reply on an inference route.
-      time_to_first_token_seconds: Absent until the first request that streams, and always on a prefill server.
-      time_per_output_token_seconds: Only after version 0.5.18. Use inter_token_latency_seconds.
-      prompt_tokens_cached: Absent until the first hit.
-      prefix_cache_queries: A decode server repeats those of the prefill server.
-      prefix_cache_hits: Absent until the first hit. A decode server repeats those of the prefill server.
-      prefix_cache_hit_rate: Divide the rate of prefix_cache_hits_total by that of prefix_cache_queries_total instead.
-      request_prompt_tokens: &sglang_histograms Before 0.5.11 it needs --collect-tokens-histogram.
+      requests_aborted: >-
+        This appears after the first abort, and only if /server_info shows one tokenizer worker. With more workers, SGLang counts every
+        stream as aborted.
+      requests_rejected: >-
+        SGLang does not count the streaming requests that it refuses. Use http_unavailable_responses_total, or the 5xx series of
+        http_responses_total.
+      http_unavailable_responses: This counter appears only after the first such event.
+      request_queue_time_seconds: This is withheld on a decode server, where SGLang leaves out the wait for the KV cache to arrive.
+      spec_decode_accept_rate: This needs speculative decoding, and SGLang 0.5.11 or later. Earlier versions count the bonus token as accepted.
+      request_preemptions: This counter appears only after the first such event.
+      http_responses: This needs about SGLang 0.5.9 or later, and appears after the first response on an inference route.
+      time_to_first_token_seconds: This appears after the first streaming request. A prefill server never reports it.
+      time_per_output_token_seconds: This needs an SGLang newer than 0.5.18. Use inter_token_latency_seconds.
+      prompt_tokens_cached: This appears after the first cache hit.
+      prefix_cache_queries: This is withheld on a decode server, which repeats the prefill server's counts.
+      prefix_cache_hits: This appears after the first cache hit. It is withheld on a decode server, which repeats the prefill server's counts.
+      prefix_cache_hit_rate: Divide the rate of prefix_cache_hits_total by the rate of prefix_cache_queries_total instead.
+      request_prompt_tokens: &sglang_histograms Before version 0.5.11, this needs --collect-tokens-histogram.
       request_generation_tokens: *sglang_histograms
-      host_kv_cache_usage_ratio: Only with --enable-hierarchical-cache, from 0.5.10.
-      external_cache_hits: Only with --hicache-storage-backend, and absent until the first hit.
-      kv_transfer_seconds: Only on a prefill server with the NIXL backend, from 0.5.10. Other backends time only the last chunk.
-      kv_transfer_bytes: Only on a prefill server, from 0.5.10.
-      kv_transfer_failures: Absent until it first happens.
-      lora_adapters_running: Only with --enable-lora.
-      lora_adapters_max: Only with --enable-lora.
+      host_kv_cache_usage_ratio: This needs --enable-hierarchical-cache, and SGLang 0.5.10 or later.
+      external_cache_hits: This needs --hicache-storage-backend, and appears after the first cache hit.
+      kv_transfer_seconds: >-
+        This needs a prefill server with the NIXL backend, and SGLang 0.5.10 or later. Other backends time only the last chunk of a
+        transfer.
+      kv_transfer_bytes: This needs a prefill server, and SGLang 0.5.10 or later.
+      kv_transfer_failures: This counter appears only after the first such event.
+      lora_adapters_running: This needs --enable-lora.
+      lora_adapters_max: This needs --enable-lora.
     live:
       tokens_at_end: true
       tokens_so_far: sglang:realtime_tokens_total{mode="decode"}
@@ -736,10 +804,11 @@ runtimes:
       gauge_delay: 30s
       blind_while_idle: true
       advice:
-        no_progress: Save its log, then restart it. With --watchdog-timeout it ends a hung step by itself.
+        no_progress: Save its log, then restart it. With --watchdog-timeout, SGLang exits by itself when a step hangs.
         slot_limited: Raise --max-running-requests, or add a replica.
         kv_cache_limited: >-
-          Raise --mem-fraction-static, try --kv-cache-dtype fp8_e5m2, or add a replica. Against preemptions, raise --schedule-conservativeness.
+          Raise --mem-fraction-static, try --kv-cache-dtype fp8_e5m2, or add a replica. To reduce preemptions, raise
+          --schedule-conservativeness.
         queueing: If the KV cache has room, lower --schedule-conservativeness. Otherwise add a replica.
     metrics:
       # With priority scheduling, the series without a priority is the total.
@@ -777,7 +846,7 @@ runtimes:
       requests_aborted:
         from: sglang:num_aborted_requests_total
         only_while: api_tokenizer_workers == 1
-        note: They are among requests_finished_total too.
+        note: Aborted requests are also counted in requests_finished_total.
       http_unavailable_responses:
         from: >-
           sglang:http_responses_total{status_code="503", method=~"POST|PUT",
@@ -787,10 +856,10 @@ runtimes:
           sglang:http_responses_total{status_code=~"[245]..", method=~"POST|PUT",
           endpoint=~".*/(completions|responses|messages|embeddings|classify|score|rerank|audio/.+|invocations|(vertex_)?generate|encode|chat)"}
         map_labels: {status_class: status_code}
-        note: A refusal for overload is a 5xx too.
+        note: A request that is refused because of overload also counts as a 5xx.
       request_preemptions:
         - sglang:num_retracted_requests_total
-        - {from: sglang:total_retracted_reqs, note: A cumulative gauge in the engine.}
+        - sglang:total_retracted_reqs # The engine declares this count as a gauge.
       prompt_tokens: sglang:prompt_tokens_total
       prompt_tokens_cached: sglang:cached_tokens_total
       prompt_tokens_computed: sglang:realtime_tokens_total{mode="prefill_compute"}
@@ -798,9 +867,10 @@ runtimes:
       request_prompt_tokens: sglang:prompt_tokens_histogram
       request_generation_tokens: sglang:generation_tokens_histogram
       request_prefill_kv_computed_tokens: sglang:uncached_prompt_tokens_histogram
+      # For a request that does not stream, SGLang stops the clock at the 50th token.
       time_to_first_token_seconds:
         from: sglang:time_to_first_token_seconds{is_streaming!="false"}
-        note: From 0.5.17 it has streams only, since the clock of other requests stops at their 50th token.
+        note: From version 0.5.17, only streaming requests are included.
       inter_token_latency_seconds: sglang:inter_token_latency_seconds
       time_per_output_token_seconds: sglang:request_time_per_output_token_seconds
       e2e_request_latency_seconds: sglang:e2e_request_latency_seconds
@@ -811,11 +881,11 @@ runtimes:
       prefix_cache_queries:
         from: sglang:prompt_tokens_total
         not_on: decode
-        note: Every prompt token counts as looked up, when its request ends.
+        note: Every prompt token counts as a lookup, and is counted when its request ends.
       prefix_cache_hits:
         from: sglang:cached_tokens_total{cache_source!~"storage.*"}
         not_on: decode
-        note: Hits on the accelerator and in host memory, counted when the request ends. Absent until the first hit.
+        note: This counts hits on the accelerator and in host memory, when the request ends. It appears after the first hit.
       external_cache_hits: {from: 'sglang:cached_tokens_total{cache_source=~"storage.*"}', not_on: decode}
       kv_transfer_seconds:
         from: sglang:kv_transfer_latency_ms
@@ -830,13 +900,14 @@ runtimes:
       lora_adapters_running: sglang:lora_pool_slots_used
       lora_adapters_max: sglang:lora_pool_slots_total
       spec_decode_drafts: sglang:spec_verify_calls_total
+      # From 0.4.3.post3 the gauge covers one batch, and is reset during decode.
       prefix_cache_hit_rate:
         from: sglang:cache_hit_rate
         versions: "<0.4.3"
-        note: Since the start. From 0.4.3.post3 the gauge covers one batch and is reset during decode, so 0.4.3 and later are left out.
+        note: The ratio covers the time since the engine started. It is served only for versions before 0.4.3.
       # A page that has spec_num_steps is from after 0.5.11, whether or not its version is known.
       spec_decode_accept_rate:
-        - {from: sglang:spec_accept_rate, only_while: sglang:spec_num_steps > 0, note: &sglang_window It covers a recent window.}
+        - {from: sglang:spec_accept_rate, only_while: sglang:spec_num_steps > 0, note: &sglang_window The ratio covers only a recent period.}
         - from: sglang:spec_accept_rate
           versions: ">=0.5.11"
           unless: sglang:spec_num_steps
@@ -845,7 +916,7 @@ runtimes:
 
   - name: LMDeploy
     detect: ["lmdeploy:*"]
-    enable: pass --enable-metrics before 0.11.0, and not --disable-metrics after
+    enable: before version 0.11.0, pass --enable-metrics; from 0.11.0, do not pass --disable-metrics
     json:
       - {path: /is_sleeping, when: scrape, values: {api_is_sleeping: is_sleeping}}
     flags:
@@ -864,21 +935,25 @@ runtimes:
       roles: [{flags: [--role], is: [Prefill], role: prefill}, {flags: [--role], is: [Decode], role: decode}]
     core: [num_requests_running, prompt_tokens, generation_tokens]
     notes:
-      - Gauges are written every 10 s.
+      - The gauges are updated every 10 s.
     absent:
-      max_running_requests: LMDeploy does not tell it. Give the target's max_running_requests, or use a source that sees --max-batch-size.
-      num_requests_waiting: &lmdeploy_api Only from version 0.12.1, before which it leaves out the requests that wait in the API server.
+      max_running_requests: >-
+        LMDeploy does not report its --max-batch-size. Let the exporter discover the engine, or give that value as the target's
+        max_running_requests.
+      num_requests_waiting: &lmdeploy_api This needs LMDeploy 0.12.1 or later. Earlier versions leave out the requests that wait in the API server.
       num_requests_waiting_by_reason: *lmdeploy_api
-      request_failures: It does not tell an error from a cancelled request. Use requests_unsuccessful_total.
-      requests_unsuccessful: Only from version 0.12.3.
-      time_to_first_token_seconds: &lmdeploy_clock Its clock starts only once a request has left the API server's queue.
+      request_failures: LMDeploy does not separate errors from cancelled requests. Use requests_unsuccessful_total.
+      requests_unsuccessful: This needs LMDeploy 0.12.3 or later.
+      time_to_first_token_seconds: &lmdeploy_clock >-
+        This is withheld while requests wait in LMDeploy's API server. Its clock starts only once a request has left that queue.
       e2e_request_latency_seconds: *lmdeploy_clock
       request_queue_time_seconds: *lmdeploy_clock
-      kv_cache_usage_ratio: With prefix caching it counts the blocks that could be evicted as used.
-      prompt_tokens_cached: &lmdeploy_0_14 Only from version 0.14.
+      kv_cache_usage_ratio: This is withheld with prefix caching, because LMDeploy then counts blocks that could be evicted as used.
+      prompt_tokens_cached: &lmdeploy_0_14 This needs LMDeploy 0.14 or later.
       prefix_cache_hits: *lmdeploy_0_14
       prefix_cache_hit_rate: *lmdeploy_0_14
-      time_per_output_token_seconds: Its family of that name has one observation for each step. Use inter_token_latency_seconds.
+      time_per_output_token_seconds: >-
+        LMDeploy's metric of this name has one observation for each step, not for each request. Use inter_token_latency_seconds.
     live:
       gauge_delay: 10s
       advice:
@@ -917,13 +992,13 @@ runtimes:
       kv_cache_usage_ratio:
         from: lmdeploy:gpu_cache_usage_perc
         not_while: [lmdeploy:prefix_cache_hit_rate > 0, lmdeploy:cached_tokens_total > 0]
-      prefix_cache_queries: {from: lmdeploy:prompt_tokens_total, note: Every prompt token counts as looked up.}
+      prefix_cache_queries: {from: lmdeploy:prompt_tokens_total, note: Every prompt token counts as a lookup.}
       prefix_cache_hits: lmdeploy:cached_tokens_total
       prefix_cache_hit_rate: lmdeploy:prefix_cache_hit_rate
       spec_decode_drafts: lmdeploy:spec_decode_num_drafts_total
       spec_decode_draft_tokens: lmdeploy:spec_decode_num_draft_tokens_total
       spec_decode_accepted_tokens: lmdeploy:spec_decode_num_accepted_tokens_total
-      spec_decode_accept_rate: {from: lmdeploy:spec_decode_mean_accept_rate, note: Since the start.}
+      spec_decode_accept_rate: {from: lmdeploy:spec_decode_mean_accept_rate, note: The ratio covers the time since the engine started.}
 
   - name: llama.cpp
     detect: ["llamacpp:*"]
@@ -974,21 +1049,24 @@ runtimes:
       model: {flags: [--alias, -a, --model, -m, --hf-repo, -hf]}
     core: [num_requests_running, num_requests_waiting, prompt_tokens_computed, generation_tokens]
     notes:
-      - It counts no requests, failures or latencies.
-      - Values have six digits, so past a million a counter moves in steps.
-      - Before 2026-08-14 its metrics wait for the step under way, so a hung server times out and is down.
+      - llama.cpp does not count finished or failed requests, and has no latency histograms.
+      - llama.cpp prints six significant digits, so a counter above a million grows in steps.
+      - >-
+        Builds before 2026-08-14 answer a scrape only after the current step has ended. If such a server hangs, the scrape times out and the
+        target is down.
     absent:
       kv_cache_usage_ratio: Only in builds up to about b5440. Watch num_requests_running against max_running_requests instead.
       capacity_usage_ratio: >-
-        Start it with --parallel and without --kv-unified. If that is so, and it is not discovered, give the target's max_running_requests.
-      prompt_tokens: Builds before 2026-08-13 leave out the cached tokens. Use prompt_tokens_computed_total.
+        Start it with --parallel and without --kv-unified. If you already do so and the engine is not discovered, set the target's
+        max_running_requests to the value of --parallel.
+      prompt_tokens: Builds before 2026-08-13 do not count cached prompt tokens. Use prompt_tokens_computed_total.
       prompt_tokens_cached: &llama_cached Only in builds from 2026-08-13.
       prefix_cache_queries: *llama_cached
       prefix_cache_hits: *llama_cached
       spec_decode_drafts: &llama_speculation Only in builds from August 2026.
       spec_decode_draft_tokens: *llama_speculation
       spec_decode_accepted_tokens: *llama_speculation
-      request_success: &llama_proxy llama.cpp counts no requests and has no histograms. Only a proxy in front of it can measure this.
+      request_success: &llama_proxy llama.cpp does not count finished requests and has no histograms. Only a proxy in front of it can measure this.
       request_failures: *llama_proxy
       time_to_first_token_seconds: *llama_proxy
       inter_token_latency_seconds: *llama_proxy
@@ -999,12 +1077,12 @@ runtimes:
       tokens_so_far: {from: llamacpp:n_decode_total, times: llamacpp:n_busy_slots_per_decode}
       digits: 6
       advice:
-        slot_limited: Raise --parallel, and --ctx-size with it, since the slots share the context. Or add a replica.
+        slot_limited: Raise --parallel, or add a replica. The slots share the context, so raise --ctx-size together with --parallel.
         kv_cache_limited: Raise --ctx-size, or lower --parallel.
     capacity: {steps: llamacpp:n_decode_total, kv_cache_per_slot: true, shared_default_slots: 4, longest_request: llamacpp:n_tokens_max}
     metrics:
       max_running_requests: api_total_slots
-      max_context_tokens: {from: api_slot_context, note: That of one slot.}
+      max_context_tokens: {from: api_slot_context, note: This is the context length of one slot.}
       engine_sleeping: api_is_sleeping
       num_requests_running: llamacpp:requests_processing
       num_requests_waiting: llamacpp:requests_deferred
@@ -1015,11 +1093,14 @@ runtimes:
       prompt_tokens_cached: llamacpp:prompt_tokens_cached_total
       generation_tokens:
         from: llamacpp:tokens_predicted_total
-        note: Counted when a request ends.
+        note: The tokens are counted when their request ends.
       prefill_time_seconds: llamacpp:prompt_seconds_total
       decode_time_seconds: llamacpp:tokens_predicted_seconds_total
       kv_cache_usage_ratio: llamacpp:kv_cache_usage_ratio
-      prefix_cache_queries: {from: llamacpp:prompt_tokens_total, plus: llamacpp:prompt_tokens_cached_total, note: Every prompt token counts as looked up.}
+      prefix_cache_queries:
+        from: llamacpp:prompt_tokens_total
+        plus: llamacpp:prompt_tokens_cached_total
+        note: Every prompt token counts as a lookup.
       prefix_cache_hits: llamacpp:prompt_tokens_cached_total
       spec_decode_drafts: llamacpp:spec_decode_num_drafts_total
       spec_decode_draft_tokens: llamacpp:spec_decode_num_draft_tokens_total
@@ -1044,22 +1125,24 @@ runtimes:
       model: {flags: [--model-id]}
     core: [num_requests_running, num_requests_waiting, prompt_tokens, generation_tokens]
     notes:
-      - Its page is empty until the first request. Only the default backend has the queue and batch families.
+      - TGI serves no metrics until its first request. Only its default backend reports the queue and the batch.
     absent:
-      max_running_requests: TGI limits a batch by its tokens. With --max-batch-size, give the target's max_running_requests.
-      request_failures: Absent until it first happens.
-      requests_aborted: Absent until it first happens.
-      requests_rejected: Absent until it first happens.
-      time_to_first_token_seconds: TGI does not measure it. Its largest part under load is request_queue_time_seconds.
-      inter_token_latency_seconds: TGI times a batch's steps, and not a request's.
-      time_per_output_token_seconds: Its mean time for each token includes prefill. Use request_inference_time_seconds and generation_tokens_total.
-      kv_cache_usage_ratio: TGI tells only how many tokens its batch has reserved, which is not their use.
+      max_running_requests: >-
+        TGI limits a batch by tokens, not by requests. If you set --max-batch-size, give that value as the target's max_running_requests.
+      request_failures: This counter appears only after the first such event.
+      requests_aborted: This counter appears only after the first such event.
+      requests_rejected: This counter appears only after the first such event.
+      time_to_first_token_seconds: TGI does not measure this. Watch request_queue_time_seconds, which is most of the time to first token under load.
+      inter_token_latency_seconds: TGI times a batch's steps, but not the gaps between the tokens of a request.
+      time_per_output_token_seconds: >-
+        TGI's mean time per token includes prefill, so it is not used. Use request_inference_time_seconds and generation_tokens_total.
+      kv_cache_usage_ratio: TGI reports how many tokens its batch has reserved, but not how many it uses.
     live:
       tokens_at_end: true
       silent_when_idle: true
       advice:
         slot_limited: Raise --max-batch-size, or add a replica.
-        queueing: Its batch has probably reached --max-batch-total-tokens. Ask for fewer max_new_tokens, or add a replica.
+        queueing: The batch has probably reached --max-batch-total-tokens. Have clients lower max_new_tokens, or add a replica.
     metrics:
       num_requests_running: tgi_batch_current_size
       num_requests_waiting: tgi_queue_size
@@ -1094,16 +1177,16 @@ runtimes:
       model: {flags: [--model-id]}
     core: [num_requests_waiting, prompt_tokens]
     absent:
-      num_requests_running: TEI does not count the batch under way. Watch num_requests_waiting.
-      request_failures: Absent until it first happens.
-      requests_aborted: Absent until it first happens.
-      requests_rejected: Absent until it first happens.
+      num_requests_running: TEI does not report the batch that it is working on. Watch num_requests_waiting.
+      request_failures: This counter appears only after the first such event.
+      requests_aborted: This counter appears only after the first such event.
+      requests_rejected: This counter appears only after the first such event.
     live:
       silent_when_idle: true
       advice:
         queueing: Raise --max-batch-tokens, or add a replica.
     metrics:
-      num_requests_waiting: {from: te_queue_size, note: &tei_inputs Each input to embed counts as a request here.}
+      num_requests_waiting: {from: te_queue_size, note: &tei_inputs Each input to embed counts as one request.}
       # It grows with each batch that leaves the queue.
       progress: te_batch_next_tokens_sum
       requests_received: te_request_count
@@ -1141,20 +1224,20 @@ runtimes:
       roles: [{flags: [--server_role], is: [context], role: prefill}, {flags: [--server_role], is: [generation], role: decode}]
     core: [num_requests_running|requests_in_flight, prompt_tokens, generation_tokens]
     notes:
-      - Its whole page, the load gauges and time to first token included, changes only when a request ends.
+      - All metrics, including the load gauges and time to first token, are updated only when a request ends.
     absent:
       num_requests_running: &trtllm_stats >-
-        Set enable_iter_perf_stats: true. Releases from before about March 2026 lack it. With pipeline parallelism, or without
-        trtllm_num_scheduled_requests, it cannot tell running from waiting, and has requests_in_flight.
+        Set enable_iter_perf_stats: true, in a release from about March 2026 or later. With pipeline parallelism, or if the engine lacks
+        trtllm_num_scheduled_requests, running and waiting requests cannot be told apart. In that case use requests_in_flight.
       num_requests_waiting: *trtllm_stats
       kv_cache_usage_ratio: "Set enable_iter_perf_stats: true."
-      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
-      inter_token_latency_seconds: It has one observation for each request only. Use time_per_output_token_seconds.
-      request_failures: Absent until it first happens.
-      requests_aborted: Absent until it first happens.
-      prefix_cache_hits: Absent until the first hit.
-      http_responses: It counts only the replies that are errors. Those that are not a 4xx are in request_failures_total.
-      kv_transfer_seconds: &trtllm_dynamo Only on prefill and decode workers of Dynamo.
+      progress: This runtime has no metric that is known to grow in the middle of a request, so there is no stall alert for it.
+      inter_token_latency_seconds: TensorRT-LLM reports only each request's mean time per token. Use time_per_output_token_seconds.
+      request_failures: This counter appears only after the first such event.
+      requests_aborted: This counter appears only after the first such event.
+      prefix_cache_hits: This appears after the first cache hit.
+      http_responses: TensorRT-LLM counts only error responses. The errors other than 4xx are in request_failures_total.
+      kv_transfer_seconds: &trtllm_dynamo Only Dynamo's prefill and decode workers report this.
       kv_transfer_bytes: *trtllm_dynamo
     live:
       tokens_at_end: true
@@ -1163,7 +1246,7 @@ runtimes:
         slot_limited: Raise --max_batch_size, or add a replica.
         kv_cache_limited: Raise --kv_cache_free_gpu_memory_fraction, lower --max_batch_size, or add a replica.
         prefill_bound: Raise --max_num_tokens, shorten the prompts, or add a replica.
-    capacity: {withheld: "Its gauges change only when a request ends, and an estimate from them has not been tested."}
+    capacity: {withheld: "TensorRT-LLM updates its gauges only when a request ends, and an estimate from such gauges has not been tested."}
     metrics:
       # The engine's own running gauge has every admitted request, and its waiting gauge is emptied at each step.
       # With pipeline parallelism, the scheduled requests are one micro-batch.
@@ -1184,7 +1267,7 @@ runtimes:
         - request_success_total{finished_reason=~"stop|length"}
       request_failures:
         from: trtllm_request_error_total{http_code!~"4.."}
-        note: Every error reply that is not a 4xx.
+        note: This counts every error response other than a 4xx.
       requests_aborted: [trtllm_num_aborted_requests_total, 'trtllm_request_success_total{finished_reason="cancelled"}']
       prompt_tokens: trtllm_prompt_tokens_total
       prompt_tokens_cached: trtllm_prompt_cached_tokens_total
@@ -1206,12 +1289,12 @@ runtimes:
       prefix_cache_queries:
         from: {sum: [trtllm_kv_cache_reused_blocks_total, trtllm_kv_cache_missed_blocks_total]}
         times: trtllm_kv_cache_tokens_per_block
-        note: Counted in blocks by the engine.
+        note: Counted in blocks by the engine, and converted to tokens by the exporter.
       prefix_cache_hits:
         from: trtllm_kv_cache_reused_blocks_total
         times: trtllm_kv_cache_tokens_per_block
-        note: Counted in blocks by the engine.
-      prefix_cache_hit_rate: {from: trtllm_kv_cache_hit_rate, note: By blocks. The window is not known.}
+        note: Counted in blocks by the engine, and converted to tokens by the exporter.
+      prefix_cache_hit_rate: {from: trtllm_kv_cache_hit_rate, note: The ratio counts blocks. The period that it covers is not known.}
       spec_decode_draft_tokens: trtllm_spec_decode_num_draft_tokens_total
       spec_decode_accepted_tokens: trtllm_spec_decode_num_accepted_tokens_total
 
@@ -1227,9 +1310,9 @@ runtimes:
       port: {field: ServerConfig.metricsPort, default: 1027, metrics_only: true}
     core: [num_requests_running, num_requests_waiting, generation_tokens|prompt_tokens]
     absent:
-      request_failures: It gives no reason, so a client's mistake may count too. Use requests_unsuccessful_total.
-      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
-      max_running_requests: MindIE does not tell it. Give its maxBatchSize as the target's max_running_requests.
+      request_failures: The engine does not report why a request failed, so its count may include clients' mistakes. Use requests_unsuccessful_total.
+      progress: This runtime has no metric that is known to grow in the middle of a request, so there is no stall alert for it.
+      max_running_requests: MindIE does not report its maxBatchSize. Give that value as the target's max_running_requests.
     live:
       tokens_at_end: true
       advice:
@@ -1260,13 +1343,13 @@ runtimes:
   - name: NIM
     detect: [num_request_max, request_finish_total]
     path: /v1/metrics
-    enable: early images serve /metrics, so put that path in the URL
+    enable: early images serve their metrics at /metrics, so add that path to the target's URL
     version: [{path: /v1/version, field: release}]
     labels: {model: model_name}
     core: [num_requests_running, num_requests_waiting, generation_tokens|prompt_tokens]
     absent:
-      request_failures: It gives no reason, so a client's mistake may count too. Use requests_unsuccessful_total.
-      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
+      request_failures: The engine does not report why a request failed, so its count may include clients' mistakes. Use requests_unsuccessful_total.
+      progress: This runtime has no metric that is known to grow in the middle of a request, so there is no stall alert for it.
     metrics:
       num_requests_running: num_requests_running
       num_requests_waiting: num_requests_waiting
@@ -1299,23 +1382,26 @@ runtimes:
       port: {flags: [-p, --port], default: 1234}
       host: {flags: [--host]}
     notes:
-      - Its engine's families name no model, so give the target a model_name.
-      - It counts sequences, so with n above 1 each completion is a request.
+      - The engine's metrics do not name the model, so give the target a model_name label.
+      - If a client asks for several completions (n above 1), each counts as a request.
     absent:
-      num_requests_running: &mistralrs_models With several models, each overwrites the gauges of the others.
+      num_requests_running: &mistralrs_models >-
+        This is withheld if the server has several models, because each model overwrites the gauges of the others.
       num_requests_waiting: *mistralrs_models
-      max_running_requests: Only after version 0.9.2. Give the target's max_running_requests, or use a source that sees --max-seqs.
-      kv_cache_usage_ratio: Only with paged attention, and with one model.
-      request_failures: Absent until it first happens.
-      requests_aborted: Absent until it first happens.
-      prompt_tokens: &mistralrs_tokens It counts the tokens that it computes, of prompts and output together. They are progress_total.
+      max_running_requests: >-
+        mistral.rs reports this only after version 0.9.2. Let the exporter discover the engine, or give its --max-seqs as the target's
+        max_running_requests.
+      kv_cache_usage_ratio: This needs paged attention, and a server with only one model.
+      request_failures: This counter appears only after the first such event.
+      requests_aborted: This counter appears only after the first such event.
+      prompt_tokens: &mistralrs_tokens mistral.rs counts computed prompt tokens and generated tokens together. That count is in progress_total.
       generation_tokens: *mistralrs_tokens
-      prefix_cache_queries: &mistralrs_sequences It counts sequences, and not tokens. They are on the raw page.
+      prefix_cache_queries: &mistralrs_sequences mistral.rs counts sequences here, not tokens. Its counters are on /metrics/raw.
       prefix_cache_hits: *mistralrs_sequences
     live:
       advice:
         slot_limited: Raise --max-seqs, or add a replica.
-    capacity: {withheld: "It times only the tokens of streams, so the rest of its load would be missed."}
+    capacity: {withheld: "mistral.rs times the tokens of streaming requests only, so an estimate would miss the rest of its load."}
     metrics:
       num_requests_running: {from: mistralrs_sequences_running, not_while: &mistralrs_several api_models > 1}
       num_requests_waiting: {from: {sum: [mistralrs_sequences_waiting, mistralrs_requests_pending_admission]}, not_while: *mistralrs_several}
@@ -1331,8 +1417,8 @@ runtimes:
           path=~"/v1/((chat/)?completions|responses|messages|embeddings|images/generations|audio/speech)"}
         map_labels: {status_class: status}
       request_preemptions: mistralrs_paged_preemptions_total
-      time_to_first_token_seconds: {from: mistralrs_time_to_first_token_seconds, note: Streams only.}
-      inter_token_latency_seconds: {from: mistralrs_inter_token_latency_seconds, note: Streams only.}
+      time_to_first_token_seconds: {from: mistralrs_time_to_first_token_seconds, note: Only streaming requests are included.}
+      inter_token_latency_seconds: {from: mistralrs_inter_token_latency_seconds, note: Only streaming requests are included.}
       kv_cache_usage_ratio: {from: mistralrs_kv_cache_blocks_used, divided_by: mistralrs_kv_cache_blocks_total, not_while: *mistralrs_several}
       spec_decode_drafts: mistralrs_speculative_drafts_total
       spec_decode_draft_tokens: mistralrs_speculative_draft_tokens_proposed_total
@@ -1346,23 +1432,25 @@ runtimes:
     core: [requests_in_flight]
     absent:
       requests_in_flight: Scrape a worker's --metrics-exporter-port. Older releases count only tokens.
-      num_requests_running: &xinference_load It does not see its backend's queue. Use requests_in_flight.
+      num_requests_running: &xinference_load Xinference cannot see its backend's queue. Use requests_in_flight.
       num_requests_waiting: *xinference_load
-      request_failures: It does not tell an error from a client's mistake or a refusal. Use requests_unsuccessful_total.
-      max_running_requests: Only for a model that was launched with request_limits.
-      progress: Nothing on its page is known to move in the middle of a request, so there is no stall alert.
-      e2e_request_latency_seconds: Its request duration ends when a stream starts, so it is not mapped.
+      request_failures: Xinference does not separate errors from clients' mistakes or refused requests. Use requests_unsuccessful_total.
+      max_running_requests: This needs a model that was launched with request_limits.
+      progress: This runtime has no metric that is known to grow in the middle of a request, so there is no stall alert for it.
+      e2e_request_latency_seconds: Xinference stops timing a streaming request when the stream starts, so its request duration is not used.
     live: {tokens_at_end: true}
     metrics:
       requests_in_flight: xinference:model_serve_count
       max_running_requests: xinference:model_request_limit
-      requests_received: {from: xinference:model_request_total, note: "Counted when the reply is ready, or its stream starts."}
-      requests_unsuccessful: {from: xinference:model_request_errors_total, note: "Counted until the reply is ready, or its stream starts. Refusals are among them."}
+      requests_received: {from: xinference:model_request_total, note: "A request is counted when its response is ready, or when its stream starts."}
+      requests_unsuccessful:
+        from: xinference:model_request_errors_total
+        note: An error is counted only if it occurs before the response is ready or the stream starts. Refused requests are included.
       # Only a refusal is counted before it is known whether the reply is a stream.
       requests_rejected: xinference:model_request_total{stream="unknown"}
       prompt_tokens: xinference:input_tokens_total_counter
       generation_tokens: xinference:output_tokens_total_counter
-      time_to_first_token_seconds: {from: 'xinference:time_to_first_token_seconds{stream="true"}', note: Streams only.}
+      time_to_first_token_seconds: {from: 'xinference:time_to_first_token_seconds{stream="true"}', note: Only streaming requests are included.}
 
   - name: Ollama
     no_metrics: true
@@ -1384,14 +1472,14 @@ runtimes:
       port: {default: 11434}
       host: {env: OLLAMA_HOST}
     notes:
-      - It tells nothing of its load, tokens, latency or failures, so none is served and no alert can see them.
+      - Ollama reports nothing about its load, tokens, latency or failures, so there are no metrics or alerts for them.
     absent:
-      model_memory_bytes: &ollama_unloaded No model is loaded. Ollama loads one with the first request for it.
+      model_memory_bytes: &ollama_unloaded No model is loaded. Ollama loads a model when the first request for it arrives.
       max_context_tokens: *ollama_unloaded
     live:
       advice:
         cpu_offload: Lower num_ctx or OLLAMA_NUM_PARALLEL, unload other models with ollama stop, or use a smaller quantization.
-        cpu_only: Its log says which GPUs it found when it started. If it found none, restart it, and in a container pass --gpus all.
+        cpu_only: Check in Ollama's log which GPUs it found when it started. If it found none, restart it. In a container, also pass --gpus all.
     metrics:
       max_context_tokens: api_context_length
       model_memory_bytes:
@@ -1406,11 +1494,11 @@ runtimes:
     # Its model_name is the model's path. Every tensor-parallel worker sees the same tokens.
     labels: {model: served_model_name, copies: [worker_id, pid]}
     notes:
-      - The multiprocess server, whose names start with lmcache_mp_, shows nothing before its first use.
+      - The multiprocess server, whose metrics start with lmcache_mp_, serves no metrics until it is first used.
     absent:
-      external_cache_queries: &lmcache_engines The engines of a multiprocess server count the same lookups, so read theirs.
+      external_cache_queries: &lmcache_engines The engines that use a multiprocess server count the same lookups. Read this metric from those engines.
       external_cache_hits: *lmcache_engines
-      external_cache_usage_bytes: Set the same PROMETHEUS_MULTIPROC_DIR in all processes. The size of a remote store is not known.
+      external_cache_usage_bytes: Set the same PROMETHEUS_MULTIPROC_DIR in all processes. LMCache does not report the size of a remote store.
     metrics:
       external_cache_queries: lmcache:num_lookup_tokens_total
       external_cache_hits: lmcache:num_lookup_hits_total
@@ -1428,7 +1516,7 @@ runtimes:
         - {from: 'lmcache_mp_l2_usage_bytes{l2_name=~"fs.*"}', set_labels: {tier: disk}}
         - from: lmcache_mp_l2_usage_bytes{l2_name!~"fs.*"}
           map_labels: {tier: l2_name}
-          note: The tier of an adapter that is not a file system is its type, such as nixl_store.
+          note: For storage other than a file system, the tier label is the adapter's type, such as nixl_store.
       external_cache_retrieve_seconds: lmcache:time_to_retrieve
       external_cache_store_seconds: lmcache:time_to_store
 
@@ -1489,16 +1577,21 @@ gpu_sources:
     unsupported: [2147483632, 2147483633, 2147483634, 2147483635, 140737488355328, 140737488355329, 140737488355330, 140737488355331]
     core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     notes:
-      - A reading can be 30 s old, and the page does not say.
-      - With time-slicing or MPS it names only one of a GPU's pods, unless it runs with --kubernetes-virtual-gpus.
+      - A reading can be up to 30 s old, and dcgm-exporter does not report its age.
+      - With time-slicing or MPS, dcgm-exporter names only one of the pods on a GPU, unless it runs with --kubernetes-virtual-gpus.
     absent:
-      gpu_sm_active_ratio: Add DCGM_FI_PROF_SM_ACTIVE to its list of fields, or DCGM_FI_PROF_SM_UTIL_RATIO from 4.9.
-      gpu_memory_total_bytes: Add DCGM_FI_DEV_FB_RESERVED to its list of fields. Used and free memory alone are 1 to 3% short of the total.
-      gpu_power_limit_watts: Add DCGM_FI_DEV_POWER_MGMT_LIMIT to its list of fields, or DCGM_FI_DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS from 4.9.
-      gpu_healthy: Add DCGM_EXP_GPU_HEALTH_STATUS to its list of fields. Without it, only a failed row remapping and Xid 79 show.
-      gpu_throttled: Add DCGM_FI_DEV_CLOCK_THROTTLE_REASONS to its list of fields.
-      gpu_ecc_uncorrected_errors: Add DCGM_FI_DEV_ECC_DBE_VOL_TOTAL to its list of fields.
-      gpu_last_xid: Some releases show it only after the first error.
+      gpu_sm_active_ratio: Add DCGM_FI_PROF_SM_ACTIVE to dcgm-exporter's list of fields. From version 4.9, the field is DCGM_FI_PROF_SM_UTIL_RATIO.
+      gpu_memory_total_bytes: >-
+        Add DCGM_FI_DEV_FB_RESERVED to dcgm-exporter's list of fields. Used and free memory alone are 1 to 3% short of the total.
+      gpu_power_limit_watts: >-
+        Add DCGM_FI_DEV_POWER_MGMT_LIMIT to dcgm-exporter's list of fields. From version 4.9, add
+        DCGM_FI_DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS instead.
+      gpu_healthy: >-
+        Add DCGM_EXP_GPU_HEALTH_STATUS to dcgm-exporter's list of fields. Without that field, this metric appears only after a failed row
+        remapping or Xid 79.
+      gpu_throttled: Add DCGM_FI_DEV_CLOCK_THROTTLE_REASONS to dcgm-exporter's list of fields.
+      gpu_ecc_uncorrected_errors: Add DCGM_FI_DEV_ECC_DBE_VOL_TOTAL to dcgm-exporter's list of fields.
+      gpu_last_xid: Some releases of dcgm-exporter report this only after the first Xid error.
     # Version 4.9 renamed its fields, and gives ratios, bytes and joules.
     metrics:
       gpu_utilization_ratio:
@@ -1556,10 +1649,10 @@ gpu_sources:
     # With MIG there may be no utilisation, and with unified memory no memory.
     core: [gpu_utilization_ratio|gpu_memory_used_bytes]
     notes:
-      - It lists processes only with --collect.compute-apps.
+      - nvidia_gpu_exporter lists the processes on a GPU only if it runs with --collect.compute-apps.
     absent:
-      gpu_energy_joules: Only its NVML backend has it.
-      gpu_last_xid: Only its NVML backend has it, after the first error.
+      gpu_energy_joules: Only the NVML backend of nvidia_gpu_exporter reports this.
+      gpu_last_xid: Only the NVML backend of nvidia_gpu_exporter reports this, and only after the first Xid error.
     metrics:
       gpu_utilization_ratio: [nvidia_smi_utilization_gpu_ratio, nvidia_smi_mig_graphics_activity_ratio]
       gpu_sm_active_ratio: nvidia_smi_mig_sm_activity_ratio
@@ -1603,7 +1696,7 @@ gpu_sources:
     words: {"No": 0, "Yes": 1, None: 0, Reset: 1, GPU Reset: 1, Reboot: 2, Node Reboot: 2, Drain P2P: 3, Drain and Reset: 4}
     core: [gpu_utilization_ratio|gpu_memory_used_bytes]
     notes:
-      - It shows no MIG slices, and no utilisation while MIG is on.
+      - nvidia-smi reports no MIG slices, and no utilisation while MIG is on.
     metrics:
       gpu_utilization_ratio: {from: smi_utilization_gpu, scale: 0.01}
       gpu_memory_busy_ratio: {from: smi_utilization_memory, scale: 0.01}
@@ -1641,8 +1734,10 @@ gpu_sources:
     unsupported: [65535, 4294967295]
     core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     notes:
-      - A reading can be 15 s old.
-      - The labels gpu_uuid, product_name and kfd_process_id are off by default. Without the second, the model is often a part number.
+      - A reading can be up to 15 s old.
+      - >-
+        The labels gpu_uuid, product_name and kfd_process_id are off by default. Without product_name, the GPU's model is often shown as a
+        part number.
     metrics:
       gpu_utilization_ratio: {from: gpu_gfx_activity, scale: 0.01}
       gpu_sm_active_ratio: {from: gpu_prof_sm_active, scale: 0.01}
@@ -1668,9 +1763,9 @@ gpu_sources:
     unsupported: [-1]
     core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     notes:
-      - Utilisation and power can be 5 s old, and memory 60 s.
+      - Utilisation and power can be up to 5 s old, and memory up to 60 s old.
     absent:
-      gpu_power_watts: A 310P repeats its card's power on each chip, so it is left out.
+      gpu_power_watts: This is withheld for a 310P, because each of its chips reports the power of the whole card.
     metrics:
       gpu_utilization_ratio:
         - {from: npu_chip_info_utilization, scale: 0.01}
@@ -1693,8 +1788,8 @@ gpu_sources:
     gpustack_order: true
     core: [gpu_utilization_ratio, gpu_memory_used_bytes]
     absent:
-      gpu_power_watts: GPUStack has it after v2.2.3.
-      gpu_power_limit_watts: GPUStack tells only the default limit, and not the one in force.
+      gpu_power_watts: This needs a GPUStack newer than v2.2.3.
+      gpu_power_limit_watts: GPUStack reports only the default power limit, not the limit that is in force.
     # It gives zeros for a GPU that it cannot read.
     metrics:
       gpu_utilization_ratio:
