@@ -17,11 +17,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/model"
 
 	"github.com/inference-exporter/inference_exporter/collector"
 	"github.com/inference-exporter/inference_exporter/config"
 	"github.com/inference-exporter/inference_exporter/internal/gpu/gputest"
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
+	"github.com/inference-exporter/inference_exporter/mapping"
 )
 
 func awaitNear(t *testing.T, server *testbed.Prometheus, query string, want, tolerance float64) {
@@ -71,6 +73,12 @@ func TestTheWorkedExampleOfCostAndEnergy(t *testing.T) {
 	}
 	server.Await(t, "count(gpustack:gpu_power_watts)", 6)
 	server.Await(t, "sum(gpu:inference_unattributed:ratio)", 1)
+
+	testbed.Contains(t, docs, "`search` pays 5 an hour and 2.5 is unattributed")
+	byTeam := docExample(t, "gpus.md", "team:inference")
+	server.Await(t, byTeam+`and on (team) model:inference_gpus:sum{team="search"}`, 5)
+	server.Await(t, byTeam+`and on (usage) gpu:inference_part:ratio{usage="unattributed"}`, 2.5)
+	server.Await(t, "count("+byTeam+")", 2)
 }
 
 // serveSidecar embeds the Collector, since a process for each of many sidecars would be slow.
@@ -79,7 +87,9 @@ func serveSidecar(t *testing.T, source string, holders []collector.Target) *test
 	testbed.Must(t, err)
 	gpus := collector.New(nil, config.Scrape{}, nil)
 	t.Cleanup(gpus.Close)
-	gpus.Configure(collector.Settings{GPUs: collector.GPUOptions{GPUs: config.GPUs{URL: config.URL{URL: address}}}})
+	gpus.Configure(collector.Settings{GPUs: collector.GPUOptions{GPUs: config.GPUs{
+		URL: config.URL{URL: address}, Prices: []mapping.Price{{Model: "*H100*", PerHour: 2.5}, {Model: "*A30*", PerHour: 0.7}},
+	}}})
 	gpus.SetTargets(holders)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(gpus)
@@ -88,13 +98,18 @@ func serveSidecar(t *testing.T, source string, holders []collector.Target) *test
 	return &testbed.Exporter{Address: server.Listener.Addr().String()}
 }
 
-func TestTheModelsWattsAndTheUnattributedAreTheHosts(t *testing.T) {
+func TestThePartsAddUpToTheHostsWattsAndCost(t *testing.T) {
 	t.Parallel()
 	var sidecars []*testbed.Exporter
 	var watts float64
 	for seed := range uint64(25) {
 		host := gputest.NewHost(seed)
 		watts += host.Watts
+		for i, holder := range host.Holders {
+			if team := []model.LabelValue{"search", "ads", ""}[i%3]; team != "" {
+				holder.Labels["team"] = team
+			}
+		}
 		// Each sees all the GPUs, and knows only some of their holders.
 		source, half := testbed.StartEngine(t, host.Page, "").URL, len(host.Holders)/2
 		sidecars = append(sidecars, serveSidecar(t, source, host.Holders[:half]), serveSidecar(t, source, host.Holders[half:]))
@@ -105,4 +120,21 @@ func TestTheModelsWattsAndTheUnattributedAreTheHosts(t *testing.T) {
 	server.Await(t, "count(count by (instance) (gpu:inference_seen:bool))", float64(len(sidecars)))
 	awaitNear(t, server, "sum(model:inference_gpu_watts:sum) + sum(gpu:inference_unattributed:ratio * gpu:inference_watts:max)", watts, 1e-9)
 	awaitNear(t, server, "max(sum by (gpu_id) (holder:inference_gpu_share:ratio))", 1, 1e-9)
+
+	// The AMD cards have no price.
+	cost := server.Query(t, "sum(gpu:inference_price_per_hour:max)").Sum()
+	awaitNear(t, server, "sum(team:inference_cost_per_hour:sum)", cost, 1e-9)
+	dashboard := decodeAs[mixinDashboard](t, shipped(t, "mixin/generated/dashboards/inference-gpus.json"))
+	all := dashboard.selections(t, server)[0]
+	graph := all.fill(dashboard.queries(t, "Cost per hour by payer")[0])
+	awaitNear(t, server, "sum("+graph+")", cost, 1e-9)
+	payers := server.Query(t, graph)
+	for _, payer := range []string{"search", "ads", "no team", "unattributed"} {
+		if len(payers) != 4 || payers.Select("", "cost_payer="+payer).Sum() <= 0 {
+			t.Errorf("want four payers, with %s among them, got %v", payer, payers)
+		}
+	}
+	table := dashboard.queries(t, "Who pays")
+	awaitNear(t, server, "sum("+all.fill(table[0])+") / count(group by (gpu_id) (gpu:inference_seen:bool))", 1, 1e-9)
+	awaitNear(t, server, "sum("+all.fill(table[1])+") / count(group by (gpu_id) (gpu:inference_seen:bool) unless gpu:inference_price_per_hour:max)", 1, 1e-9)
 }

@@ -129,7 +129,7 @@ func (e *troubledEngine) restartWithNewVersion() {
 type selection map[string]string
 
 func (s selection) fill(query string) string {
-	return regexp.MustCompile(`\$\w+`).ReplaceAllStringFunc(query, func(variable string) string { return s[variable[1:]] })
+	return regexp.MustCompile(`\$[a-z_]\w*`).ReplaceAllStringFunc(query, func(variable string) string { return s[variable[1:]] })
 }
 
 func (s selection) with(variable, value string) selection {
@@ -143,6 +143,11 @@ func (d mixinDashboard) selections(t *testing.T, prometheus *testbed.Prometheus)
 	t.Helper()
 	selections := []selection{{"__rate_interval": "5m", "__range": "1h"}}
 	for _, variable := range d.Templating.List {
+		if variable.Type == "custom" {
+			for _, s := range selections {
+				s[variable.Name], _, _ = strings.Cut(variable.Query, ",")
+			}
+		}
 		if variable.Type != "query" {
 			continue
 		}
@@ -326,7 +331,7 @@ func TestMixin(t *testing.T) {
 			}
 		})
 		prometheus.Await(t, `absent(ALERTS{model_name!="troubled", model_instance_name!~"troubled|no-progress"})`, 1)
-		for _, record := range regexp.MustCompile(`record: "(model:.+|deployment:.+:sum)"`).FindAllStringSubmatch(shipped(t, "mixin/generated/rules.yml"), -1) {
+		for _, record := range regexp.MustCompile(`record: "(model:.+|team:.+|deployment:.+:sum)"`).FindAllStringSubmatch(shipped(t, "mixin/generated/rules.yml"), -1) {
 			prometheus.Await(t, "group("+record[1]+")", 1)
 		}
 	})

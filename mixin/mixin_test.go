@@ -22,6 +22,7 @@ const overridden = `{
 	inferenceMetricPrefix: 'llm_',
 	inferenceAlignedBuckets: false,
 	inferenceScopeLabels: ['cluster_name'],
+	inferenceCostLabels: ['project', 'namespace'],
 	inferenceSLOSeconds: 0.25,
 	inferenceSLOObjective: 0.999,
 	inferenceGrafanaURL: 'https://grafana.example.com',
@@ -111,7 +112,8 @@ func TestQueriesKeepApartWhatMustNotBeAdded(t *testing.T) {
 	}{{"{}", "gpustack:", true}, {overridden, "llm_", false}} {
 		for _, query := range queries(t, c.settings) {
 			for _, join := range joining.FindAllStringSubmatch(query, -1) {
-				if strings.Contains(join[1], "model_instance_name") && !strings.Contains(join[1], "job, instance") {
+				// An engine on one GPU is the same engine, whichever exporter watches it.
+				if strings.Contains(join[1], "model_instance_name") && !strings.Contains(join[1], "job, instance") && !strings.Contains(join[1], "gpu_id") {
 					t.Errorf("joins on less than a whole target: %s", query)
 				}
 				if join[1] != "" && !namesGPUsOrExporter.MatchString(join[1]) && !strings.Contains(join[1], "namespace") {
@@ -158,7 +160,7 @@ func TestSettingsReachEveryQuery(t *testing.T) {
 		if strings.Contains(query, "llm_") && groupsModels(query) && !strings.Contains(query, "cluster_name") {
 			t.Errorf("ignores the scope: %s", query)
 		}
-		query = strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h").Replace(query)
+		query = strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h", "$cost_label", "project").Replace(query)
 		rules = append(rules, map[string]string{"record": fmt.Sprint("query_", i), "expr": query})
 	}
 	check := exec.Command("promtool", "check", "rules", filepath.Join(t.TempDir(), "rules.json"))

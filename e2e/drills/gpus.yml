@@ -171,6 +171,36 @@
     - *gpus
   values: {'model:inference_gpus:sum': 2, 'round(1000 * model:inference_tokens_per_joule:rate5m)': 250}
 
+- situation: Two teams, one of whose models is idle, beside an engine with no team and two GPUs that no engine holds
+  config: *source
+  minutes: 1
+  servers:
+    - {name: search, labels: {team: search}, target: {gpus: [0, 1]}}
+    - {name: ads, labels: {team: ads}, target: {gpus: [2]}}
+    - {name: forgotten, model: old, labels: {team: ads}, target: {gpus: [3]}, at: {-6: idle}}
+    - {name: teamless, model: other, target: {gpus: [2]}}
+    - {<<: *gpus, shards: 6, at: {-6: {shard: 5, state: idle}}}
+  values:
+    'sum(team:inference_cost_per_hour:sum)': 12
+    'team:inference_cost_per_hour:sum{team="search"}': 4
+    'team:inference_cost_per_hour:sum{team="ads", usage="held"}': 1
+    'team:inference_cost_per_hour:sum{team="ads", usage="held_idle"}': 2
+    'team:inference_cost_per_hour:sum{team="", usage="held"}': 1
+    'team:inference_cost_per_hour:sum{usage="unattributed"}': 2
+    'team:inference_cost_per_hour:sum{usage="idle"}': 2
+    'sum(model:inference_gpus:sum{team="ads"})': 1.5
+    'model:inference_gpu_watts:sum{team="search"}': 800
+    'round(model:inference_cost_per_million_tokens:rate5m{team="search"} / ignoring (team) model:inference_cost_per_million_tokens:rate5m{team="ads"})': 4
+
+- situation: Only the decode server of a pair has a team, whose tokens would look too cheap
+  config: *source
+  minutes: 1
+  servers:
+    - {name: prefill, labels: {engine_role: prefill}, target: {gpus: [0]}}
+    - {name: decode, labels: {engine_role: decode, team: search}, target: {gpus: [1]}}
+    - *gpus
+  values: {'absent(model:inference_cost_per_million_tokens:rate5m)': 1, 'team:inference_cost_per_hour:sum{team="search"}': 2}
+
 - situation: Engines on two hosts, which have a cost only if both hosts' GPUs are known
   config: *source
   servers:

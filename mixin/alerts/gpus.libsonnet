@@ -9,7 +9,7 @@ function(config, q)
     variables: { model: 'model_name', host: 'host' },
   };
   local gpu = 'GPU {{ $labels.gpu }} of {{ $labels.host }}';
-  local terms = { target: q.list(q.targetLabels), replica: q.list(q.targetLabels + ['model_name', 'engine_role']) };
+  local terms = { target: q.list(q.targetLabels), replica: q.list(q.targetLabels + ['model_name', 'engine_role'] + gpus.costLabels) };
   [
     {
       name: 'InferenceGPUFault',
@@ -89,19 +89,7 @@ function(config, q)
     },
     {
       name: 'InferenceGPUsIdle',
-      // An engine that serves embeddings only reads tokens, and some count none until a request ends.
-      expr: |||
-        sum by (%(replica)s) (holder:inference_gpu_claim:ratio)
-        and on (%(target)s)
-        (%(generated)s or %(read)s or %(forwarded)s)
-        unless on (%(target)s)
-        (%(generated)s > 0 or %(read)s > 0 or %(forwarded)s > 0 or %(progress)s > 0)
-      ||| % terms {
-        generated: q.rate('generation_tokens_total'),
-        read: q.rate('prompt_tokens_total'),
-        forwarded: q.rate('forwarded_tokens_total'),
-        progress: q.rate('progress_total'),
-      },
+      expr: gpus.idle('sum by (%(replica)s) (holder:inference_gpu_claim:ratio)' % terms),
       pending: config.inferenceGPUIdleFor,
       severity: 'info',
       subject: holder,

@@ -16,10 +16,24 @@ function(config, g, q, view)
   local memory(name) = 'sum by (gpu_id) (%s)' % gpus.perGPU(q.unified(name), ['slice']);
   local memoryInUse = named('(%s / %s)' % [memory('gpu_memory_used_bytes'), memory('gpu_memory_total_bytes')]);
   local unattributed = selected('gpu:inference_unattributed:ratio');
-  local withoutTokens = 'holder:inference_generation_tokens:rate5m{%s} == 0' % q.list(ofModel);
   // Hours times the value, for the time range shown.
   local overRange(expr) = query('sum_over_time((%s)[$__range:30s]) / 120' % expr);
   local byModel(expr) = query(expr, '{{model_name}}');
+
+  // The parts of the selected GPUs, each with the name of its line: its team, or else what it is.
+  local setPayer(expr, name, label, pattern) = 'label_replace(%s, "cost_payer", "%s", "%s", "%s")' % [expr, name, label, pattern];
+  local parts(matchers='') = setPayer(
+    setPayer(selected('gpu:inference_part:ratio' + matchers), '$1', 'usage', '(idle|unattributed)'),
+    '$1',
+    '$cost_label',
+    '(.+)',
+  );
+  local byPayer(expr) = setPayer('sum by (cost_payer) (%s)' % expr, 'no $cost_label', 'cost_payer', '');
+  local costByPayer(matchers='') = byPayer('%s * on (gpu_id) group_left () gpu:inference_price_per_hour:max' % parts(matchers));
+  local gpusByPayer = byPayer(parts());
+  local unpricedByPayer = byPayer('%s unless on (gpu_id) gpu:inference_price_per_hour:max' % parts());
+  local partsAddUp = 'The parts add up to the cost per hour above, so only the cluster and the host filter them. No engine holds the idle and'
+                     + ' the unattributed part: idle GPUs ran nothing in 5 minutes, and unattributed ones may be in use. ';
 
   local graphOfGPUs(title, description, unit, query) =
     g.graph(title, description, unit, [query], width=12) + g.defaults({ custom+: { fillOpacity: 0 } });
@@ -33,14 +47,15 @@ function(config, g, q, view)
   g.dashboard('GPUs', 'Who holds which GPU, and what tokens cost.', g.placeVariables + [
     g.filter('model', 'Model', 'holder:inference_gpu_share:ratio{%s}' % q.list(place), 'model_name'),
     g.filter('host', 'Host', 'gpu:inference_seen:bool', 'host'),
+    g.choice('cost_label', 'Cost by', gpus.costLabels),
   ], [
     g.stat('GPUs', 'Physical GPUs, each once however many exporters see it.', 'short', query('count(%s)' % listed))
     + g.whenEmpty('no GPU source'),
     g.stat('Unattributed', 'GPUs, or parts of them, that no known model holds. They may still be in use.', 'short', query(
       'sum%s' % unattributed
     )),
-    g.stat('Held and idle', 'GPUs of engines that generated no token in 5 minutes.', 'short', query(
-      'sum(holder:inference_gpu_share:ratio and %s) or 0 * count(%s)' % [withoutTokens, seen]
+    g.stat('Held and idle', 'GPUs of engines that served no token in 5 minutes.', 'short', query(
+      'sum(holder:inference_idle_share:ratio{%s}) or 0 * count(%s)' % [q.list(ofModel), seen]
     )),
     g.stat('Power', 'Of the GPUs alone, over the last 5 minutes.', 'watt', query('sum%s' % selected('gpu:inference_watts:max'))),
     g.stat('Cost per hour', 'Of all GPUs that have a price, held or not.', 'short', query(
@@ -71,6 +86,17 @@ function(config, g, q, view)
       byModel(models.gpus),
       query('sum%s' % unattributed, 'unattributed'),
     ], width=6),
+
+    g.row('Cost by $cost_label'),
+    g.table('Who pays', partsAddUp + 'A GPU with no price is in no cost.', [
+      { title: 'Payer', label: 'cost_payer' },
+      { title: 'GPUs', query: query(gpusByPayer) },
+      { title: 'GPUs with no price', query: query('%s or 0 * %s' % [unpricedByPayer, gpusByPayer]) },
+      { title: 'Cost per hour', query: query(costByPayer()), settings: money },
+      { title: 'Of that, held and idle', query: query('%s or 0 * %s' % [costByPayer('{usage="held_idle"}'), costByPayer()]), settings: money },
+      { title: 'Cost in range', query: overRange(costByPayer()), settings: money },
+    ], sortBy='Payer', height=8) + g.width(14),
+    g.graph('Cost per hour by payer', partsAddUp + noPrice, 'short', [query(costByPayer(), '{{cost_payer}}')], width=10) + g.stacked,
 
     g.row('GPUs'),
     g.table('Who holds what', 'A row for each engine and GPU, with the share that its exporter gives and how that was found.', gpuColumns + [

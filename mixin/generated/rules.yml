@@ -361,7 +361,7 @@ groups:
       max by (gpu_id) ((gpustack:gpu_price_per_hour{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
     record: "gpu:inference_price_per_hour:max"
   - expr: |
-      max by (cluster, cluster_name, namespace, job, instance, model_instance_name, pod, model_name, engine_role, gpu_id, slice, gpu, gpu_model, host, method) (gpustack:instance_gpu_share_ratio{job=~"inference_exporter.*"} * on (job, instance, gpu, gpu_uuid) group_left (gpu_id, gpu_model, host) gpu:inference_seen:bool)
+      max by (cluster, cluster_name, namespace, job, instance, model_instance_name, pod, model_name, engine_role, gpu_id, slice, team, gpu, gpu_model, host, method) (gpustack:instance_gpu_share_ratio{job=~"inference_exporter.*"} * on (job, instance, gpu, gpu_uuid) group_left (gpu_id, gpu_model, host) gpu:inference_seen:bool)
     record: "holder:inference_gpu_claim:ratio"
   - expr: |
       group without (method, slice, pod) (last_over_time(holder:inference_gpu_claim:ratio[10m]))
@@ -372,12 +372,12 @@ groups:
       inference_exporter_gpu_source_up{job=~"inference_exporter.*"} == 0
     record: "holder:inference_gpu_unread:bool"
   - expr: |
-      max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (holder:inference_gpu_claim:ratio)
+      max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio)
       / on (gpu_id) group_left ()
-      clamp_min(sum by (gpu_id) (max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (holder:inference_gpu_claim:ratio)), 1)
+      clamp_min(sum by (gpu_id) (max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio)), 1)
     record: "holder:inference_gpu_share:ratio"
   - expr: |
-      max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (
+      max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (
         sgn(holder:inference_gpu_claim:ratio + 1)
         * on (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) group_left ()
         (
@@ -403,40 +403,81 @@ groups:
       ) > 0
     record: "holder:inference_hosts_missing:count"
   - expr: |
+      group by (cluster, cluster_name, namespace, model_name) (holder:inference_gpu_share:ratio unless on (cluster, cluster_name, namespace, model_name, team) holder:inference_generation_tokens:rate5m)
+      and on (cluster, cluster_name, namespace, model_name)
+      holder:inference_generation_tokens:rate5m
+    record: "holder:inference_paid_by_others:bool"
+  - expr: |
       clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
       or
       group by (gpu_id) (gpu:inference_seen:bool)
     record: "gpu:inference_unattributed:ratio"
   - expr: |
-      sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""})
+      sum by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""})
     record: "model:inference_gpus:sum"
   - expr: |
-      sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
+      sum by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
       unless
-      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)
+      group by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)
     record: "model:inference_gpu_watts:sum"
   - expr: |
-      sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})
+      sum by (model_name, team) (holder:inference_generation_tokens:rate5m{model_name!=""})
       /
-      ((sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
+      ((sum by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_watts:max)
       unless
-      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)) > 0)
+      group by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_watts:max)) > 0)
       unless
-      group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+      group by (model_name, team) (holder:inference_gpu_unread:bool{model_name!=""})
       unless
-      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool))
+      group by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool or holder:inference_paid_by_others:bool))
     record: "model:inference_tokens_per_joule:rate5m"
   - expr: |
-      (sum by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
+      (sum by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
       unless
-      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_price_per_hour:max)) / 3600 * 1e6
+      group by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} unless on (gpu_id) gpu:inference_price_per_hour:max)) / 3600 * 1e6
       /
-      ((sum by (model_name) (holder:inference_generation_tokens:rate5m{model_name!=""})) > 0)
+      ((sum by (model_name, team) (holder:inference_generation_tokens:rate5m{model_name!=""})) > 0)
       unless
-      group by (model_name) (holder:inference_gpu_unread:bool{model_name!=""})
+      group by (model_name, team) (holder:inference_gpu_unread:bool{model_name!=""})
       unless
-      group by (model_name) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool))
+      group by (model_name, team) (holder:inference_gpu_share:ratio{model_name!=""} and on (cluster, cluster_name, namespace, model_name) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool or holder:inference_paid_by_others:bool))
     record: "model:inference_cost_per_million_tokens:rate5m"
+  - expr: |
+      holder:inference_gpu_share:ratio and on (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (
+      holder:inference_gpu_claim:ratio
+      and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]))
+      unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
+      (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
+      )
+    record: "holder:inference_idle_share:ratio"
+  - expr: |
+      sum by (gpu_id, team) (holder:inference_gpu_share:ratio unless holder:inference_idle_share:ratio)
+    labels:
+      usage: "held"
+    record: "gpu:inference_part:ratio"
+  - expr: |
+      sum by (gpu_id, team) (holder:inference_idle_share:ratio)
+    labels:
+      usage: "held_idle"
+    record: "gpu:inference_part:ratio"
+  - expr: |
+      (1 - sum by (gpu_id) (holder:inference_gpu_share:ratio) or group by (gpu_id) (gpu:inference_seen:bool)) > 1e-9 and max by (gpu_id) ((max_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m])) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool) == 0
+    labels:
+      usage: "idle"
+    record: "gpu:inference_part:ratio"
+  - expr: |
+      (1 - sum by (gpu_id) (holder:inference_gpu_share:ratio) or group by (gpu_id) (gpu:inference_seen:bool)) > 1e-9 unless max by (gpu_id) ((max_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m])) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool) == 0
+    labels:
+      usage: "unattributed"
+    record: "gpu:inference_part:ratio"
+  - expr: |
+      sum by (cluster, cluster_name, team, usage) (
+        gpu:inference_part:ratio
+        * on (gpu_id) group_left (cluster, cluster_name)
+        topk by (gpu_id) (1, gpu:inference_seen:bool * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
+      )
+    record: "team:inference_cost_per_hour:sum"
   - expr: |
       max by (gpu_id) ((gpustack:gpu_last_xid{job=~"inference_exporter.*"}) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool)
       or

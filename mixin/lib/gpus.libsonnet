@@ -10,13 +10,32 @@ function(config, q) {
   // What tells apart the GPUs on the pages of all exporters.
   sightingLabels:: ['job', 'instance', 'gpu', 'gpu_uuid'],
   // Unlike requests, the GPUs of a model's roles do add up.
-  modelLabels:: config.inferenceScopeLabels + ['model_name'],
+  modelLabels:: config.inferenceScopeLabels + ['model_name'] + gpus.costLabels,
+  // Who pays, such as a team.
+  costLabels:: config.inferenceCostLabels,
   // One engine on one GPU, whichever exporters watch it.
-  holderLabels:: q.placeLabels + ['pod', 'model_instance_name', 'model_name', 'engine_role', 'gpu_id', 'slice'],
+  holderLabels:: q.placeLabels + ['pod', 'model_instance_name', 'model_name', 'engine_role', 'gpu_id', 'slice'] + gpus.costLabels,
 
   withID(expr, more=[])::
     '%s * on (%s) group_left (%s) gpu:inference_seen:bool' % [expr, q.list(gpus.sightingLabels), q.list(['gpu_id'] + more)],
   perGPU(expr, more=[]):: 'max by (%s) (%s)' % [q.list(['gpu_id'] + more), gpus.withID('(%s)' % expr)],
+
+  // The given engines, if they count tokens and have served none in 5 minutes.
+  // An engine that serves embeddings only reads tokens, and some engines count none until a request ends.
+  idle(engines):: |||
+    %(engines)s
+    and on (%(target)s)
+    (%(generated)s or %(read)s or %(forwarded)s)
+    unless on (%(target)s)
+    (%(generated)s > 0 or %(read)s > 0 or %(forwarded)s > 0 or %(progress)s > 0)
+  ||| % {
+    engines: engines,
+    target: q.list(q.targetLabels),
+    generated: q.rate('generation_tokens_total'),
+    read: q.rate('prompt_tokens_total'),
+    forwarded: q.rate('forwarded_tokens_total'),
+    progress: q.rate('progress_total'),
+  },
 
   // The totals of the holders that fit some matchers, by some of their labels.
   totals(labels, matchers):: {
@@ -30,6 +49,9 @@ function(config, q) {
     ||| % { by: by, shares: shares, perGPU: perGPU },
     // While a host's source is down, its GPUs are in no total, but another host may report the tokens that they make.
     // The same goes for the ranks on a host where nothing knows of them, and for the tokens of an exporter's first scrape.
+    local incomplete = std.join(' or ', ['holder:inference_hosts_missing:count', 'holder:inference_tokens_unrated:bool'] + (
+      if std.member(labels, gpus.costLabels[0]) then ['holder:inference_paid_by_others:bool'] else []
+    )),
     local ratio(dividend, divisor) = |||
       %s
       /
@@ -37,8 +59,8 @@ function(config, q) {
       unless
       group by (%s) (holder:inference_gpu_unread:bool{%s})
       unless
-      group by (%s) (%s and on (%s) (holder:inference_hosts_missing:count or holder:inference_tokens_unrated:bool))
-    ||| % [std.rstripChars(dividend, '\n'), std.rstripChars(divisor, '\n'), by, q.list(matchers), by, shares, q.list(q.placedModelLabels)],
+      group by (%s) (%s and on (%s) (%s))
+    ||| % [std.rstripChars(dividend, '\n'), std.rstripChars(divisor, '\n'), by, q.list(matchers), by, shares, q.list(q.placedModelLabels), incomplete],
 
     gpus: 'sum by (%s) (%s)\n' % [by, shares],
     watts: weighted('gpu:inference_watts:max'),

@@ -103,6 +103,9 @@ function(config, q) {
     current: { text: 'All', value: '$__all' },
   },
 
+  // A choice among fixed values, of which the first is the default.
+  choice(name, title, values):: { type: 'custom', name: name, label: title, query: q.list(values) },
+
   placeVariables:: [
     (if std.member(config.inferenceScopeLabels, label) then g.variable else g.filter)(label, label, q.own('target_up'), label)
     for label in q.placeLabels
@@ -190,6 +193,7 @@ function(config, q) {
   // Never green: a count of 0 says nothing of what cannot be seen.
   redFromOne:: g.colors([[null, 'text'], [1, 'red']]),
   width(columns):: { gridPos+: { w: columns } },
+  stacked:: g.defaults({ custom+: { fillOpacity: 40, stacking: { mode: 'normal', group: 'A' } } }),
   upToOne:: g.defaults({ max: 1 }),
   showName:: { options+: { textMode: 'name' } },
 

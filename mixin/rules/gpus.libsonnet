@@ -3,6 +3,7 @@ function(config, q)
   local gpus = (import '../lib/gpus.libsonnet')(config, q);
   local models = gpus.totals(gpus.modelLabels, ['model_name!=""']);
   local record(name, expr) = { record: name, expr: std.rstripChars(expr, '\n') + '\n' };
+  local part(usage, expr) = record('gpu:inference_part:ratio', expr) { labels: { usage: usage } };
   // A UUID of zeros is a placeholder, which GPUs on other hosts have too.
   local info(matcher) = q.unified('gpu_info', ['slice=""', 'gpu_uuid%s".*[^0-].*"' % matcher]);
   local withHost(expr) = 'label_replace(label_replace(%s, "at", "$1", "instance", "(.+)"), "at", "$1", "host", "(.+)")' % expr;
@@ -13,6 +14,10 @@ function(config, q)
     replica: q.list(q.targetLabels + ['model_name']),
     memory: config.inferenceRememberFor,
     lately: config.inferenceGPUHolderWindow,
+    part: q.list(['gpu_id'] + gpus.costLabels),
+    // What no engine holds of each GPU. Shares such as thirds leave a rounding error, which is no part.
+    rest: '(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio) or group by (gpu_id) (gpu:inference_seen:bool)) > 1e-9',
+    ranNothing: gpus.perGPU('max_over_time(%s[5m])' % q.unified('gpu_utilization_ratio')) + ' == 0',
   };
   [
     // A GPU as one exporter sees it. Its gpu_id is its UUID, or else its host and index.
@@ -91,6 +96,13 @@ function(config, q)
         -group by (%(replica)s) (holder:inference_gpu_claim:ratio)
       ) > 0
     ||| % terms { model: q.list(q.placedModelLabels) }),
+    // Present for a model in which one team has GPUs and counts no tokens, while another team counts some. The first team's GPUs
+    // may then work for the second, as when only the decode servers have a team label, and the second's tokens would look too cheap.
+    record('holder:inference_paid_by_others:bool', |||
+      group by (%(model)s) (holder:inference_gpu_share:ratio unless on (%(payer)s) holder:inference_generation_tokens:rate5m)
+      and on (%(model)s)
+      holder:inference_generation_tokens:rate5m
+    ||| % { model: q.list(q.placedModelLabels), payer: q.list(q.placedModelLabels + gpus.costLabels) }),
     // The part of each GPU that is no model's.
     record('gpu:inference_unattributed:ratio', |||
       clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
@@ -102,6 +114,24 @@ function(config, q)
     record('model:inference_gpu_watts:sum', models.watts),
     record('model:inference_tokens_per_joule:rate5m', models.tokensPerJoule),
     record('model:inference_cost_per_million_tokens:rate5m', models.costPerMillionTokens),
+
+    // The shares of the engines that served no token in 5 minutes.
+    record('holder:inference_idle_share:ratio', 'holder:inference_gpu_share:ratio and on (%s) (\n%s)' % [
+      terms.holder,
+      gpus.idle('holder:inference_gpu_claim:ratio'),
+    ]),
+    // Each GPU in parts that add up to 1, by who pays and by usage. What no engine holds is idle if the GPU ran nothing in 5 minutes.
+    part('held', 'sum by (%(part)s) (holder:inference_gpu_share:ratio unless holder:inference_idle_share:ratio)' % terms),
+    part('held_idle', 'sum by (%(part)s) (holder:inference_idle_share:ratio)' % terms),
+    part('idle', '%(rest)s and %(ranNothing)s' % terms),
+    part('unattributed', '%(rest)s unless %(ranNothing)s' % terms),
+    record('team:inference_cost_per_hour:sum', |||
+      sum by (%(by)s) (
+        gpu:inference_part:ratio
+        * on (gpu_id) group_left (%(cluster)s)
+        topk by (gpu_id) (1, gpu:inference_seen:bool * on (gpu_id) group_left () gpu:inference_price_per_hour:max)
+      )
+    ||| % { by: q.list(gpus.clusterLabels + gpus.costLabels + ['usage']), cluster: q.list(gpus.clusterLabels) }),
 
     // Some sources give no Xid until there has been one.
     record('gpu:inference_last_xid:code', |||

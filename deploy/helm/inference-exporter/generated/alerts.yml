@@ -471,7 +471,7 @@ groups:
       description: "For 1h, {{ or $labels.model_name \"an unnamed model\" }} in {{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has held {{ $value | printf \"%.2g\" }} GPUs and served no token."
       summary: "An engine holds GPUs and serves no tokens."
     expr: |
-      sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role) (holder:inference_gpu_claim:ratio)
+      sum by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name, engine_role, team) (holder:inference_gpu_claim:ratio)
       and on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]))
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
