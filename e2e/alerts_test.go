@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -15,15 +14,13 @@ import (
 // startPrometheusWithShortWindows watches one engine with the mixin's rules, whose minutes are seconds here.
 func startPrometheusWithShortWindows(t *testing.T, engine string) *testbed.Prometheus {
 	t.Helper()
-	dir := t.TempDir()
-	runIn(t, filepath.Join(testbed.Root(), "mixin"), "go", "tool", "jsonnet", "-S", "-m", dir, "-e", `
-		(import 'lib/render.libsonnet')((import 'mixin.libsonnet') + {
-			grafanaDashboards:: {},
-			_config+:: {
-				inferenceFlatWindow: '4s', inferenceStalledFor: '8s', inferenceCrashLoopWindow: '20s',
-				inferenceGrafanaURL: 'https://grafana.example.com',
-			},
-		})`)
+	dir := renderMixin(t, `{
+		grafanaDashboards:: {},
+		_config+:: {
+			inferenceFlatWindow: '4s', inferenceStalledFor: '8s', inferenceCrashLoopWindow: '20s',
+			inferenceGrafanaURL: 'https://grafana.example.com',
+		},
+	}`)
 	exporter := testbed.StartExporter(t, "--target", engine)
 	prometheus := testbed.StartPrometheus(t, fmt.Sprintf("rule_files: [%q]", dir+"/*.yml")+testbed.ScrapeConfig(exporter.Address, "/metrics"))
 	prometheus.Await(t, "deployment:inference_up:bool{model_name='tiny'}", 1)

@@ -3,11 +3,9 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -23,10 +21,10 @@ import (
 
 const chart = "deploy/helm/inference-exporter"
 
-// helm runs with values on its input, blind to the user's own settings and clusters.
+// helm runs with an image and these values, blind to the user's own settings and clusters.
 func helm(t *testing.T, values string, args ...string) (string, error) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "helm", append(args, "--values=-")...)
+	cmd := exec.CommandContext(t.Context(), "helm", append(args, "--values=e2e/testdata/image.yaml", "--values=-")...)
 	cmd.Dir, cmd.Env, cmd.Stdin = testbed.Root(), []string{"HOME=" + t.TempDir()}, strings.NewReader(values)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
@@ -35,30 +33,39 @@ func helm(t *testing.T, values string, args ...string) (string, error) {
 	return string(output), err
 }
 
-// renderOne returns the only object of one of the chart's templates.
+// renderTemplate returns the objects of one of the chart's templates, for the release "test" in the namespace "monitoring".
+func renderTemplate(t *testing.T, values, template string, flags ...string) string {
+	t.Helper()
+	output, err := helm(t, values, append([]string{"template", "test", chart, "--namespace=monitoring", "--show-only=templates/" + template}, flags...)...)
+	testbed.Must(t, err)
+	return output
+}
+
+// renderOne is renderTemplate for a template with one object.
 func renderOne[T any](t *testing.T, values, template string) T {
 	t.Helper()
-	output, err := helm(t, values, "template", "test", chart, "--show-only", "templates/"+template)
-	testbed.Must(t, err)
-	return decodeAs[T](t, output)
+	return decodeAs[T](t, renderTemplate(t, values, template))
 }
 
 // commentedValues is values.yaml with its examples turned on.
 func commentedValues(t *testing.T) string {
 	t.Helper()
 	values := regexp.MustCompile(`(?m)^( +)# (\w+:|  )`).ReplaceAllString(shipped(t, chart+"/values.yaml"), "$1$2")
-	testbed.Contains(t, values, "\n  gpus:\n    url:", "\n  objectives:\n    -", "\n    namespaces:")
-	return values
+	testbed.Contains(t, values, "\n  gpus:\n    url:", "\n  objectives:\n    -", "\n    namespaces:", "\n  inferenceAlerts:\n")
+	return strings.NewReplacer(`repository: ""`, "repository: exporter", `tag: ""`, "tag: v1").Replace(values)
 }
 
 func TestHelmRendersConfigsThatTheExporterTakes(t *testing.T) {
 	t.Parallel()
-	runIn(t, testbed.Root(), "helm", "lint", "--strict", chart)
+	_, err := helm(t, commentedValues(t), "lint", "--strict", chart)
+	testbed.Must(t, err)
 	for name, c := range map[string]struct{ values, want string }{
-		"the defaults":            {"", "node: ${NODE_NAME}"},
-		"the examples in values":  {commentedValues(t), "time_to_first_token: 1s"},
-		"the example in the docs": {docExample(t, "deployment.md", "podMonitor"), "url: ${HOST_IP}:9400"},
-		"no pods":                 {"config: {kubernetes: null, targets: [{url: '127.0.0.1:8000', gpus: [0, 1]}]}", "- 0"},
+		"the defaults":             {"", "node: ${NODE_NAME}"},
+		"the examples in values":   {commentedValues(t), "time_to_first_token: 1s"},
+		"the example in the docs":  {docExample(t, "deployment.md", "prometheusRule"), "url: ${HOST_IP}:9400"},
+		"no pods":                  {"config: {kubernetes: null, targets: [{url: '127.0.0.1:8000', gpus: [0, 1]}]}", "- 0"},
+		"fixed targets":            {docExample(t, "deployment.md", "kind: Deployment"), "targets:"},
+		"the whole cluster's pods": {"{kind: Deployment, config: {kubernetes: {node: null}}}", "selector:"},
 		// Helm holds every number as a float.
 		"large numbers": {"config: {scrape: {max_samples: 2000000, max_body_size: 67108864}}", "max_samples: 2000000"},
 		"prices, the longest pattern first": {`config: {gpus: {url: "a:1", price_per_hour: {"*": 1, "*H100*": 2.5, "*H100 NVL*": 3}}}`,
@@ -74,7 +81,7 @@ func TestHelmRendersConfigsThatTheExporterTakes(t *testing.T) {
 			}
 			check := exec.Command(testbed.Binary(t), "--config.check")
 			check.Env = []string{"NODE_NAME=gpu-1", "HOST_IP=127.0.0.1"}
-			args := renderOne[appsv1.DaemonSet](t, c.values, "daemonset.yaml").Spec.Template.Spec.Containers[0].Args
+			args := renderOne[appsv1.DaemonSet](t, c.values, "workload.yaml").Spec.Template.Spec.Containers[0].Args
 			for _, arg := range args {
 				check.Args = append(check.Args, strings.ReplaceAll(arg, "/etc/inference_exporter", dir))
 			}
@@ -88,22 +95,85 @@ func TestHelmRendersConfigsThatTheExporterTakes(t *testing.T) {
 	}
 }
 
-func TestHelmRefusesMistakes(t *testing.T) {
+func TestHelmsSchemaRefusesMistakes(t *testing.T) {
 	t.Parallel()
 	for values, place := range map[string]string{
-		"podmonitor: {enabled: true}":                                  "podmonitor",
-		"image: {tag: 1.10}":                                           "/image/tag",
-		"config: {kubernetes: {selecter: a=b}}":                        "selecter",
-		"config: {kubernetes: {node: null}}":                           "node",
-		"config: {gpus: {url: 'a:1', nvidia_smi: true}}":               "/config/gpus/nvidia_smi",
-		"config: {gpus: {price_per_hour: {H100: $2}}}":                 "/config/gpus/price_per_hour/H100",
-		"config: {objectives: [{model: a}]}":                           "time_to_first_token",
-		"config: {objectives: [{model: a, inter_token_latency: 100}]}": "/config/objectives/0/inter_token_latency",
+		"podmonitor: {enabled: true}":                                     "podmonitor",
+		"image: {tag: 1.10}":                                              "/image/tag",
+		"config: {kubernetes: {selecter: a=b}}":                           "selecter",
+		"mixin: {inferenceGrafanaURL: grafana.example.com}":               "/mixin/inferenceGrafanaURL",
+		"mixin: {inferenceAlerts: {InferenceGPUsIdle: {disabled: true}}}": "disabled",
+		"mixin: {inferenceAlerts: {InferenceGPUsIdle: {for: 5}}}":         "/InferenceGPUsIdle/for",
+		"mixin: {inferenceExporterSelector: '{job=\"a\"}'}":               "/mixin/inferenceExporterSelector",
+		"metricPrefix: my-llm":                                            "/metricPrefix",
+		"config: {gpus: {url: 'a:1', nvidia_smi: true}}":                  "/config/gpus/nvidia_smi",
+		"config: {gpus: {price_per_hour: {H100: $2}}}":                    "/config/gpus/price_per_hour/H100",
+		"config: {objectives: [{model: a}]}":                              "time_to_first_token",
+		"config: {objectives: [{model: a, inter_token_latency: 100}]}":    "/config/objectives/0/inter_token_latency",
 	} {
 		output, err := helm(t, values, "template", "test", chart)
 		if err == nil || !strings.Contains(output, "schema") || !strings.Contains(output, place) {
 			t.Errorf("%s: want the schema to refuse %s, got %.500s", values, place, output)
 		}
+	}
+}
+
+func TestHelmRefusesWhatWouldNotWorkOrCountTwice(t *testing.T) {
+	t.Parallel()
+	const twice = "count once for each node"
+	const fileSD = "config: {file_sd: {files: [/targets/*.yml]}}, extraVolumeMounts: [{name: list, mountPath: /targets/}]"
+	for values, reason := range map[string]string{
+		"image: {repository: ''}":         "Set image.repository",
+		"image: {tag: ''}":                "and image.tag",
+		"serviceAccount: {create: false}": "set serviceAccount.name",
+
+		"config: {targets: [{url: 'localhost:1'}, {url: 'qwen.serving:8000'}]}": "config.targets[1] is not on",
+		"config: {targets: [{url: 'http://localhost:secret@qwen:8000'}]}":       twice,
+		"config: {targets: [{url: 'localhost.example.com:8000'}]}":              twice,
+		"extraArgs: [--target, 'localhost=qwen:8000']":                          twice,
+		"extraArgs: ['--target=127.0.0.1:1', '--target=10.0.0.7:8000']":         twice,
+		"config: {kubernetes: {node: null}}":                                    twice,
+		"config: {kubernetes: {node: gpu-1}}":                                   twice,
+		"{" + fileSD + ", extraVolumes: [{name: list, configMap: {name: a}}]}":  twice,
+		"updateStrategy: {rollingUpdate: {maxSurge: 1}}":                        "two exporters on one node",
+		"{kind: Deployment, config: {kubernetes: {selector: app=llm}}}":         "Set config.kubernetes.node to null",
+		"kind: Deployment": "would scrape nothing",
+
+		"{extraArgs: [--metrics.prefix=llm_], dashboards: {enabled: true}}":          "Set metricPrefix",
+		"{extraArgs: [--metrics.prefix, llm_], prometheusRule: {enabled: true}}":     "Set metricPrefix",
+		"{extraArgs: [--no-metrics.align-buckets], prometheusRule: {enabled: true}}": "need aligned buckets",
+
+		"podMonitor: {enabled: true, interval: 1m30s}":                                   "from 1s to 1m",
+		"podMonitor: {enabled: true, interval: 1h}":                                      "from 1s to 1m",
+		"podMonitor: {enabled: true, interval: ''}":                                      "from 1s to 1m",
+		"podMonitor: {enabled: true, scrapeTimeout: 20s}":                                "longer than podMonitor.interval",
+		"{podMonitor: {enabled: true, interval: 30s}, mixin: {inferenceFlatWindow: 1m}}": "must hold three scrapes",
+
+		"mixin: {inferenceStaledFor: 1m}":                                                           "inferenceStaledFor is not a setting",
+		"mixin: {inferenceAlignedBuckets: false}":                                                   "which need Jsonnet",
+		"mixin: {inferenceMetricPrefix: llm_}":                                                      "Set metricPrefix",
+		"mixin: {inferenceStalledFor: 5}":                                                           "must be a duration",
+		"mixin: {inferenceQueueWaitSeconds: 30s}":                                                   "must be a number",
+		"mixin: {inferenceRestarts: [3]}":                                                           "the form of its default",
+		"mixin: {inferenceSLOObjective: 99.9}":                                                      "not a percentage",
+		"{prometheusRule: {enabled: true}, mixin: {inferenceAlerts: {GPUsIdle: {enabled: false}}}}": "no alert named GPUsIdle",
+	} {
+		output, err := helm(t, values, "template", "test", chart)
+		if err == nil || !strings.Contains(output, reason) || strings.Contains(output, "secret") {
+			t.Errorf("%s: want a refusal with %q, got %.500s", values, reason, output)
+		}
+	}
+	for _, values := range []string{
+		"config: {targets: [{url: 'LOCALHOST:1'}, {url: 'https://a:b@127.0.0.2:1/x'}, {url: '[::1]:1'}, {url: 'unix:///run/a.sock'}]}",
+		"extraArgs: ['--target=qwen=$(HOST_IP):8000', --target, '[$(HOST_IP)]:8001', '--target=localhost:1/metrics?model=a']",
+		"extraArgs: [--metrics.prefix=llm_, --no-metrics.align-buckets, --target.max-running-requests=8]",
+		"{" + fileSD + ", extraVolumes: [{name: list, hostPath: {path: /a}}]}",
+		"{kind: Deployment, " + fileSD + ", extraVolumes: [{name: list, configMap: {name: a}}]}",
+		"podMonitor: {enabled: true, interval: 1m, scrapeTimeout: 60s}",
+		"updateStrategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}}",
+	} {
+		_, err := helm(t, values, "template", "test", chart)
+		testbed.Must(t, err)
 	}
 }
 
@@ -140,125 +210,5 @@ func TestHelmSchemaAdmitsTheConfigFilesKeys(t *testing.T) {
 	// These two belong beside a GPUStack worker, where the chart does not run.
 	if got, want := keysMissingFrom(schema, reflect.TypeFor[config.Config](), ""), []string{"gpustack", "cleanup"}; !slices.Equal(got, want) {
 		t.Errorf("%s/values.schema.json lacks %v, and should lack only %v", chart, got, want)
-	}
-}
-
-// The Operator is not installed, so these take any fields.
-const operatorResource = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %[2]ss.monitoring.coreos.com}
-spec:
-  group: monitoring.coreos.com
-  scope: Namespaced
-  names: {kind: %[1]s, plural: %[2]ss}
-  versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-`
-
-func (b manifestBed) helmChart(t *testing.T) {
-	const namespace, name = "monitoring", "metrics-inference-exporter"
-	b.CreateNamespace(t, namespace)
-	b.Kubectl(t, "label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
-	b.CreateNamespace(t, "serving")
-	b.runEngine(t, "serving", "qwen-0", "gpu-1")
-	upgrade := func(t *testing.T, values string) (podTemplate string) {
-		t.Helper()
-		_, err := helm(t, values, "upgrade", "--install", "metrics", chart, "--namespace", namespace, "--kubeconfig", b.Kubeconfig)
-		testbed.Must(t, err)
-		return b.Kubectl(t, "-n", namespace, "get", "daemonset", name, "-o", "jsonpath={.spec.template}")
-	}
-
-	first := upgrade(t, "")
-	b.checkRights(t, namespace, name, "default", "pods [] [] [list watch]")
-
-	t.Run("the optional objects hold the mixin, and leave the pods alone", func(t *testing.T) {
-		for _, kind := range []string{"PodMonitor", "PrometheusRule"} {
-			b.Apply(t, fmt.Sprintf(operatorResource, kind, strings.ToLower(kind)))
-		}
-		b.Kubectl(t, "wait", "--for=condition=Established", "--timeout=1m", "customresourcedefinitions", "--all")
-		if upgrade(t, `
-podMonitor: {enabled: true, labels: {release: prometheus}}
-prometheusRule: {enabled: true, labels: {release: prometheus}}
-dashboards: {enabled: true, namespace: default}`) != first {
-			t.Error("the pods were rolled")
-		}
-		get := func(kind string) string {
-			return b.Kubectl(t, "-n", namespace, "get", kind, "--selector=release=prometheus", "-o", "jsonpath={.items[0]}")
-		}
-		checkPodMonitorScrapes(t, get("podmonitors"), b.pod(t, namespace, "daemonset/"+name))
-		checkPrometheusRule(t, get("prometheusrules"))
-		checkDashboards(t, b.Kubectl(t, "-n", "default", "get", "configmaps", "--selector=grafana_dashboard=1", "-o", "json"))
-	})
-
-	t.Run("a new config rolls the pods, and narrows their rights", func(t *testing.T) {
-		if upgrade(t, commentedValues(t)) == first {
-			t.Error("the pods were not rolled")
-		}
-		b.checkRights(t, namespace, name, "serving", "pods [] [] [list watch]")
-		b.checkRights(t, namespace, name, "default")
-		exporter := b.runWithServiceAccount(t, b.pod(t, namespace, "daemonset/"+name))
-		awaitThreeRunning(t, exporter, "namespace=serving", "pod=qwen-0")
-	})
-
-	t.Run("with no pods to watch it has no rights and no token", func(t *testing.T) {
-		upgrade(t, "config: {kubernetes: null, targets: [{url: '127.0.0.1:8000'}]}")
-		b.checkRights(t, namespace, name, "serving")
-		if volumes := b.pod(t, namespace, "daemonset/"+name).Spec.Volumes; len(volumes) != 1 {
-			t.Errorf("want only the config's volume, got %v", volumes)
-		}
-	})
-
-	t.Run("the pod's own settings are valid", func(t *testing.T) {
-		testbed.Contains(t, upgrade(t, `
-image: {repository: example.test/exporter, tag: "1.10"}
-imagePullSecrets: [{name: pull}]
-hostNetwork: true
-hostPID: true
-priorityClassName: system-node-critical
-affinity:
-  nodeAffinity:
-    requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}
-podLabels: {team: serving}
-podAnnotations: {owner: platform}
-extraArgs: [--metrics.align-buckets]
-extraEnv: [{name: CLUSTER, value: east}]
-extraVolumes: [{name: key, secret: {secretName: api-key}}]
-extraVolumeMounts: [{name: key, mountPath: /run/key}]`),
-			"example.test/exporter:1.10", `"pull"`, `"hostNetwork":true`, `"hostPID":true`, "system-node-critical", `"gpu"`,
-			`"team":"serving"`, `"owner":"platform"`, "--metrics.align-buckets", `"east"`, "api-key", "/run/key")
-	})
-}
-
-type ruleFile struct{ Groups []json.RawMessage }
-
-func checkPrometheusRule(t *testing.T, manifest string) {
-	t.Helper()
-	files, err := filepath.Glob(filepath.Join(testbed.Root(), "mixin/generated/*.yml"))
-	testbed.Must(t, err)
-	var want []json.RawMessage
-	for _, file := range files {
-		want = append(want, decodeAs[ruleFile](t, testbed.ReadFile(t, file)).Groups...)
-	}
-	if got := decodeAs[struct{ Spec ruleFile }](t, manifest).Spec.Groups; len(got) == 0 || !reflect.DeepEqual(got, want) {
-		t.Error("the PrometheusRule's groups are not the mixin's; run make generate")
-	}
-}
-
-func checkDashboards(t *testing.T, configMaps string) {
-	t.Helper()
-	got := map[string]string{}
-	for _, configMap := range decodeAs[corev1.ConfigMapList](t, configMaps).Items {
-		maps.Copy(got, configMap.Data)
-	}
-	files, err := filepath.Glob(filepath.Join(testbed.Root(), "mixin/generated/dashboards/*.json"))
-	testbed.Must(t, err)
-	if len(got) == 0 || len(got) != len(files) {
-		t.Errorf("the ConfigMaps hold %d dashboards, and the mixin has %d", len(got), len(files))
-	}
-	for _, file := range files {
-		if strings.TrimSpace(got[filepath.Base(file)]) != strings.TrimSpace(testbed.ReadFile(t, file)) {
-			t.Errorf("no ConfigMap holds the mixin's %s; run make generate", filepath.Base(file))
-		}
 	}
 }

@@ -173,7 +173,7 @@ func (b manifestBed) daemonSet(t *testing.T) {
 	b.install(t, "deploy/kubernetes/daemonset.yml")
 	pod := b.pod(t, name, "daemonset/"+name)
 	checkPodMonitorScrapes(t, shipped(t, "deploy/kubernetes/podmonitor.yml"), pod)
-	checkPrometheusRule(t, shipped(t, "deploy/kubernetes/prometheusrule.yml"))
+	checkPrometheusRule(t, shipped(t, "deploy/kubernetes/prometheusrule.yml"), shippedMixin)
 	b.checkRights(t, name, name, "default", "pods [] [] [list watch]")
 
 	b.runEngine(t, "default", "on-gpu-1", "gpu-1")

@@ -13,13 +13,23 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: inference-exporter
-  namespace: "inference-exporter"
+  labels:
+    app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: inference-exporter
+    app.kubernetes.io/name: inference-exporter
+    app.kubernetes.io/part-of: inference-exporter
+  namespace: inference-exporter
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: inference-exporter
-  namespace: "inference-exporter"
+  labels:
+    app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: inference-exporter
+    app.kubernetes.io/name: inference-exporter
+    app.kubernetes.io/part-of: inference-exporter
+  namespace: inference-exporter
 data:
   config.yml: |
     kubernetes:
@@ -33,6 +43,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: inference-exporter
+  labels:
+    app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: inference-exporter
+    app.kubernetes.io/name: inference-exporter
+    app.kubernetes.io/part-of: inference-exporter
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -42,6 +57,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: inference-exporter
+  labels:
+    app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: inference-exporter
+    app.kubernetes.io/name: inference-exporter
+    app.kubernetes.io/part-of: inference-exporter
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: inference-exporter}
 subjects:
   - {kind: ServiceAccount, name: inference-exporter, namespace: "inference-exporter"}
@@ -51,19 +71,30 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: inference-exporter
-  namespace: "inference-exporter"
+  labels:
+    app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: inference-exporter
+    app.kubernetes.io/name: inference-exporter
+    app.kubernetes.io/part-of: inference-exporter
+  namespace: inference-exporter
 spec:
   selector:
-    matchLabels: {app.kubernetes.io/name: inference-exporter}
+    matchLabels:
+      app.kubernetes.io/name: "inference-exporter"
   template:
     metadata:
       labels:
+        app.kubernetes.io/component: metrics
+        app.kubernetes.io/instance: inference-exporter
         app.kubernetes.io/name: inference-exporter
+        app.kubernetes.io/part-of: inference-exporter
+        inference-exporter/kind: DaemonSet
         inference-exporter/monitored: "true"
       annotations:
-        checksum/config: 5b69e1d79a693a845053cef866bcb581dba54c245520ddfef9abcdadb9571f27
+        checksum/config: 877dc74a38e4af64c31e093be0f0a6db10cbbcfc173b9532a874542770bf4e14
     spec:
       serviceAccountName: inference-exporter
+      automountServiceAccountToken: true
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:

@@ -6,6 +6,11 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: inference-exporter
+  labels:
+    app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: inference-exporter
+    app.kubernetes.io/name: inference-exporter
+    app.kubernetes.io/part-of: inference-exporter
 spec:
   groups:
     - name: inference-exporter-engines

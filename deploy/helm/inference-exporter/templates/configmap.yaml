@@ -1,12 +1,9 @@
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: {{ include "inference-exporter.name" . }}
-  namespace: {{ .Release.Namespace | quote }}
+{{- define "inference-exporter.files" -}}
+{{- $config := include "inference-exporter.config" . | fromJson -}}
 data:
   config.yml: |
-    {{- with omit .Values.config "gpus" }}{{ toYaml . | nindent 4 }}{{ end }}
-    {{- with .Values.config.gpus }}
+    {{- with omit $config "gpus" }}{{ toYaml . | nindent 4 }}{{ end }}
+    {{- with $config.gpus }}
     gpus:
       {{- with omit . "price_per_hour" }}{{ toYaml . | nindent 6 }}{{ end }}
       {{- /* The first price that fits counts, and Helm sorts keys, which would put "*" first. */}}
@@ -25,3 +22,10 @@ data:
   {{- with .Values.mappings }}
   mappings.yml: {{ toJson . }}
   {{- end }}
+{{- end -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "inference-exporter.name" . }}
+  {{- include "inference-exporter.metadata" (list . (dict "namespace" .Release.Namespace)) }}
+{{ include "inference-exporter.files" . }}

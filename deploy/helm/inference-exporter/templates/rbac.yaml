@@ -1,9 +1,12 @@
 {{- $name := include "inference-exporter.name" . -}}
+{{- $account := include "inference-exporter.serviceAccountName" . -}}
+{{- if dig "create" true (.Values.serviceAccount | default dict) -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ $account }}
+  {{- include "inference-exporter.metadata" (list . (dict "namespace" .Release.Namespace "annotations" (.Values.serviceAccount).annotations)) }}
+{{- end }}
 {{- if and .Values.rbac.create (include "inference-exporter.watchesPods" .) }}
 {{- /* A Role in each namespace that the config names, or else one ClusterRole. */}}
 {{- range $namespace := .Values.config.kubernetes.namespaces | default (list "") | uniq }}
@@ -13,9 +16,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata:
   name: {{ $name }}
-  {{- with $namespace }}
-  namespace: {{ quote . }}
-  {{- end }}
+  {{- include "inference-exporter.metadata" (list $ (dict "namespace" $namespace)) }}
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -25,11 +26,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata:
   name: {{ $name }}
-  {{- with $namespace }}
-  namespace: {{ quote . }}
-  {{- end }}
+  {{- include "inference-exporter.metadata" (list $ (dict "namespace" $namespace)) }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}
 {{- end }}

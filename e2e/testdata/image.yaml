@@ -1,0 +1,1 @@
+image: {repository: inference-exporter, tag: local}
