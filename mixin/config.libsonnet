@@ -147,6 +147,7 @@
     inferenceGPUFaultWindow: '30m',
 
     // A GPU's alerts still name a model that held it this recently, because the fault may be what killed the model.
+    // They also name a model that has been down ever since it held the GPU.
     inferenceGPUHolderWindow: '10m',
 
     // The share of the time that a GPU under load may be slowed down by heat or by its hardware.

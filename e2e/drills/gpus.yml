@@ -49,6 +49,21 @@
     processes: {fires: InferenceGPUFault, within: 1, values: {'count(ALERTS{alertname="InferenceGPUFault"})': 1, 'ALERTS{model_instance_name=~"vllm:.+", gpu="0"}': 1}}
     kubernetes: {fires: InferenceGPUFault, within: 1, values: {'count(ALERTS{alertname="InferenceGPUFault"})': 1, 'ALERTS{model_instance_name="llm/engine"}': 1}}
 
+- situation: A GPU fault stalls a model's only replica and then kills it
+  config: *source
+  minutes: 25
+  servers: [{<<: *holder, at: {0: hung, 9: down}}, {<<: *gpus, at: {0: {shard: 0, values: {xid: 48}}}}]
+  fires: InferenceGPUFault
+  within: 1
+  also: [InferenceEngineStalled, InferenceModelDown, InferenceTargetDown]
+  # The example Alertmanager config needs the cause to go on firing, as one alert, with the labels of its effects.
+  values:
+    'count(last_over_time(ALERTS{alertname="InferenceGPUFault", alertstate="firing"}[1h]))': 1
+    ? >-
+      count(last_over_time(ALERTS{alertname=~"InferenceEngineStalled|InferenceModelDown", alertstate="firing"}[1h])
+      and on (cluster, cluster_name, namespace, model_name) ALERTS{alertname="InferenceGPUFault", alertstate="firing"})
+    : 2
+
 - situation: Uncorrected memory errors on a GPU that two models share
   config: *source
   servers: [*holder, {<<: *holder, name: other, model: other}, {<<: *gpus, at: {0: {values: {ecc: 2}}}}]

@@ -49,10 +49,13 @@ function(config, q)
       q.list(q.union(q.targetLabels, gpus.holderLabels) + ['gpu', 'gpu_model', 'host', 'method']),
       gpus.withID(q.unified('instance_gpu_share_ratio'), ['gpu_model', 'host']),
     ]),
-    // Who holds a GPU, or did just now: a fault often kills its holder.
+    // Who holds a GPU, or did just now: a fault often kills its holder. The holder is remembered for as long as
+    // its model is down, so that the alert on the fault does not end just as the alert on the outage begins.
     record('holder:inference_gpu_held_lately:bool', |||
       group without (method, slice, pod) (last_over_time(holder:inference_gpu_claim:ratio[%(lately)s]))
-    ||| % terms),
+      or
+      last_over_time(holder:inference_gpu_held_lately:bool[%(lately)s]) and on (%(deployment)s) deployment:inference_up:bool == 0
+    ||| % terms { deployment: q.list(q.deploymentLabels) }),
     // Who held a GPU when its source stopped answering, for as long as that lasts.
     record('holder:inference_gpu_unread:bool', |||
       (holder:inference_gpu_held_lately:bool or last_over_time(holder:inference_gpu_unread:bool[%(lately)s]))

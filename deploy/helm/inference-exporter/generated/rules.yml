@@ -365,6 +365,8 @@ groups:
     record: "holder:inference_gpu_claim:ratio"
   - expr: |
       group without (method, slice, pod) (last_over_time(holder:inference_gpu_claim:ratio[@@inferenceGPUHolderWindow@@]))
+      or
+      last_over_time(holder:inference_gpu_held_lately:bool[@@inferenceGPUHolderWindow@@]) and on (cluster, cluster_name, namespace, model_name, engine_role) deployment:inference_up:bool == 0
     record: "holder:inference_gpu_held_lately:bool"
   - expr: |
       (holder:inference_gpu_held_lately:bool or last_over_time(holder:inference_gpu_unread:bool[@@inferenceGPUHolderWindow@@]))
