@@ -39,23 +39,31 @@ func (c *Client) FindWorker(ctx context.Context, s Selector) (Worker, error) {
 	if err != nil {
 		return Worker{}, fmt.Errorf("could not list the workers with --gpustack.token-file: %w", err)
 	}
-	if s.WorkerID != 0 {
-		workers = slices.DeleteFunc(workers, func(w Worker) bool { return w.ID != s.WorkerID })
-		if len(workers) == 0 {
-			return Worker{}, fmt.Errorf("the server has no worker with id %d", s.WorkerID)
-		}
-		if s.Path == "" {
-			return workers[0], nil
-		}
-	} else if me := slices.IndexFunc(workers, func(w Worker) bool { return w.Me }); me >= 0 {
-		// Before 2.2 the list has other clusters' workers too. They must not be sent this cluster's token.
-		cluster := workers[me].ClusterID
-		workers = slices.DeleteFunc(workers, func(w Worker) bool { return w.ClusterID != cluster })
+	wanted := slices.DeleteFunc(slices.Clone(workers), func(w Worker) bool { return s.WorkerID != 0 && w.ID != s.WorkerID })
+	switch {
+	case len(wanted) == 0 && s.WorkerID != 0:
+		return Worker{}, fmt.Errorf("the server has no worker with id %d", s.WorkerID)
+	case len(wanted) == 0:
+		return Worker{}, ErrPathAbsent
+	case s.Path == "":
+		return wanted[0], nil
+	}
+
+	// The list has other clusters' workers too, before 2.2 and with an administrator's key. They must not be sent this cluster's token.
+	cluster := wanted[0].ClusterID
+	isForeign := func(w Worker) bool { return w.ClusterID != cluster }
+	if me := slices.IndexFunc(workers, func(w Worker) bool { return w.Me }); me >= 0 {
+		cluster = workers[me].ClusterID
+	} else if slices.ContainsFunc(wanted, isForeign) {
+		return Worker{}, errors.New("the server has several clusters, and --gpustack.token-file does not say which is yours; use a worker's token, or --worker-id")
+	}
+	if wanted = slices.DeleteFunc(wanted, isForeign); len(wanted) == 0 {
+		return Worker{}, fmt.Errorf("worker %d is in another cluster, so it is not sent this cluster's registration token", s.WorkerID)
 	}
 	if _, err := setting.ReadToken(s.RegistrationTokenFile); err != nil {
 		return Worker{}, err
 	}
-	return s.firstWithPath(ctx, workers)
+	return s.firstWithPath(ctx, wanted)
 }
 
 func (s Selector) firstWithPath(ctx context.Context, workers []Worker) (Worker, error) {

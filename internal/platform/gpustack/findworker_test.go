@@ -45,6 +45,7 @@ func TestFindWorker(t *testing.T) {
 		"id with the path":        {Selector{WorkerID: 2, Path: oddPath}, apis{has, has}, 2, ""},
 		"id without the path":     {Selector{WorkerID: 2, Path: oddPath}, apis{has, lacks}, 0, ErrPathAbsent.Error()},
 		"id that refuses":         {Selector{WorkerID: 2, Path: oddPath}, apis{has, refuses}, 0, `could not ask worker "worker-2" (id 2)`},
+		"id in another cluster":   {Selector{WorkerID: 50, Path: oddPath}, apis{has}, 0, "in another cluster"},
 		"found despite a refusal": {Selector{Path: oddPath}, apis{refuses, lacks, has}, 3, ""},
 		"nowhere":                 {Selector{Path: oddPath}, apis{lacks, lacks}, 0, ErrPathAbsent.Error()},
 		"perhaps on one":          {Selector{Path: oddPath}, apis{lacks, refuses}, 0, "401"},
@@ -61,6 +62,20 @@ func TestFindWorker(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestFindWorkerDoesNotGuessTheCluster(t *testing.T) {
+	server := gpustacktest.Start(t, gpustacktest.V22)
+	for _, id := range []int{2, 3} {
+		server.StartWorker(t, gpustacktest.Worker{ID: id, Name: fmt.Sprint("worker-", id), ClusterID: id}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			t.Error("a worker was sent the token")
+		}))
+	}
+	// This token is no worker's, and the fake lists every cluster to it, as a real server does to an administrator.
+	settings := server.Settings()
+	settings.TokenFile = testbed.WriteFile(t, t.TempDir(), "token", gpustacktest.RegistrationToken)
+	_, err := newClient(t, settings).FindWorker(t.Context(), Selector{Path: oddPath, RegistrationTokenFile: settings.TokenFile})
+	wantError(t, err, "several clusters")
 }
 
 func TestFindWorkerAsksAllAtOnceAndCancelsTheRest(t *testing.T) {
