@@ -73,7 +73,7 @@ func (w *filling) take(a *attempt, operands []*group) {
 		w.claimedBy[c] = a
 	}
 	if slices.ContainsFunc(operands, func(g *group) bool { return g.incomplete }) {
-		a.absent, a.detail = Damaged, "a line of "+a.sourceName()+" was unreadable, so the sum would be too low"
+		a.absent, a.detail = Damaged, "one of the lines that the rule adds up was unreadable, so the sum would be too low"
 		return
 	}
 	for _, id := range w.spread(source.id, a.shards) {
