@@ -69,7 +69,7 @@ func loadHTTPClient(at yamlfile.Node, client *promconfig.HTTPClientConfig, dir s
 		}
 		content, err := yamlfile.Read(file.path)
 		if err != nil {
-			return file.at.Errorf("%w", setting.WithoutPath(err))
+			return file.at.Errorf("%w", setting.WithoutPath(err)) // The secret itself may have been typed in place of its path.
 		}
 		if len(bytes.TrimSpace(content)) == 0 {
 			return file.at.Errorf("%s is empty", file.path)

@@ -19,7 +19,8 @@ const (
 const (
 	// longestSilence is four of the server's heartbeats. A healthy stream can be silent for longer, but reconnecting does no harm.
 	longestSilence = time.Minute
-	maxEventSize   = 256 << 10
+	// maxEventSize bounds the memory for one event. A larger one is not decoded, but still causes a refresh.
+	maxEventSize = 256 << 10
 )
 
 // Event says that a row may have changed. It is only a reason to list again: the server replays deleted rows, and loses changes.
