@@ -36,8 +36,8 @@ type Finding struct {
 	// Evidence says what was seen, and for how long.
 	Evidence string `json:"evidence"`
 	Advice   string `json:"advice"`
-	// Since is when the trouble began, as far as the scrapes show.
-	Since time.Time `json:"since"`
+	// Since is when the trouble began, as far as the scrapes show. It is zero for a GPU that no target holds, if its source gives no time.
+	Since time.Time `json:"since,omitzero"`
 
 	// seenAt is the last scrape that showed it, with seenEvidence.
 	seenAt       time.Time

@@ -199,6 +199,7 @@ func (m *Module) Status() module.Status {
 		result = &Result{Summary: "It has not answered yet.", Partial: true}
 	}
 	status := m.StatusWith(result.Summary)
+	status.Discovery = m.source.Name
 	if status.State == module.OK && result.Partial {
 		status.State = module.Waiting
 	}

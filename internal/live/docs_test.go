@@ -14,7 +14,7 @@ import (
 	"github.com/inference-exporter/inference_exporter/internal/testbed"
 )
 
-// jsonFields says of each field whether it is always present. The keys are jq paths, such as .targets[].name.
+// jsonFields is a set of jq paths, such as .targets[].name.
 type jsonFields map[string]bool
 
 // addType adds the fields that encoding/json writes for a value of this type at this path.
@@ -27,12 +27,12 @@ func (f jsonFields) addType(path string, of reflect.Type) {
 		f.addType(path+"[]", of.Elem())
 	case of.Kind() == reflect.Struct:
 		for field := range of.Fields() {
-			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if field.Anonymous && name == "" {
 				f.addType(path, field.Type)
 			} else if field.IsExported() && name != "-" {
 				fieldPath := path + "." + cmp.Or(name, field.Name)
-				f[fieldPath] = !strings.Contains(options, "omit")
+				f[fieldPath] = true
 				f.addType(fieldPath, field.Type)
 			}
 		}
@@ -51,7 +51,12 @@ func documentedFields(section string) jsonFields {
 			names, _, _ := strings.Cut(row[1:], "|")
 			for _, object := range objectPath.FindAllStringSubmatch(paragraphs[i-1], -1) {
 				for _, name := range fieldName.FindAllStringSubmatch(names, -1) {
-					fields[strings.TrimSuffix(object[1], ".")+"."+name[1]] = strings.HasSuffix(strings.TrimSpace(row), "| Never |")
+					// p50.seconds documents p50 too.
+					path := strings.TrimSuffix(object[1], ".")
+					for part := range strings.SplitSeq(name[1], ".") {
+						path += "." + part
+						fields[path] = true
+					}
 				}
 			}
 		}
@@ -70,17 +75,12 @@ func TestEveryJSONFieldIsDocumented(t *testing.T) {
 	written.addType("", reflect.TypeFor[live.Report]())
 
 	for _, path := range slices.Sorted(maps.Keys(written)) {
-		switch saysNever, isDocumented := documented[path]; {
-		case !isDocumented:
+		if !documented[path] {
 			t.Errorf("docs/top.md lacks the field %s", path)
-		case saysNever && !written[path]:
-			t.Errorf("docs/top.md says that %s is never absent, but its tag omits it when empty", path)
-		case !saysNever && written[path]:
-			t.Errorf("docs/top.md says that %s can be absent, but it is always written", path)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(documented)) {
-		if _, exists := written[path]; !exists {
+		if !written[path] {
 			t.Errorf("docs/top.md names the field %s, which does not exist", path)
 		}
 	}

@@ -49,7 +49,7 @@ func NewReport(now time.Time, targets []collector.Status, gpus *collector.GPUSta
 	for _, source := range sources {
 		for _, engine := range source.Loading {
 			report.Targets = append(report.Targets, Target{
-				Name: engine.Name, State: Loading, Health: diagnosis.Unknown, Discovery: source.Name, Findings: []diagnosis.Finding{},
+				Name: engine.Name, State: Loading, Health: diagnosis.Unknown, Discovery: source.Discovery, Findings: []diagnosis.Finding{},
 				Note: "It is not scraped yet: " + engine.Reason + ".",
 			})
 		}

@@ -76,7 +76,7 @@ func TestALaunchThatLacksAFlagIsToldSo(t *testing.T) {
 }
 
 func TestEnginesThatLoadAreListedAndNamesSortNaturally(t *testing.T) {
-	source := module.Status{Name: "processes", Loading: []module.Note{{Name: "vllm-10", Reason: "it does not listen"}, {Name: "vllm-2"}}}
+	source := module.Status{Name: "gpustack_discovery", Discovery: "gpustack", Loading: []module.Note{{Name: "vllm-10", Reason: "it does not listen"}, {Name: "vllm-2"}}}
 	report := live.NewReport(time.Now(), []collector.Status{{Name: "vllm-9"}}, nil, source)
 	var got string
 	for _, target := range report.Targets {
@@ -84,6 +84,9 @@ func TestEnginesThatLoadAreListedAndNamesSortNaturally(t *testing.T) {
 	}
 	if want := "vllm-2 loading unknown, vllm-9 pending unknown, vllm-10 loading unknown, "; got != want || report.HasFindings() {
 		t.Errorf("got %s, want %s", got, want)
+	}
+	if got := report.Targets[0].Discovery; got != "gpustack" {
+		t.Errorf("an engine that loads was found by %q, and would change its source once it listens", got)
 	}
 }
 

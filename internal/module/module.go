@@ -53,6 +53,8 @@ type Status struct {
 	Skipped []Note `json:"skipped,omitempty"`
 	// Invalid is how many targets are meant to be scraped and cannot be. They come first in Skipped.
 	Invalid int `json:"invalid,omitempty"`
+	// Discovery is the label discovery of a source of targets, which may differ from Name.
+	Discovery string `json:"-"`
 	// Loading are the engines that have started, and will be targets once they listen. They are among the Skipped too.
 	Loading []Note `json:"loading,omitempty"`
 	// Warnings are mistakes that the module works around.
