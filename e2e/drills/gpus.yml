@@ -1,6 +1,6 @@
 # Situations on GPUs. The server named gpus is the host's dcgm-exporter, and each of its shards is a GPU.
 
-- situation: A held GPU falls off the bus, and a later Xid covers the first
+- situation: A model's GPU falls off the bus, and another Xid follows
   config: &source 'gpus: {url: "${gpus}", price_per_hour: {"*": 2}}'
   servers:
     - &holder {target: {gpus: [0]}}
@@ -77,7 +77,7 @@
   fires: InferenceGPUFault
   within: 1
 
-- situation: A held GPU vanishes
+- situation: A model's GPU vanishes
   config: *source
   servers: [*holder, {<<: *gpus, at: {0: {shard: 0, values: {missing: 1}}}}]
   fires: InferenceGPUMissing
@@ -108,7 +108,7 @@
   fires: InferenceGPUMissing
   within: 2
 
-- situation: The same, with a GPU that nobody holds
+- situation: A GPU that no model holds makes `nvidia-smi` fail
   config: *smi
   servers: [*holder]
   nvidia_smi: {0: "echo 'Unable to determine the device handle for GPU1: 0000:3B:00.0: GPU is lost.'; exit 15"}
@@ -122,7 +122,7 @@
   within: 17
   also: [InferenceGPUSourceDown]
 
-- situation: Thermal throttling under load
+- situation: A GPU is throttled by heat under load
   config: *source
   servers: [*holder, {<<: *gpus, at: {0: {values: {throttle: 0x20}}}}]
   fires: InferenceGPUThrottled

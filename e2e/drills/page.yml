@@ -36,7 +36,7 @@
   fires: InferenceModelFailing
   within: 7
 
-- situation: A crash loop that is up a sixth of the time
+- situation: A model is in a crash loop, and up a sixth of the time
   every_runtime: true
   servers: [{at: {0: down, 5: serving}, repeat: 6}]
   history: 20
@@ -57,7 +57,7 @@
   within: 27
   also: [InferenceTargetFlapping, InferenceTargetDown]
 
-- situation: The one engine of `--target host:port` dies
+- situation: A model's only engine dies
   servers: [{unlisted: true, at: {0: down}}]
   flags: ['--target=${engine}']
   fires: InferenceModelDown
@@ -107,7 +107,7 @@
   within: 10
   also: [InferenceTargetDown]
 
-- situation: A model with no `model_name` given dies beside a healthy one
+- situation: A model dies beside a healthy one, and its target has no `model_name`
   every_runtime: true
   servers: [{at: {0: down}}, {name: other, model: other}]
   fires: InferenceModelDown
@@ -172,7 +172,7 @@
   within: 10
   also: [InferenceTargetDown]
 
-- situation: A hang in decode
+- situation: An engine hangs while it generates tokens
   every_runtime: true
   servers: [{at: {0: hung}}]
   fires: InferenceEngineStalled
@@ -205,7 +205,7 @@
   fires: InferenceEngineStalled
   within: 5
 
-- situation: A hang with every request in the queue
+- situation: An engine hangs with every request in its queue
   every_runtime: true
   servers: [{at: {0: {state: hung, running: 0, waiting: 30}}}]
   fires: InferenceEngineStalled

@@ -16,9 +16,14 @@ import (
 func TestGeneratedTable(t *testing.T) {
 	severities := alertSeverities(t)
 	table := "| Situation | Raises | Within | Runtimes |\n|---|---|--:|---|\n"
+	// The table has each alert's first drill, and any later one that cannot work on some runtime.
+	listed := map[string]bool{"": true}
 	for _, k := range kinds {
 		for _, d := range k.drills(t) {
-			table += d.row(severities)
+			if !listed[d.Fires] || len(d.Cannot) > 0 {
+				table += d.row(severities)
+			}
+			listed[d.Fires] = true
 		}
 	}
 	path := filepath.Join(testbed.Root(), "mixin/README.md")
@@ -30,28 +35,9 @@ func TestGeneratedTable(t *testing.T) {
 	testbed.Golden(t, path, generated.ReplaceAllLiteralString(readme, table))
 }
 
-func (o outcome) describe(severities map[string]string) string {
-	switch {
-	case o.Fires != "":
-		verb := map[string]string{"critical": "**Page**", "warning": "Warning", "info": "Info"}[severities[o.Fires]]
-		return fmt.Sprintf("%s: [%s](runbook.md#%s)", verb, strings.TrimPrefix(o.Fires, "Inference"), strings.ToLower(o.Fires))
-	case len(o.Also) > 0:
-		return "A warning at most"
-	default:
-		return "Nothing"
-	}
-}
-
 func (d drill) row(severities map[string]string) string {
-	raises, within := d.describe(severities), ""
-	if d.Fires != "" {
-		within = fmt.Sprint(d.Within, " min")
-	}
-	for _, source := range d.sources() {
-		if other := d.through(source).describe(severities); other != d.describe(severities) {
-			raises += fmt.Sprintf(". Found by `%s`: %s", source, other)
-		}
-	}
+	verb := map[string]string{"critical": "**Page**", "warning": "Warning", "info": "Info"}[severities[d.Fires]]
+	raises := fmt.Sprintf("%s: [%s](runbook.md#%s)", verb, strings.TrimPrefix(d.Fires, "Inference"), strings.ToLower(d.Fires))
 
 	var played []string
 	for _, s := range d.Servers {
@@ -59,11 +45,11 @@ func (d drill) row(severities map[string]string) string {
 			played = append(played, runtime)
 		}
 	}
-	where := "Played on " + strings.Join(played, ", ")
+	where := "Tested on " + strings.Join(played, ", ")
 	if len(d.Cannot) > 0 {
 		where = "**Cannot work** on " + strings.Join(d.Cannot, ", ")
 	} else if d.EveryRuntime {
 		where = "All"
 	}
-	return fmt.Sprintf("| %s | %s | %s | %s |\n", d.Situation, raises, within, where)
+	return fmt.Sprintf("| %s | %s | %d min | %s |\n", d.Situation, raises, d.Within, where)
 }

@@ -1,12 +1,12 @@
 # Situations that may raise a warning, and must not page. README.md describes the keys.
 
-- situation: Restarts that fall between scrapes, every 5 minutes
+- situation: An engine restarts every 5 minutes, between two scrapes
   every_runtime: true
   servers: [{at: {0: {restart: true}, 1: serving}, repeat: 5}]
   fires: InferenceEngineRestarting
   within: 10
 
-- situation: One replica of two dies, with no `model_name` given
+- situation: One replica of two dies, and its target has no `model_name`
   every_runtime: true
   servers: [{at: {0: down}}, {name: second}]
   fires: InferenceTargetDown
@@ -87,14 +87,14 @@
   within: 13
   cannot: [llama.cpp]
 
-- situation: Decoding at 1.5 s a token
+- situation: Each token takes 1.5 s
   every_runtime: true
   servers: [{at: {0: {requests: 2, token_gap: 1.5}}}]
   fires: InferenceDecodeSlow
   within: 14
   cannot: [TEI, vLLM-Omni, Xinference]
 
-- situation: A deep queue that drains slowly
+- situation: A long queue drains slowly
   every_runtime: true
   servers: [{at: {0: {waiting: 300, queue_wait: 300}}}]
   fires: InferenceQueueSlow
@@ -107,7 +107,7 @@
   fires: InferenceQueueSlow
   within: 15
 
-- situation: The same, on a runtime that counts no requests
+- situation: A long queue drains slowly, on a runtime that counts no requests
   servers: [{runtime: llama.cpp, at: {0: {waiting: 40}}}]
   fires: InferenceQueueDeep
   within: 15
@@ -179,7 +179,7 @@
   within: 15
   values: {'ALERTS{family="gpustack:generation_tokens_total", runtime_version="0.18.0"}': 1, 'count(ALERTS)': 1}
 
-- situation: An objective lies past the engine's last bucket
+- situation: An objective is above the engine's last bucket
   servers: [{runtime: NIM, at: {-1: gone, 0: {first_token: 15}}}]
   config: 'objectives: [{model: chat, time_to_first_token: 20s}]'
   history: 1
