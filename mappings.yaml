@@ -1,5 +1,70 @@
 # The unified schema, and everything the exporter knows about each runtime.
 # docs/mappings.md describes the format. For each family the first rule that is present wins.
+#
+# These keys of a runtime describe quirks that few engines have, so they are explained here, beside the engines that use them.
+#
+# `state` names a JSON route that is requested before the metrics, which would wake a sleeping engine. See llama.cpp.
+#   path, sleeping: The route, and the field that is true while the engine sleeps.
+#   query: Parameters that stop a router from loading a model, such as autoload=false. They are added to any URL that already has a
+#     query.
+#   unloaded: The text in a router's error response when the model is not loaded.
+#   router: The server is a router if the state route's `field` has the value `is`. The route `path` then lists the models under
+#     `each`. A model is loaded if its `status` field has one of the values in `loaded`, and its `name` field names it.
+#     `parameter` is the query parameter that selects a model.
+#
+# `live` describes what matters when an engine is judged over a few seconds, as `top` does.
+#   tokens_at_end: true if the token counters may grow only when a request ends.
+#   tokens_so_far: For such a runtime, rules for a token count that includes the running requests.
+#   gauge_delay: How long the gauges may still show requests that have ended, such as 30s.
+#   digits: The number of significant digits, if the engine rounds its values.
+#   silent_when_idle: true if the page is empty until the first request.
+#   blind_while_idle: true if an engine that hangs while idle keeps reporting no requests, even when new ones arrive. An idle engine
+#     is then shown as unknown.
+#   models_overlap: true if several models may count the same request, so that their requests must not be added up.
+#   advice: The advice to show for each of the findings no_progress, slot_limited, kv_cache_limited, queueing, prefill_bound,
+#     cpu_offload and cpu_only.
+#
+# `capacity` adjusts the estimate of capacity. A slot is the room for one running request.
+#   withheld: Turns the estimate off. The value is a sentence that says why it would be wrong. Set it to "" to turn on an estimate
+#     that the built-in file withholds.
+#   steps: Rules for a count of decode steps. For a runtime with no latency histogram, tokens_so_far divided by the steps gives the
+#     batch size.
+#   kv_cache_per_slot: true if each slot has its own KV cache, so that kv_cache_usage_ratio is not needed. The estimate then assumes
+#     that the engine batches as llama.cpp does.
+#   shared_default_slots: The number of slots that the engine has when it is started without a limit. Set it only if those default
+#     slots share one KV cache.
+#   longest_request: Rules for the size in tokens of the longest request so far. If the slots share a cache, there is an estimate
+#     only while the cache has room for such a request in every slot.
+#
+# Under `flags`:
+#   enables_idle_load: Conditions, one of which must be true for a blind_while_idle engine to report the requests that it has not
+#     scheduled yet.
+#   least_default_max_running_requests: The lowest limit on running requests that the engine may choose when it is
+#     started without one.
+#   shared_kv_cache: Conditions under which the engine's slots share one KV cache.
+#
+# Under `discover`:
+#   renamed: Commands that are only probably this runtime, such as '*acme* serve'. Such a process is a target only while it listens.
+#   metrics_port: A setting for a separate metrics port, which is used if the condition `when` is true. If the engine was started
+#     without the setting, the metrics port is the engine's port plus `offset`.
+#   servers: A setting for the number of servers that one command starts, which is used if the condition `when` is true. The servers
+#     listen on consecutive ports.
+#   port.presets: Conditions that each have their own default port.
+#   port.advice: The text to show when no port is found.
+#   port.metrics_only: true if this port serves only metrics, so that a pod's probes use a different one.
+#   host.loopback_by_default: true if the engine listens only on loopback unless it is given a host. In a pod, the exporter then
+#     also tries the port of a proxy container.
+#
+# `first_rank` is for an engine that spans several hosts, each of which reports the same copies. It makes the exporter read each shard
+# from one host only. See SGLang.
+#   labels: The rank labels, which must also be in `copies`.
+#   shown_by: Selectors for series that only a shard's first rank has.
+#
+# `forwarders` finds models that only pass requests on, such as a Triton ensemble. A model is a forwarder if it has a series that a
+# selector in `models` matches, and none that a selector in `except` matches.
+#
+# `may_leak: true`, on a value of an `idle` JSON route, marks a request count that may still include finished requests. The exporter
+# subtracts the requests that stay in the count while the engine does other work.
 version: 1
 
 # Where the metrics of an unknown runtime are looked for, after any state route.

@@ -13,7 +13,7 @@ func TestGeneratedDocsAreCurrent(t *testing.T) {
 	const start, end = "<!-- generated from mappings.yaml by make generate -->\n", "<!-- end generated -->\n"
 	set := withBuiltIn(t)
 	for page, generated := range map[string]string{
-		"metrics.md": familyTable(set) + gpuFamilyTable(set), "runtimes.md": runtimeNotes(set), "migration.md": migrationTable(set),
+		"metrics.md": familyTable(set) + gpuFamilyTable(set), "migration.md": migrationTable(set),
 	} {
 		t.Run(page, func(t *testing.T) {
 			path := "../docs/" + page
@@ -66,42 +66,6 @@ func servedRules(runtime *Runtime, f *family) []*rule {
 		return nil
 	}
 	return runtime.rules[f.key]
-}
-
-func runtimeNotes(set *Set) string {
-	var sections []string
-	for _, runtime := range runtimesByName(set.runtimes) {
-		if notes := slices.Concat(runtime.Notes, ruleNotes(set, runtime)); len(notes) > 0 {
-			sections = append(sections, "### "+runtime.Name+"\n\n- "+strings.Join(notes, "\n- ")+"\n")
-		}
-	}
-	return strings.Join(sections, "\n")
-}
-
-// ruleNotes gives each note once, after the families that it is on. It names the engine's metric if that decides whether the note applies.
-func ruleNotes(set *Set, runtime *Runtime) (notes []string) {
-	subjects := map[string][]string{}
-	for _, f := range set.families {
-		rules := runtime.rules[f.key]
-		for _, r := range rules {
-			subject := "`" + f.served.Name + "`"
-			differs := func(other *rule) bool { return other.note != r.note && other.sourceName() != r.sourceName() }
-			if slices.ContainsFunc(rules, differs) && runtime.routeGiving(r.sourceName()) == nil {
-				subject += " (if read from `" + r.sourceName() + "`)"
-			}
-			if r.note == "" || slices.Contains(subjects[r.note], subject) {
-				continue
-			}
-			if subjects[r.note] == nil {
-				notes = append(notes, r.note)
-			}
-			subjects[r.note] = append(subjects[r.note], subject)
-		}
-	}
-	for i, note := range notes {
-		notes[i] = strings.Join(subjects[note], ", ") + ": " + note
-	}
-	return notes
 }
 
 func migrationTable(set *Set) string {

@@ -1,5 +1,5 @@
 // Package yamlfile reads the YAML and JSON files that people write, strictly,
-// and reports each mistake by file, line and key.
+// and reports each mistake by file, line and key. yaml.v3's own errors name Go types and quote values, which may be secrets.
 package yamlfile
 
 import (

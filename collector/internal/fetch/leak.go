@@ -8,6 +8,7 @@ import (
 // An API server's count of requests can keep one that the engine has finished: the client has stopped reading, or an
 // error skipped the decrement. Beside an idle page, that looks like a hang. But a hung engine does no work, so what stays
 // in the count while the engine works and goes idle again has leaked.
+// One hang is missed: if a leaked request ends and a new one hangs between the same two scrapes, the count does not change.
 
 // leaks are by the name and labels of a reading.
 type leaks map[string]leak
