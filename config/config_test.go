@@ -50,6 +50,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"labels:\n  my-label: b", `c.yml:2: labels: "my-label" is not a valid label name`},
 		{"labels: {runtime: b}", `label "runtime" is set by the exporter`},
 		{"labels: {engine_role: worker}", "engine_role must be frontend, prefill or decode"},
+		{"targets:\n- url: ${NOT_SET_ANYWHERE}:1", "c.yml:2: targets[0].url: the environment variable NOT_SET_ANYWHERE is unset or empty"},
 		{"labels:\n  a: ${NOT_SET_ANYWHERE}", "c.yml:2: labels.a: the environment variable NOT_SET_ANYWHERE is unset or empty"},
 		{"version: 2", "c.yml:1: version: must be 1, the only version that this release reads"},
 		{"targets:\n- url: ftp://me:s3cret@host", `c.yml:2: targets[0].url: the URL's scheme is "ftp"`},
@@ -147,6 +148,22 @@ func TestAFileAsPeopleSaveItEqualsTheCleanOne(t *testing.T) {
 	} {
 		if got, err := config.Parse("c.yml", []byte(file), config.Flags{}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestOnlyATargetsHostComesFromTheEnvironment(t *testing.T) {
+	t.Setenv("HOST_IP", "10.0.0.7")
+	t.Setenv("HOST_IPV6", "fd00::7")
+	for address, want := range map[string]string{
+		"${HOST_IP}:8000":                    "http://10.0.0.7:8000",
+		"HTTPS://[${HOST_IPV6}]:8000":        "https://[fd00::7]:8000",
+		"${HOST_IP}:1/metrics?of=${HOST_IP}": "http://10.0.0.7:1/metrics?of=${HOST_IP}",
+	} {
+		c, err := config.Load(testbed.WriteFile(t, t.TempDir(), "c.yml", "targets: [{url: '"+address+"'}]"), config.Flags{})
+		testbed.Must(t, err)
+		if got := c.Targets[0].URL.String(); got != want {
+			t.Errorf("%s gives %s, want %s", address, got, want)
 		}
 	}
 }

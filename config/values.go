@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/url"
 	"os/user"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/inference-exporter/inference_exporter/internal/setting"
 	"github.com/inference-exporter/inference_exporter/internal/targeturl"
 )
 
@@ -25,10 +27,18 @@ func (u *URL) UnmarshalText(text []byte) (err error) {
 type EngineURL struct{ *url.URL }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (u *EngineURL) UnmarshalText(text []byte) (err error) {
-	u.URL, err = targeturl.ParseEngine(string(text))
+func (u *EngineURL) UnmarshalText(text []byte) error {
+	start := variableHost.Find(text)
+	host, err := setting.ExpandEnv(string(start), os.Getenv)
+	if err != nil {
+		return err
+	}
+	u.URL, err = targeturl.ParseEngine(host + string(text[len(start):]))
 	return err
 }
+
+// variableHost matches up to a host such as ${HOST_IP}, for pods that share one ConfigMap. A $ in a path or a password is plain text.
+var variableHost = regexp.MustCompile(`^(?i:https?://)?\[?\$\{\w+\}`)
 
 // String is empty for an absent URL.
 func (u URL) String() string {
