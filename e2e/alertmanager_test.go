@@ -205,16 +205,17 @@ func TestOneCauseGivesOnePage(t *testing.T) {
 		ModelCrashLooping model_name=e
 		LatencySLOFastBurn model_name=f
 		LatencySLOFastBurn model_name=g
-		ExporterAbsent cluster=x
-		ExporterDown cluster=x
-		ModelDown cluster=x model_name=h`)
+		ExporterAbsent prometheus=x
+		ExporterDown prometheus=x cluster=east
+		ModelDown prometheus=x cluster=east model_name=h
+		GPUFault host=other instance=other model_instance_name=several gpu_id=1`)
 	causes := []string{
 		"pager: GPUFault/a GPUFault/b", "pager: EngineStalled/c", "pager: ModelFailing/d", "pager: ModelCrashLooping/e",
-		"pager: LatencySLOFastBurn/f", "pager: LatencySLOFastBurn/g", "pager: ExporterAbsent/",
+		"pager: LatencySLOFastBurn/f", "pager: LatencySLOFastBurn/g", "pager: ExporterAbsent/", "pager: GPUFault/",
 	}
 	receivers.awaitOnly(t, causes...)
 
-	// Their effects follow. Only the last four lines are news.
+	// Their effects follow. Only the last five lines are news.
 	fire(`
 		GPUMissing model_name=a host=h gpu_id=0
 		ModelDown model_name=b
@@ -224,9 +225,12 @@ func TestOneCauseGivesOnePage(t *testing.T) {
 		LatencySLOFastBurn model_name=d
 		ModelDown model_name=e
 		LatencySLOSlowBurn model_name=f
+		EngineStalled model_name=j instance=other model_instance_name=several
+		QueueSlow model_name=a severity=critical
+		EngineStalled instance=elsewhere model_instance_name=unnamed
 		ModelDown model_name=g
 		ModelDown model_name=a namespace=other
 		QueueDeep model_name=i
-		GPUSourceDown cluster=x`)
-	receivers.awaitOnly(t, append(causes, "pager: ModelDown/g", "pager: ModelDown/a", "tickets: QueueDeep/i", "tickets: GPUSourceDown/")...)
+		GPUSourceDown instance=elsewhere`)
+	receivers.awaitOnly(t, append(causes, "pager: EngineStalled/", "pager: ModelDown/g", "pager: ModelDown/a", "tickets: QueueDeep/i", "tickets: GPUSourceDown/")...)
 }

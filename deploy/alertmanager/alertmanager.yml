@@ -20,45 +20,52 @@ route:
           group_by: [alertname, cluster, cluster_name, namespace, model_name]
           group_wait: 5m
 
-# While a cause fires, it silences its effects on the same model. Causes come first here, which is also the order in which they fire.
-# An effect that outlasts its cause then pages by itself, so a model that stays down is never forgotten.
+# While a cause fires, it holds back every other alert on the same model, except those of the causes listed before it.
+# The causes are listed in the order in which they usually fire. An effect that outlasts its cause then pages by itself.
 inhibit_rules:
-  - source_matchers: ['alertname=~"InferenceGPU(Fault|Missing)"', severity="critical"]
-    target_matchers: ['alertname=~"Inference(EngineStalled|ModelFailing|LatencySLO.+Burn|ModelDown|ModelCrashLooping)"']
+  - source_matchers: ['alertname=~"InferenceGPU(Fault|Missing)"', severity="critical", model_name!=""]
+    target_matchers: [&ours 'alertname=~"Inference.+"']
     equal: &model [cluster, cluster_name, namespace, model_name]
-  - source_matchers: [alertname="InferenceEngineStalled", severity="critical"]
-    target_matchers: ['alertname=~"Inference(ModelFailing|LatencySLO.+Burn|ModelDown|ModelCrashLooping)"']
+  - source_matchers: [alertname="InferenceEngineStalled", severity="critical", model_name!=""]
+    target_matchers: [*ours, 'alertname!~"Inference(GPUFault|GPUMissing)"']
     equal: *model
-  - source_matchers: [alertname="InferenceModelFailing", severity="critical"]
-    target_matchers: ['alertname=~"Inference(LatencySLO.+Burn|ModelDown|ModelCrashLooping)"']
+  - source_matchers: [alertname="InferenceModelFailing", severity="critical", model_name!=""]
+    target_matchers: [*ours, 'alertname!~"Inference(GPUFault|GPUMissing|EngineStalled)"']
     equal: *model
-  # A missed latency objective silences no outage, which would be worse news than the page that went out.
-  - source_matchers: ['alertname=~"Inference(ModelDown|ModelCrashLooping|LatencySLOFastBurn)"', severity="critical"]
-    target_matchers: [alertname="InferenceLatencySLOSlowBurn"]
+  - source_matchers: [alertname="InferenceModelCrashLooping", severity="critical", model_name!=""]
+    target_matchers: [*ours, 'alertname!~"Inference(GPUFault|GPUMissing|EngineStalled|ModelFailing)"']
     equal: *model
-  - source_matchers: ['alertname=~"Inference(ModelDown|ModelCrashLooping)"', severity="critical"]
-    target_matchers: [alertname="InferenceLatencySLOFastBurn"]
+  - source_matchers: [alertname="InferenceModelDown", severity="critical", model_name!=""]
+    target_matchers: [*ours, 'alertname!~"Inference(GPUFault|GPUMissing|EngineStalled|ModelFailing|ModelCrashLooping)"']
     equal: *model
-  - source_matchers: [alertname="InferenceModelCrashLooping", severity="critical"]
-    target_matchers: [alertname="InferenceModelDown"]
+  - source_matchers: [alertname="InferenceLatencySLOFastBurn", severity="critical", model_name!=""]
+    target_matchers: [*ours, 'alertname!~"Inference(GPUFault|GPUMissing|EngineStalled|ModelFailing|ModelCrashLooping|ModelDown)"']
+    equal: *model
+  # Whoever was paged for a model needs no ticket for it too.
+  - source_matchers: [*ours, severity="critical", model_name!=""]
+    target_matchers: [*ours, severity!="critical"]
     equal: *model
 
+  # An engine's alerts may name no model, as when it is down or serves several. So these go by the engine.
+  - source_matchers: ['alertname=~"InferenceGPU(Fault|Missing)"', severity="critical", model_instance_name!=""]
+    target_matchers: [*ours]
+    equal: &engine [cluster, cluster_name, job, instance, model_instance_name]
+  - source_matchers: [*ours, severity="critical", model_instance_name!=""]
+    target_matchers: [*ours, severity!="critical"]
+    equal: *engine
   # A GPU that has failed may then vanish.
   - source_matchers: [alertname="InferenceGPUFault", severity="critical"]
     target_matchers: [alertname="InferenceGPUMissing"]
     equal: [gpu_id]
-  # With no exporter left, every model looks down.
-  - source_matchers: [alertname="InferenceExporterAbsent", severity="critical"]
-    target_matchers: ['alertname=~"Inference(ModelDown|ExporterDown)"']
-    equal: [cluster]
 
-  # Whoever was paged for a model or an engine needs no ticket for it too. An engine that is down names no model.
-  - source_matchers: ['alertname=~"Inference.+"', severity="critical", model_name!=""]
-    target_matchers: ['alertname=~"Inference.+"', severity!="critical"]
-    equal: *model
-  - source_matchers: ['alertname=~"Inference.+"', severity="critical", model_instance_name!=""]
-    target_matchers: ['alertname=~"Inference.+"', severity!="critical"]
-    equal: [cluster, cluster_name, job, instance, model_instance_name]
+  # With no exporter left, every model of that Prometheus looks down. If several Prometheus servers share this Alertmanager,
+  # one of these two external labels must tell them apart. The second rule is for a cluster label that only the targets have.
+  - source_matchers: [alertname="InferenceExporterAbsent", severity="critical"]
+    target_matchers: &unseen ['alertname=~"Inference(ModelDown|ExporterDown)"']
+    equal: [prometheus, cluster]
+  - source_matchers: [alertname="InferenceExporterAbsent", severity="critical", cluster=""]
+    target_matchers: *unseen
+    equal: [prometheus]
 
 receivers:
   - name: pager
