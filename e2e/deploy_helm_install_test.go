@@ -164,6 +164,11 @@ func (b manifestBed) helmsDeployment(t *testing.T, namespace string) {
 	if slices.ContainsFunc(pod.Spec.Tolerations, func(toleration corev1.Toleration) bool { return toleration.Key == "" }) {
 		t.Errorf("it would stay on a node that is drained: %v", pod.Spec.Tolerations)
 	}
+	// Helm keeps a null among the reused values, where it removes it from new ones.
+	for _, values := range []string{"{kind: Deployment, config: {kubernetes: {node: null}}}", "{config: {kubernetes: null, targets: [{url: 'localhost:1'}]}}"} {
+		b.helmInstall(t, namespace, "nulls", chart, values)
+		b.helmInstall(t, namespace, "nulls", chart, "image: {tag: newer}", "--reuse-values")
+	}
 	exporter := b.run(t, pod, "qwen3-0.example.com:8000", b.engine.String())
 	testbed.Eventually(t, time.Minute, func() error { return exporter.Scrape(t).Select("llm_num_requests_running", "model_name=qwen3").Is(3) })
 }

@@ -25,5 +25,6 @@ local alerts = {
 };
 
 render(open { prometheusAlerts:: alerts }) + {
+  'identifying-labels.json': std.manifestJsonMinified((import 'lib/promql.libsonnet')(mixin._config).identifyingLabels),
   'defaults.json': std.manifestJsonEx((import 'lib/settings.libsonnet')(defaults), '  '),
 }

@@ -10,7 +10,8 @@
     // While it is empty, alerts have no runbook_url.
     inferenceRunbookURLPattern: '',
 
-    // Labels to add to every alert, such as { owner: 'ml-platform' }.
+    // Labels to add to every alert, such as { owner: 'ml-platform' }. Each replaces a target's label of the same name.
+    // A label that tells alerts apart, such as namespace or cluster, is refused. Add those with Prometheus's external_labels.
     inferenceAlertLabels: {},
 
     // Changes to single alerts, by name. You can turn one off, change how long it waits, or add and replace labels:
@@ -44,6 +45,7 @@
     // Engines that are down
 
     // How long an engine or a model may be down. Raise it above the time that your largest model takes to load.
+    // If you lower it, lower the wait of InferenceExporterAbsent too, or a dead exporter pages for each of its models.
     inferenceTargetDownFor: '10m',
 
     // A model that leaves discovery after this long without a request counts as scaled to zero. If it leaves sooner,

@@ -88,10 +88,11 @@ func TestSingleAlertsCanBeChanged(t *testing.T) {
 	}
 }
 
-func TestAMisspeltChangeToAnAlertIsRefused(t *testing.T) {
+func TestAMistakenChangeToAnAlertIsRefused(t *testing.T) {
 	for changes, want := range map[string]string{
-		"{GPUsIdle: {enabled: false}}":          "no alert named GPUsIdle",
-		"{InferenceGPUsIdle: {disabled: true}}": "InferenceGPUsIdle takes only enabled, for and labels",
+		"{GPUsIdle: {enabled: false}}":                              "no alert named GPUsIdle",
+		"{InferenceModelDown: {labels: {namespace: 'monitoring'}}}": "the label namespace tells alerts apart",
+		"{InferenceGPUsIdle: {disabled: true}}":                     "InferenceGPUsIdle takes only enabled, for and labels",
 	} {
 		snippet := fmt.Sprintf("((import 'mixin.libsonnet') + {_config+:: {inferenceAlerts: %s}}).prometheusAlerts", changes)
 		if output, err := exec.Command("go", "tool", "jsonnet", "--exec", snippet).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {

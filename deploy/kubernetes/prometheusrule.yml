@@ -60,9 +60,8 @@ spec:
       - alert: InferenceMetricsUnreadable
         annotations:
           description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
-            }}) may be serving, but no alert watches it. Turn its metrics on, give the
-            exporter its key or CA, or mend its metrics route; the exporter''s status
-            page says which.'
+            }}) may be serving, but its metrics cannot be read, so no alert can see its
+            requests. The exporter''s status page says what to fix.'
           summary: An engine answers, but its metrics cannot be read.
         expr: |
           last_over_time(inference_exporter_target_unreadable{job=~"inference_exporter.*"}[3m])
@@ -100,7 +99,7 @@ spec:
       - alert: InferenceNothingMapped
         annotations:
           description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
-            }}) fills no unified family, so no other alert watches it.'
+            }}) has no metric that the exporter recognises, so no alert can see its requests.'
           summary: An engine answers, but none of its metrics is recognised.
         expr: |
           inference_exporter_target_mapped_families{job=~"inference_exporter.*"} == 0
@@ -113,8 +112,8 @@ spec:
         annotations:
           description: '{{ $labels.model_instance_name }} (exporter {{ $labels.instance
             }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version "of an unknown
-            version" }}, and gives no {{ $labels.family }}. Its release may have renamed
-            it.'
+            version" }}, and does not report {{ $labels.family }}. A new version may have
+            renamed that metric.'
           summary: An engine has work, but lacks one of its core metrics.
         expr: |
           inference_exporter_target_missing_family{job=~"inference_exporter.*"}
@@ -280,8 +279,9 @@ spec:
       - alert: InferenceQueueNeverEmpty
         annotations:
           description: '{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name
-            }} (exporter {{ $labels.instance }}) has had requests waiting at every scrape,
-            lately at least {{ $value }}. Clients that give up are lost unseen.'
+            }} (exporter {{ $labels.instance }}) has had at least {{ $value }} requests
+            waiting at every recent scrape. Requests whose clients give up are not counted
+            as errors.'
           summary: An engine gets more requests than it can finish.
         expr: |
           (
@@ -566,7 +566,7 @@ spec:
       - alert: InferenceGPUSourceDown
         annotations:
           description: Exporter {{ $labels.instance }} has had no GPU readings for 10m,
-            so faults go unseen and its GPUs count for no model.
+            so it cannot see GPU faults, and its GPUs are missing from the costs.
           summary: An exporter cannot read its GPUs.
         expr: |
           max by (cluster, cluster_name, job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"}) == 0
@@ -576,7 +576,7 @@ spec:
       - alert: InferenceGPUReadingsMissing
         annotations:
           description: Exporter {{ $labels.instance }} gets no {{ $labels.family }} from
-            {{ $labels.source }}, whose release may have renamed it.
+            {{ $labels.source }}. A new version may have renamed that metric.
           summary: A GPU source answers, but a core reading is missing.
         expr: |
           max by (cluster, cluster_name, job, instance, source, family) (inference_exporter_gpu_source_missing_family{job=~"inference_exporter.*"})
@@ -631,7 +631,7 @@ spec:
         annotations:
           description: Exporter {{ $labels.instance }} skips {{ $value }} of the engines
             that {{ $labels.discovery }} discovery has found, so no alert watches them.
-            Its status page names each, with the remedy.
+            Its status page lists them, and says how to fix each.
           summary: Discovery has found an engine that it cannot scrape.
         expr: |
           inference_exporter_discovery_skipped{job=~"inference_exporter.*", reason="invalid"} > 0
@@ -1034,9 +1034,9 @@ spec:
           inference_exporter_gpu_source_up{job=~"inference_exporter.*"} == 0
         record: holder:inference_gpu_unread:bool
       - expr: |
-          max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio)
+          topk by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (1, max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio))
           / on (gpu_id) group_left ()
-          clamp_min(sum by (gpu_id) (max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio)), 1)
+          clamp_min(sum by (gpu_id) (topk by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (1, max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio))), 1)
         record: holder:inference_gpu_share:ratio
       - expr: |
           max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (
@@ -1048,6 +1048,8 @@ spec:
               count by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
             )
           )
+          and
+          holder:inference_gpu_share:ratio
         record: holder:inference_generation_tokens:rate5m
       - expr: |
           group by (cluster, cluster_name, namespace, model_name) ((gpustack:generation_tokens_total{job=~"inference_exporter.*"} > 0 unless rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m])))
@@ -1065,7 +1067,11 @@ spec:
           ) > 0
         record: holder:inference_hosts_missing:count
       - expr: |
-          group by (cluster, cluster_name, namespace, model_name) (holder:inference_gpu_share:ratio unless on (cluster, cluster_name, namespace, model_name, team) holder:inference_generation_tokens:rate5m)
+          group by (cluster, cluster_name, namespace, model_name) (
+            holder:inference_gpu_claim:ratio and on (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) holder:inference_gpu_share:ratio
+            unless on (cluster, cluster_name, namespace, model_name, team) holder:inference_generation_tokens:rate5m
+            unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) (inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 0
+          )
           and on (cluster, cluster_name, namespace, model_name)
           holder:inference_generation_tokens:rate5m
         record: holder:inference_paid_by_others:bool
@@ -1111,6 +1117,8 @@ spec:
           (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]))
           unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
           (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
+          or
+          holder:inference_gpu_claim:ratio and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 0 and on (gpu_id) max by (gpu_id) ((max_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m])) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool) == 0
           )
         record: holder:inference_idle_share:ratio
       - expr: |

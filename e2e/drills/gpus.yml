@@ -207,6 +207,18 @@
     'model:inference_gpu_watts:sum{team="search"}': 800
     'round(model:inference_cost_per_million_tokens:rate5m{team="search"} / ignoring (team) model:inference_cost_per_million_tokens:rate5m{team="ads"})': 4
 
+- situation: One team's replica is down, and another team's serves the same model
+  config: *source
+  minutes: 7
+  servers:
+    - {name: search, labels: {team: search, model_name: chat}, target: {gpus: [0]}}
+    - {name: ads, labels: {team: ads, model_name: chat}, target: {gpus: [1]}, at: {0: down}}
+    - {<<: *gpus, at: {0: {shard: 1, state: idle}}}
+  only: [static]
+  values:
+    'count(model:inference_cost_per_million_tokens:rate5m{team="search"})': 1
+    'team:inference_cost_per_hour:sum{team="ads", usage="held_idle"}': 2
+
 - situation: Only the decode server of a pair has a team, whose tokens would look too cheap
   config: *source
   minutes: 1

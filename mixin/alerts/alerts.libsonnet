@@ -22,11 +22,17 @@
     assert std.objectFields(changes) == std.objectFields(unchanged) : 'inferenceAlerts.%s takes only enabled, for and labels' % alert.name;
     changes,
 
+  local labelsOf(alert) =
+    local labels = { severity: alert.severity } + config.inferenceAlertLabels + changesTo(alert).labels;
+    local merging = [name for name in q.identifyingLabels if name in labels];
+    assert merging == [] : 'the label %s tells alerts apart, so setting it would merge them and make their rules fail' % merging[0];
+    labels,
+
   local rule(alert) = {
     alert: alert.name,
     expr: alert.expr,
     'for': changesTo(alert)['for'],
-    labels: { severity: alert.severity } + config.inferenceAlertLabels + changesTo(alert).labels,
+    labels: labelsOf(alert),
     annotations: links(alert) + {
       summary: alert.summary,
       // Many descriptions repeat the wait.

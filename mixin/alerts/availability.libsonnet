@@ -65,8 +65,8 @@ function(config, q)
       severity: 'warning',
       subject: subjects.target,
       summary: 'An engine answers, but its metrics cannot be read.',
-      description: self.subject.text + ' may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA,'
-                   + " or mend its metrics route; the exporter's status page says which.",
+      description: self.subject.text + ' may be serving, but its metrics cannot be read, so no alert can see its requests.'
+                   + " The exporter's status page says what to fix.",
     },
     {
       name: 'InferenceTargetFlapping',
@@ -105,7 +105,7 @@ function(config, q)
       severity: 'warning',
       subject: subjects.target,
       summary: 'An engine answers, but none of its metrics is recognised.',
-      description: self.subject.text + ' fills no unified family, so no other alert watches it.',
+      description: self.subject.text + ' has no metric that the exporter recognises, so no alert can see its requests.',
     },
     {
       name: 'InferenceCoreMetricsMissing',
@@ -119,6 +119,6 @@ function(config, q)
       subject: subjects.target,
       summary: 'An engine has work, but lacks one of its core metrics.',
       description: self.subject.text + ' runs {{ $labels.runtime }} {{ or $labels.runtime_version "of an unknown version" }},'
-                   + ' and gives no {{ $labels.family }}. Its release may have renamed it.',
+                   + ' and does not report {{ $labels.family }}. A new version may have renamed that metric.',
     },
   ]

@@ -106,7 +106,7 @@ function(config, q)
       severity: 'warning',
       subject: subjects.shard,
       summary: 'An engine gets more requests than it can finish.',
-      description: self.subject.text + ' has had requests waiting at every scrape, lately at least {{ $value }}. Clients that give up are lost unseen.',
+      description: self.subject.text + ' has had at least {{ $value }} requests waiting at every recent scrape. Requests whose clients give up are not counted as errors.',
     },
     {
       name: 'InferenceQueueSlow',

@@ -50,7 +50,7 @@ function(config, q) [
     subject: subjects.exporter,
     summary: 'Discovery has found an engine that it cannot scrape.',
     description: self.subject.text + ' skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them.'
-                 + ' Its status page names each, with the remedy.',
+                 + ' Its status page lists them, and says how to fix each.',
   },
   {
     name: 'InferenceExporterOrphanLeft',

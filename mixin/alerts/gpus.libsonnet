@@ -103,7 +103,7 @@ function(config, q)
       severity: 'warning',
       subject: subjects.exporter,
       summary: 'An exporter cannot read its GPUs.',
-      description: self.subject.text + ' has had no GPU readings for %s, so faults go unseen and its GPUs count for no model.' % self.pending,
+      description: self.subject.text + ' has had no GPU readings for %s, so it cannot see GPU faults, and its GPUs are missing from the costs.' % self.pending,
     },
     {
       name: 'InferenceGPUReadingsMissing',
@@ -112,6 +112,6 @@ function(config, q)
       severity: 'warning',
       subject: subjects.exporter,
       summary: 'A GPU source answers, but a core reading is missing.',
-      description: self.subject.text + ' gets no {{ $labels.family }} from {{ $labels.source }}, whose release may have renamed it.',
+      description: self.subject.text + ' gets no {{ $labels.family }} from {{ $labels.source }}. A new version may have renamed that metric.',
     },
   ]

@@ -39,7 +39,7 @@ groups:
       severity: "warning"
   - alert: "InferenceMetricsUnreadable"
     annotations:
-      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA, or mend its metrics route; the exporter's status page says which."
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) may be serving, but its metrics cannot be read, so no alert can see its requests. The exporter's status page says what to fix."
       summary: "An engine answers, but its metrics cannot be read."
     expr: |
       last_over_time(inference_exporter_target_unreadable{job=~"inference_exporter.*"}[3m])
@@ -74,7 +74,7 @@ groups:
       severity: "warning"
   - alert: "InferenceNothingMapped"
     annotations:
-      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) fills no unified family, so no other alert watches it."
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has no metric that the exporter recognises, so no alert can see its requests."
       summary: "An engine answers, but none of its metrics is recognised."
     expr: |
       inference_exporter_target_mapped_families{job=~"inference_exporter.*"} == 0
@@ -85,7 +85,7 @@ groups:
       severity: "warning"
   - alert: "InferenceCoreMetricsMissing"
     annotations:
-      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version \"of an unknown version\" }}, and gives no {{ $labels.family }}. Its release may have renamed it."
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version \"of an unknown version\" }}, and does not report {{ $labels.family }}. A new version may have renamed that metric."
       summary: "An engine has work, but lacks one of its core metrics."
     expr: |
       inference_exporter_target_missing_family{job=~"inference_exporter.*"}
@@ -235,7 +235,7 @@ groups:
       severity: "warning"
   - alert: "InferenceQueueNeverEmpty"
     annotations:
-      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has had requests waiting at every scrape, lately at least {{ $value }}. Clients that give up are lost unseen."
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has had at least {{ $value }} requests waiting at every recent scrape. Requests whose clients give up are not counted as errors."
       summary: "An engine gets more requests than it can finish."
     expr: |
       (
@@ -481,7 +481,7 @@ groups:
       severity: "info"
   - alert: "InferenceGPUSourceDown"
     annotations:
-      description: "Exporter {{ $labels.instance }} has had no GPU readings for 10m, so faults go unseen and its GPUs count for no model."
+      description: "Exporter {{ $labels.instance }} has had no GPU readings for 10m, so it cannot see GPU faults, and its GPUs are missing from the costs."
       summary: "An exporter cannot read its GPUs."
     expr: |
       max by (cluster, cluster_name, job, instance) (inference_exporter_gpu_source_up{job=~"inference_exporter.*"}) == 0
@@ -490,7 +490,7 @@ groups:
       severity: "warning"
   - alert: "InferenceGPUReadingsMissing"
     annotations:
-      description: "Exporter {{ $labels.instance }} gets no {{ $labels.family }} from {{ $labels.source }}, whose release may have renamed it."
+      description: "Exporter {{ $labels.instance }} gets no {{ $labels.family }} from {{ $labels.source }}. A new version may have renamed that metric."
       summary: "A GPU source answers, but a core reading is missing."
     expr: |
       max by (cluster, cluster_name, job, instance, source, family) (inference_exporter_gpu_source_missing_family{job=~"inference_exporter.*"})
@@ -539,7 +539,7 @@ groups:
       severity: "warning"
   - alert: "InferenceEngineSkipped"
     annotations:
-      description: "Exporter {{ $labels.instance }} skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them. Its status page names each, with the remedy."
+      description: "Exporter {{ $labels.instance }} skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them. Its status page lists them, and says how to fix each."
       summary: "Discovery has found an engine that it cannot scrape."
     expr: |
       inference_exporter_discovery_skipped{job=~"inference_exporter.*", reason="invalid"} > 0

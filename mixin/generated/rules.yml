@@ -374,9 +374,9 @@ groups:
       inference_exporter_gpu_source_up{job=~"inference_exporter.*"} == 0
     record: "holder:inference_gpu_unread:bool"
   - expr: |
-      max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio)
+      topk by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (1, max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio))
       / on (gpu_id) group_left ()
-      clamp_min(sum by (gpu_id) (max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio)), 1)
+      clamp_min(sum by (gpu_id) (topk by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice) (1, max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (holder:inference_gpu_claim:ratio))), 1)
     record: "holder:inference_gpu_share:ratio"
   - expr: |
       max by (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) (
@@ -388,6 +388,8 @@ groups:
           count by (cluster, cluster_name, namespace, job, instance, model_instance_name, model_name) (holder:inference_gpu_claim:ratio)
         )
       )
+      and
+      holder:inference_gpu_share:ratio
     record: "holder:inference_generation_tokens:rate5m"
   - expr: |
       group by (cluster, cluster_name, namespace, model_name) ((gpustack:generation_tokens_total{job=~"inference_exporter.*"} > 0 unless rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m])))
@@ -405,7 +407,11 @@ groups:
       ) > 0
     record: "holder:inference_hosts_missing:count"
   - expr: |
-      group by (cluster, cluster_name, namespace, model_name) (holder:inference_gpu_share:ratio unless on (cluster, cluster_name, namespace, model_name, team) holder:inference_generation_tokens:rate5m)
+      group by (cluster, cluster_name, namespace, model_name) (
+        holder:inference_gpu_claim:ratio and on (cluster, cluster_name, namespace, pod, model_instance_name, model_name, engine_role, gpu_id, slice, team) holder:inference_gpu_share:ratio
+        unless on (cluster, cluster_name, namespace, model_name, team) holder:inference_generation_tokens:rate5m
+        unless on (cluster, cluster_name, namespace, job, instance, model_instance_name) (inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 0
+      )
       and on (cluster, cluster_name, namespace, model_name)
       holder:inference_generation_tokens:rate5m
     record: "holder:inference_paid_by_others:bool"
@@ -451,6 +457,8 @@ groups:
       (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]))
       unless on (cluster, cluster_name, namespace, job, instance, model_instance_name)
       (rate(gpustack:generation_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:prompt_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:forwarded_tokens_total{job=~"inference_exporter.*"}[5m]) > 0 or rate(gpustack:progress_total{job=~"inference_exporter.*"}[5m]) > 0)
+      or
+      holder:inference_gpu_claim:ratio and on (cluster, cluster_name, namespace, job, instance, model_instance_name) (inference_exporter_target_unreadable{job=~"inference_exporter.*"} or inference_exporter_target_up{job=~"inference_exporter.*"}) == 0 and on (gpu_id) max by (gpu_id) ((max_over_time(gpustack:gpu_utilization_ratio{job=~"inference_exporter.*"}[5m])) * on (job, instance, gpu, gpu_uuid) group_left (gpu_id) gpu:inference_seen:bool) == 0
       )
     record: "holder:inference_idle_share:ratio"
   - expr: |

@@ -14,7 +14,8 @@ function(config, q) {
   // Who pays, such as a team.
   costLabels:: config.inferenceCostLabels,
   // One engine on one GPU, whichever exporters watch it.
-  holderLabels:: q.placeLabels + ['pod', 'model_instance_name', 'model_name', 'engine_role', 'gpu_id', 'slice'] + gpus.costLabels,
+  engineLabels:: q.placeLabels + ['pod', 'model_instance_name', 'model_name', 'engine_role', 'gpu_id', 'slice'],
+  holderLabels:: gpus.engineLabels + gpus.costLabels,
 
   withID(expr, more=[])::
     '%s * on (%s) group_left (%s) gpu:inference_seen:bool' % [expr, q.list(gpus.sightingLabels), q.list(['gpu_id'] + more)],

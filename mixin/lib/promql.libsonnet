@@ -35,6 +35,8 @@ function(config) {
   // Load and latency differ by role, so a model has a series for each.
   modelLabels:: config.inferenceScopeLabels + ['model_name', 'engine_role'],
   deploymentLabels:: q.placedModelLabels + ['engine_role'],
+  // Two alerts of one name may differ in only one of these.
+  identifyingLabels:: q.union(q.targetLabels, q.deploymentLabels) + ['served_model_name', 'runtime', 'engine', 'objective', 'family', 'host', 'gpu', 'gpu_id', 'discovery', 'workload'],
   // Each runtime has its own bucket bounds.
   bucketLabels:: if config.inferenceAlignedBuckets then [] else ['runtime'],
 

@@ -11,6 +11,9 @@ function(config, q)
     sighting: q.list(gpus.sightingLabels),
     seen: q.list(gpus.clusterLabels + gpus.sightingLabels + ['gpu_id', 'gpu_model', 'host']),
     holder: q.list(gpus.holderLabels),
+    engine: q.list(gpus.engineLabels),
+    target: q.list(q.targetLabels),
+    reachable: q.reachable(),
     replica: q.list(q.targetLabels + ['model_name']),
     memory: config.inferenceRememberFor,
     lately: config.inferenceGPUHolderWindow,
@@ -63,11 +66,12 @@ function(config, q)
       %(sourceUp)s == 0
     ||| % terms { sourceUp: q.own('gpu_source_up') }),
     // Exporters that each know only their own holder may each claim all of a GPU. Together they get it once.
+    // If two exporters give one engine different teams, only one of those pays.
     record('holder:inference_gpu_share:ratio', |||
-      max by (%(holder)s) (holder:inference_gpu_claim:ratio)
+      %(claims)s
       / on (gpu_id) group_left ()
-      clamp_min(sum by (gpu_id) (max by (%(holder)s) (holder:inference_gpu_claim:ratio)), 1)
-    ||| % terms),
+      clamp_min(sum by (gpu_id) (%(claims)s), 1)
+    ||| % { claims: 'topk by (%(engine)s) (1, max by (%(holder)s) (holder:inference_gpu_claim:ratio))' % terms }),
     // A replica's tokens, spread over its GPUs on the host that reports them. So a replica whose GPUs are unknown does not
     // make its model look cheap, and one that two exporters watch counts once.
     record('holder:inference_generation_tokens:rate5m', |||
@@ -80,6 +84,8 @@ function(config, q)
           count by (%(replica)s) (holder:inference_gpu_claim:ratio)
         )
       )
+      and
+      holder:inference_gpu_share:ratio
     ||| % terms {
       tokens: 'sum by (%s) (%s)' % [q.list(q.targetLabels + ['model_name', 'engine_role']), q.currentRate('generation_tokens_total')],
     }),
@@ -101,11 +107,16 @@ function(config, q)
     ||| % terms { model: q.list(q.placedModelLabels) }),
     // Present for a model in which one team has GPUs and counts no tokens, while another team counts some. The first team's GPUs
     // may then work for the second, as when only the decode servers have a team label, and the second's tokens would look too cheap.
+    // An engine that is down works for nobody.
     record('holder:inference_paid_by_others:bool', |||
-      group by (%(model)s) (holder:inference_gpu_share:ratio unless on (%(payer)s) holder:inference_generation_tokens:rate5m)
+      group by (%(model)s) (
+        holder:inference_gpu_claim:ratio and on (%(holder)s) holder:inference_gpu_share:ratio
+        unless on (%(payer)s) holder:inference_generation_tokens:rate5m
+        unless on (%(target)s) %(reachable)s == 0
+      )
       and on (%(model)s)
       holder:inference_generation_tokens:rate5m
-    ||| % { model: q.list(q.placedModelLabels), payer: q.list(q.placedModelLabels + gpus.costLabels) }),
+    ||| % terms { model: q.list(q.placedModelLabels), payer: q.list(q.placedModelLabels + gpus.costLabels) }),
     // The part of each GPU that is no model's.
     record('gpu:inference_unattributed:ratio', |||
       clamp_min(1 - sum by (gpu_id) (holder:inference_gpu_share:ratio{model_name!=""}), 0)
@@ -118,11 +129,14 @@ function(config, q)
     record('model:inference_tokens_per_joule:rate5m', models.tokensPerJoule),
     record('model:inference_cost_per_million_tokens:rate5m', models.costPerMillionTokens),
 
-    // The shares of the engines that served no token in 5 minutes.
-    record('holder:inference_idle_share:ratio', 'holder:inference_gpu_share:ratio and on (%s) (\n%s)' % [
-      terms.holder,
-      gpus.idle('holder:inference_gpu_claim:ratio'),
-    ]),
+    // The shares of the engines that served no token in 5 minutes. Of an engine that is down, only its GPU can show that.
+    record('holder:inference_idle_share:ratio', |||
+      holder:inference_gpu_share:ratio and on (%(holder)s) (
+      %(idle)s
+      or
+      holder:inference_gpu_claim:ratio and on (%(target)s) %(reachable)s == 0 and on (gpu_id) %(ranNothing)s
+      )
+    ||| % terms { idle: std.rstripChars(gpus.idle('holder:inference_gpu_claim:ratio'), '\n') }),
     // Each GPU in parts that add up to 1, by who pays and by usage. What no engine holds is idle if the GPU ran nothing in 5 minutes.
     part('held', 'sum by (%(part)s) (holder:inference_gpu_share:ratio unless holder:inference_idle_share:ratio)' % terms),
     part('held_idle', 'sum by (%(part)s) (holder:inference_idle_share:ratio)' % terms),

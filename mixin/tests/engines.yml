@@ -267,7 +267,7 @@ tests:
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: engine}
             exp_annotations:
               summary: An engine answers, but none of its metrics is recognised.
-              description: engine (exporter a) fills no unified family, so no other alert watches it.
+              description: engine (exporter a) has no metric that the exporter recognises, so no alert can see its requests.
               runbook_url: https://wiki.example.com/runbook#inferencenothingmapped
               dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=engine
 
@@ -289,7 +289,7 @@ tests:
             exp_annotations:
               summary: An engine gets more requests than it can finish.
               description: >-
-                overloaded (exporter a) has had requests waiting at every scrape, lately at least 12. Clients that give up are lost unseen.
+                overloaded (exporter a) has had at least 12 requests waiting at every recent scrape. Requests whose clients give up are not counted as errors.
               runbook_url: https://wiki.example.com/runbook#inferencequeueneverempty
               dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=overloaded
 
@@ -309,7 +309,6 @@ tests:
             exp_annotations:
               summary: An engine answers, but its metrics cannot be read.
               description: >-
-                broken (exporter a) may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA,
-                or mend its metrics route; the exporter's status page says which.
+                broken (exporter a) may be serving, but its metrics cannot be read, so no alert can see its requests. The exporter's status page says what to fix.
               runbook_url: https://wiki.example.com/runbook#inferencemetricsunreadable
               dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=broken

@@ -116,7 +116,7 @@ tests:
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, model_instance_name: e, family: tokens, runtime: vLLM, runtime_version: "9.0"}
             exp_annotations:
               summary: An engine has work, but lacks one of its core metrics.
-              description: e (exporter a) runs vLLM 9.0, and gives no tokens. Its release may have renamed it.
+              description: e (exporter a) runs vLLM 9.0, and does not report tokens. A new version may have renamed that metric.
               runbook_url: https://wiki.example.com/runbook#inferencecoremetricsmissing
               dashboard_url: https://grafana.example.com/d/inference-instance?from=now-3h&var-instance=a&var-job=inference_exporter&var-target=e
       - eval_time: 15m
@@ -125,7 +125,7 @@ tests:
           - exp_labels: {severity: warning, job: inference_exporter, instance: a, source: dcgm-exporter, family: memory}
             exp_annotations:
               summary: A GPU source answers, but a core reading is missing.
-              description: Exporter a gets no memory from dcgm-exporter, whose release may have renamed it.
+              description: Exporter a gets no memory from dcgm-exporter. A new version may have renamed that metric.
               runbook_url: https://wiki.example.com/runbook#inferencegpureadingsmissing
               dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a
 
@@ -144,6 +144,6 @@ tests:
               summary: Discovery has found an engine that it cannot scrape.
               description: >-
                 Exporter a skips 2 of the engines that docker discovery has found, so no alert watches them.
-                Its status page names each, with the remedy.
+                Its status page lists them, and says how to fix each.
               runbook_url: https://wiki.example.com/runbook#inferenceengineskipped
               dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a

@@ -63,7 +63,7 @@ tests:
     promql_expr_test:
       - {expr: 'round(gpu:inference_watts:max)', eval_time: 6m, exp_samples: [{labels: '{gpu_id="f"}', value: 400}]}
 
-  - name: two exporters watch one engine on a slice
+  - name: two exporters watch one engine on a slice, and only one of them knows its team
     interval: 1m
     input_series:
       - {series: 'gpustack:gpu_info{job="inference_exporter", instance="a", gpu="0", gpu_uuid="f"}', values: 1x10}
@@ -77,13 +77,13 @@ tests:
         values: 0.25x10
       - series: >-
           gpustack:instance_gpu_share_ratio{job="inference_exporter", instance="b", gpu="3", gpu_uuid="f", slice="1",
-          model_instance_name="e", model_name="m"}
+          model_instance_name="e", model_name="m", team="search"}
         values: 0.25x10
       - {series: 'gpustack:generation_tokens_total{job="inference_exporter", instance="a", model_instance_name="e", model_name="m"}', values: 0+18000x10}
       - {series: 'gpustack:generation_tokens_total{job="inference_exporter", instance="b", model_instance_name="e", model_name="m"}', values: 0+18000x10}
     promql_expr_test:
-      - {expr: 'model:inference_gpu_watts:sum + 0', eval_time: 10m, exp_samples: [{labels: '{model_name="m"}', value: 100}]}
-      - {expr: 'round(model:inference_tokens_per_joule:rate5m)', eval_time: 10m, exp_samples: [{labels: '{model_name="m"}', value: 3}]}
+      - {expr: 'sum(model:inference_gpu_watts:sum)', eval_time: 10m, exp_samples: [{value: 100}]}
+      - {expr: 'round(sum(model:inference_tokens_per_joule:rate5m))', eval_time: 10m, exp_samples: [{value: 3}]}
 
   - name: one GPU with every trouble in turn
     interval: 1m
@@ -159,6 +159,6 @@ tests:
           - exp_labels: {severity: warning, job: inference_exporter, instance: a}
             exp_annotations:
               summary: An exporter cannot read its GPUs.
-              description: Exporter a has had no GPU readings for 10m, so faults go unseen and its GPUs count for no model.
+              description: Exporter a has had no GPU readings for 10m, so it cannot see GPU faults, and its GPUs are missing from the costs.
               runbook_url: https://wiki.example.com/runbook#inferencegpusourcedown
               dashboard_url: https://grafana.example.com/d/inference-exporter?from=now-3h&var-exporter=a

@@ -12,7 +12,7 @@ kind: DaemonSet
 # The exporter's config file; see docs/configuration.md. A change restarts the pods.
 # The pods have NODE_NAME and HOST_IP in their environment.
 config:
-  # A Deployment ignores this section while it is unchanged. Set its node to null to scrape the pods of the whole cluster.
+  # A Deployment ignores this section while it is unchanged. Set its node to "" to scrape the pods of the whole cluster.
   kubernetes:
     selector: inference-exporter/discover=true
     # Each exporter scrapes only the engines of its own node.
@@ -84,8 +84,9 @@ mixin:
   # inferenceCrashLoopWindow: 40m
   # inferenceModelFailureRatio: 0.1
 
-# The name of the release's objects. By default it is made from the release's name.
+# The name of the release's objects. By default it is the release's name, followed by nameOverride or the chart's name.
 fullnameOverride: ""
+nameOverride: ""
 # Labels for every object and pod.
 commonLabels: {}
 
@@ -129,7 +130,7 @@ resources:
   requests: {cpu: 10m, memory: 48Mi}
   limits: {memory: 512Mi}
 podSecurityContext: {}
-# The container's.
+# The container's. Its keys override those of podSecurityContext, so change runAsUser here.
 securityContext:
   runAsNonRoot: true
   runAsUser: 65534

@@ -46,7 +46,7 @@ groups:
   - alert: "InferenceMetricsUnreadable"
     annotations:
       dashboard_url: "@@inferenceGrafanaURL@@/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
-      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) may be serving, but no alert watches it. Turn its metrics on, give the exporter its key or CA, or mend its metrics route; the exporter's status page says which."
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) may be serving, but its metrics cannot be read, so no alert can see its requests. The exporter's status page says what to fix."
       runbook_url: "@@inferenceRunbookURLPattern@@"
       summary: "An engine answers, but its metrics cannot be read."
     expr: |
@@ -87,7 +87,7 @@ groups:
   - alert: "InferenceNothingMapped"
     annotations:
       dashboard_url: "@@inferenceGrafanaURL@@/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
-      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) fills no unified family, so no other alert watches it."
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has no metric that the exporter recognises, so no alert can see its requests."
       runbook_url: "@@inferenceRunbookURLPattern@@"
       summary: "An engine answers, but none of its metrics is recognised."
     expr: |
@@ -100,7 +100,7 @@ groups:
   - alert: "InferenceCoreMetricsMissing"
     annotations:
       dashboard_url: "@@inferenceGrafanaURL@@/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
-      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version \"of an unknown version\" }}, and gives no {{ $labels.family }}. Its release may have renamed it."
+      description: "{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) runs {{ $labels.runtime }} {{ or $labels.runtime_version \"of an unknown version\" }}, and does not report {{ $labels.family }}. A new version may have renamed that metric."
       runbook_url: "@@inferenceRunbookURLPattern@@"
       summary: "An engine has work, but lacks one of its core metrics."
     expr: |
@@ -268,7 +268,7 @@ groups:
   - alert: "InferenceQueueNeverEmpty"
     annotations:
       dashboard_url: "@@inferenceGrafanaURL@@/d/inference-instance?from=now-3h{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.cluster_name }}&var-cluster_name={{ urlquery . }}{{ end }}{{ with $labels.instance }}&var-instance={{ urlquery . }}{{ end }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}{{ with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}{{ with $labels.model_instance_name }}&var-target={{ urlquery . }}{{ end }}"
-      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has had requests waiting at every scrape, lately at least {{ $value }}. Clients that give up are lost unseen."
+      description: "{{ with $labels.engine }}Shard {{ . }} of {{ end }}{{ $labels.model_instance_name }} (exporter {{ $labels.instance }}) has had at least {{ $value }} requests waiting at every recent scrape. Requests whose clients give up are not counted as errors."
       runbook_url: "@@inferenceRunbookURLPattern@@"
       summary: "An engine gets more requests than it can finish."
     expr: |
@@ -542,7 +542,7 @@ groups:
   - alert: "InferenceGPUSourceDown"
     annotations:
       dashboard_url: "@@inferenceGrafanaURL@@/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
-      description: "Exporter {{ $labels.instance }} has had no GPU readings for @@for@@, so faults go unseen and its GPUs count for no model."
+      description: "Exporter {{ $labels.instance }} has had no GPU readings for @@for@@, so it cannot see GPU faults, and its GPUs are missing from the costs."
       runbook_url: "@@inferenceRunbookURLPattern@@"
       summary: "An exporter cannot read its GPUs."
     expr: |
@@ -553,7 +553,7 @@ groups:
   - alert: "InferenceGPUReadingsMissing"
     annotations:
       dashboard_url: "@@inferenceGrafanaURL@@/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
-      description: "Exporter {{ $labels.instance }} gets no {{ $labels.family }} from {{ $labels.source }}, whose release may have renamed it."
+      description: "Exporter {{ $labels.instance }} gets no {{ $labels.family }} from {{ $labels.source }}. A new version may have renamed that metric."
       runbook_url: "@@inferenceRunbookURLPattern@@"
       summary: "A GPU source answers, but a core reading is missing."
     expr: |
@@ -612,7 +612,7 @@ groups:
   - alert: "InferenceEngineSkipped"
     annotations:
       dashboard_url: "@@inferenceGrafanaURL@@/d/inference-exporter?from=now-3h{{ with $labels.instance }}&var-exporter={{ urlquery . }}{{ end }}"
-      description: "Exporter {{ $labels.instance }} skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them. Its status page names each, with the remedy."
+      description: "Exporter {{ $labels.instance }} skips {{ $value }} of the engines that {{ $labels.discovery }} discovery has found, so no alert watches them. Its status page lists them, and says how to fix each."
       runbook_url: "@@inferenceRunbookURLPattern@@"
       summary: "Discovery has found an engine that it cannot scrape."
     expr: |

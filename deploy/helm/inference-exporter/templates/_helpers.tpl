@@ -6,8 +6,9 @@ also work when a value is missing.
 {{/* The name of the release's objects. It is also a label's value, and so at most 63 characters. */}}
 {{- define "inference-exporter.name" -}}
 {{- $name := .Release.Name -}}
-{{- if not (contains .Chart.Name $name) -}}
-{{- $name = printf "%s-%s" $name .Chart.Name -}}
+{{- $chart := .Values.nameOverride | default .Chart.Name | lower -}}
+{{- if not (contains $chart $name) -}}
+{{- $name = printf "%s-%s" $name $chart -}}
 {{- end -}}
 {{- .Values.fullnameOverride | default $name | trunc 63 | trimSuffix "-" -}}
 {{- end -}}
@@ -52,7 +53,7 @@ app.kubernetes.io/name: {{ include "inference-exporter.name" . | quote }}
 {{- define "inference-exporter.config" -}}
 {{- $nodeDiscovery := dict "selector" "inference-exporter/discover=true" "node" "${NODE_NAME}" -}}
 {{- $unwanted := and (eq (include "inference-exporter.kind" .) "Deployment") (deepEqual .Values.config.kubernetes $nodeDiscovery) -}}
-{{- omit .Values.config (ternary "kubernetes" "" $unwanted) | toJson -}}
+{{- omit .Values.config (ternary "kubernetes" "" (or $unwanted (not .Values.config.kubernetes))) | toJson -}}
 {{- end -}}
 
 {{/* Not empty if the exporter lists this cluster's pods, as its own service account. */}}

@@ -25,14 +25,18 @@
 {{/* Refuses a setting that does not have the form of its default. One bad query would make the Operator drop every rule. */}}
 {{- define "inference-exporter.checkSetting" -}}
 {{- $name := index . 0 }}{{ $value := index . 1 }}{{ $default := index . 2 -}}
-{{- $forms := dict "a number" "^[0-9]+(\\.[0-9]+)?(e-?[0-9]+)?$" "a duration" "^([1-9][0-9]*[dhms])+$" -}}
+{{- $forms := dict "a number" "^[0-9]+(\\.[0-9]+)?(e-?[0-9]+)?$" "a duration" "^([0-9]+w)?([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$" -}}
 {{- if ne (kindOf $value) (kindOf $default) -}}
   {{- fail (printf "mixin.%s must have the form of its default, %s." $name (toJson $default)) -}}
 {{- else if kindIs "string" $default -}}
   {{- range $form, $pattern := $forms -}}
-    {{- if and (regexMatch $pattern $default) (not (regexMatch $pattern $value)) -}}
+    {{- if and $default (regexMatch $pattern $default) (not (and $value (regexMatch $pattern $value))) -}}
       {{- fail (printf "mixin.%s must be %s, such as %s, and not %q." $name $form $default $value) -}}
     {{- end -}}
+  {{- end -}}
+  {{- /* No query can look back over no time, or divide by 0. */ -}}
+  {{- if or (regexMatch "^(0+[wdhms])+$" $value) (and (eq $name "inferenceTargetUsage") (eq (float64 $value) 0.0)) -}}
+    {{- fail (printf "mixin.%s must be more than 0." $name) -}}
   {{- end -}}
   {{- if and (hasPrefix "0." $default) (gt (float64 $value) 1.0) (ne $name "inferencePreemptionRatio") -}}
     {{- fail (printf "mixin.%s is a share from 0 to 1, such as %s, and not a percentage." $name $default) -}}
@@ -59,6 +63,7 @@
 {{- $settings := include "inference-exporter.mixinSettings" . | fromJson -}}
 {{- $_ := set $settings "inferenceGrafanaURL" (trimSuffix "/" $settings.inferenceGrafanaURL) -}}
 {{- $unknown := $settings.inferenceAlerts -}}
+{{- $identifying := .Files.Get "generated/identifying-labels.json" | fromJsonArray -}}
 {{- $groups := list -}}
 {{- range $group := (include "inference-exporter.fillIn" (list $settings (.Files.Get "generated/alerts.yml" | fromYaml | toJson)) | fromJson).groups -}}
   {{- $rules := list -}}
@@ -67,6 +72,11 @@
     {{- $unknown = omit $unknown $rule.alert -}}
     {{- $_ := set $rule "for" ($changes.for | default $rule.for) -}}
     {{- $_ := mergeOverwrite $rule.labels $settings.inferenceAlertLabels ($changes.labels | default dict) -}}
+    {{- range $identifying -}}
+      {{- if hasKey $rule.labels . -}}
+        {{- fail (printf "mixin: the label %s tells alerts apart, so setting it would merge them and make their rules fail. Add it with Prometheus's external_labels or alert_relabel_configs." .) -}}
+      {{- end -}}
+    {{- end -}}
     {{- $_ := set $rule.annotations "description" (replace "@@for@@" $rule.for $rule.annotations.description) -}}
     {{- $_ := set $rule.annotations "runbook_url" (replace "%s" (lower $rule.alert) $rule.annotations.runbook_url) -}}
     {{- if not $settings.inferenceRunbookURLPattern }}{{ $_ := unset $rule.annotations "runbook_url" }}{{ end -}}

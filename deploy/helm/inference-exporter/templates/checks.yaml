@@ -16,19 +16,19 @@
 {{- if eq (include "inference-exporter.kind" .) "DaemonSet" -}}
   {{- $addresses := list -}}
   {{- range $index, $target := $config.targets -}}
-    {{- $addresses = append $addresses (list (printf "config.targets[%d]" $index) $target.url) -}}
+    {{- $addresses = append $addresses (list (printf "config.targets[%d]" $index) $target.url "\\$\\{(HOST_IP|NODE_NAME)\\}") -}}
   {{- end -}}
   {{- range regexFindAll " --target[= ][^ ]+" $flags -1 -}}
-    {{- $addresses = append $addresses (list "A --target in extraArgs" (regexReplaceAll "^ --target[= ]([^=/:?]+=)?" . "")) -}}
+    {{- $addresses = append $addresses (list "A --target in extraArgs" (regexReplaceAll "^ --target[= ]([^=/:?]+=)?" . "") "\\$\\((HOST_IP|NODE_NAME)\\)") -}}
   {{- end -}}
-  {{- /* The message leaves out the address, which may hold a password. */ -}}
-  {{- $ownNode := "(?i)^unix:|^(localhost|127(\\.[0-9]+){3}|0\\.0\\.0\\.0|\\[::1?\\]|\\[?\\$\\((HOST_IP|NODE_NAME)\\)\\]?)([:/?]|$)" -}}
+  {{- /* The exporter fills in ${NAME} in its config, and Kubernetes fills in $(NAME) in arguments. The message leaves out the address, which may hold a password. */ -}}
   {{- range $addresses -}}
-    {{- if not (regexMatch $ownNode (regexReplaceAll "(?i)^(https?://)?([^/]*@)?" (last . | trim) "")) -}}
-      {{- fail (printf "%s is not on the exporter's own node. Every node's exporter would scrape it, so its requests would count once for each node. Set kind: Deployment to run a single exporter. For an engine on every node, use 127.0.0.1 with hostNetwork, or add --target=$(HOST_IP):PORT to extraArgs." (first .)) -}}
+    {{- $ownNode := printf "^(?i:unix:)|^((?i:localhost)|127(\\.[0-9]+){3}|0\\.0\\.0\\.0|\\[::1?\\]|\\[?%s\\]?)([:/?]|$)" (last .) -}}
+    {{- if not (regexMatch $ownNode (regexReplaceAll "(?i)^(https?://)?([^/]*@)?" (index . 1 | trim) "")) -}}
+      {{- fail (printf "%s is not on the exporter's own node. Every node's exporter would scrape it, so its requests would count once for each node. Set kind: Deployment to run a single exporter. For an engine on every node, use ${HOST_IP}:PORT in config.targets." (first .)) -}}
     {{- end -}}
   {{- end -}}
-  {{- if and $config.kubernetes (not (contains "${" $node)) -}}
+  {{- if and $config.kubernetes (ne $node "${NODE_NAME}") -}}
     {{- fail "config.kubernetes.node must be ${NODE_NAME} in a DaemonSet. Otherwise every node's exporter would scrape the same pods, and their requests would count once for each node." -}}
   {{- end -}}
   {{- range $pattern := ($config.file_sd).files -}}
@@ -45,7 +45,10 @@
   {{- end -}}
 {{- else -}}
   {{- if contains "${NODE_NAME}" $node -}}
-    {{- fail "A Deployment would find only the pods of the node that it happens to run on. Set config.kubernetes.node to null for the whole cluster's pods, or config.kubernetes to null for none." -}}
+    {{- fail "A Deployment would find only the pods of the node that it happens to run on. Set config.kubernetes.node to \"\" for the whole cluster's pods, or remove your changes to config.kubernetes for none." -}}
+  {{- end -}}
+  {{- if regexMatch "\\$.(HOST_IP|NODE_NAME)" (print (toJson (pick $config "gpus" "targets")) $flags) -}}
+    {{- fail "A Deployment would read the GPUs or engines of whichever node it happens to run on. Give their own addresses in place of HOST_IP and NODE_NAME." -}}
   {{- end -}}
   {{- if not (or (omit $config "version" "labels" "scrape" "objectives") (regexMatch " --(target|discover|gpus.url|gpustack.url)[= ]" $flags)) -}}
     {{- fail "This Deployment would scrape nothing. List your engines in config.targets." -}}
@@ -63,7 +66,7 @@
 {{- define "inference-exporter.milliseconds" -}}
 {{- $total := 0 -}}
 {{- range regexFindAll "[0-9]+[a-z]+" . -1 -}}
-  {{- $unit := get (dict "ms" 1 "s" 1000 "m" 60000 "h" 3600000 "d" 86400000) (regexFind "[a-z]+" .) -}}
+  {{- $unit := get (dict "ms" 1 "s" 1000 "m" 60000 "h" 3600000 "d" 86400000 "w" 604800000) (regexFind "[a-z]+" .) -}}
   {{- $total = add $total (mul (atoi (regexFind "[0-9]+" .)) $unit) -}}
 {{- end -}}
 {{- $total -}}
