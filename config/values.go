@@ -3,8 +3,8 @@ package config
 import (
 	"fmt"
 	"net/url"
-	"os/user"
 	"os"
+	"os/user"
 	"regexp"
 	"slices"
 	"strconv"

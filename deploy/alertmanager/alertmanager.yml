@@ -12,6 +12,11 @@ route:
           receiver: pager
           group_by: [cluster, cluster_name, host]
           group_wait: 30s
+        # Alerts that name no model may have nothing in common.
+        - matchers: [severity="critical", model_name=""]
+          receiver: pager
+          group_by: [alertname, cluster, cluster_name, namespace, instance, model_instance_name]
+          group_wait: 1m
         # The wait lets the alert on a cause arrive, if its rule is evaluated up to a minute later.
         - matchers: [severity="critical"]
           receiver: pager
