@@ -42,7 +42,7 @@ func TestAdviceNamesOnlyFlagsThatItsCommandHas(t *testing.T) {
 	commandOf := map[string]string{
 		"internal/cli/top.go": "top", "internal/cli/watch.go": "top", "internal/top": "top", "internal/live/watch/remote.go": "top",
 		"internal/cli/explain.go": "explain", "internal/explain/text.go": "explain", "internal/cli/demo.go": "demo",
-		"internal/cli/report.go": "report", "internal/cli/findworker.go": "find-worker",
+		"internal/cli/report.go": "report", "internal/cli/findworker.go": "find-worker", "internal/platform/gpustack/findworker.go": "find-worker",
 	}
 	theirs := []string{"--fim-qwen-1.5b-default", "--collect.compute-apps"}
 	ours, flagsOfCommand, checked := flagsOf(t, "--help-long"), map[string][]string{}, 0
