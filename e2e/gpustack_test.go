@@ -183,7 +183,7 @@ func TestGPUStackManyInstancesThroughOutages(t *testing.T) {
 
 	server.Break("/", gpustacktest.Status(http.StatusUnauthorized))
 	server.Delete(gpustacktest.Instances, count-1)
-	exporter.AwaitText(t, "/api/v1/status", "401 Unauthorized; check the token file (the last known targets stay)")
+	exporter.AwaitText(t, "/api/v1/status", "401 Unauthorized; check the token file (the last known targets stay in use)")
 	allScraped()
 	page := exporter.Scrape(t)
 	if page.Select("inference_exporter_discovery_failures_total", "discovery=gpustack").Sum() < 1 ||
