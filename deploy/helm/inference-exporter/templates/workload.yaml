@@ -1,7 +1,8 @@
 {{- $name := include "inference-exporter.name" . -}}
 {{- $kind := include "inference-exporter.kind" . -}}
+{{- $prefix := (include "inference-exporter.mixinSettings" . | fromJson).inferenceMetricPrefix -}}
 {{- /* The PodMonitor relies on the first three labels. The chart's version is left out, so that it alone restarts no pod. */ -}}
-{{- $labels := dict "app.kubernetes.io/name" $name "inference-exporter/monitored" "true" "inference-exporter/kind" $kind -}}
+{{- $labels := merge (include "inference-exporter.selectorLabels" . | fromYaml) (dict "inference-exporter/monitored" "true" "inference-exporter/kind" $kind) -}}
 {{- $labels = merge $labels (.Values.podLabels | default dict) (omit (include "inference-exporter.labels" . | fromYaml) "helm.sh/chart") -}}
 {{- /* The checksum rolls the pods when the config changes. */ -}}
 {{- $annotations := dict "checksum/config" (include "inference-exporter.files" . | sha256sum) -}}
@@ -51,8 +52,8 @@ spec:
             {{- if .Values.mappings }}
             - --mappings.file=/etc/inference_exporter/mappings.yml
             {{- end }}
-            {{- if and (kindIs "string" .Values.metricPrefix) (ne .Values.metricPrefix "gpustack:") }}
-            - {{ print "--metrics.prefix=" .Values.metricPrefix | quote }}
+            {{- if ne $prefix "gpustack:" }}
+            - {{ print "--metrics.prefix=" $prefix | quote }}
             {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
