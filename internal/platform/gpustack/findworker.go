@@ -50,20 +50,28 @@ func (c *Client) FindWorker(ctx context.Context, s Selector) (Worker, error) {
 	}
 
 	// The list has other clusters' workers too, before 2.2 and with an administrator's key. They must not be sent this cluster's token.
-	cluster := wanted[0].ClusterID
-	isForeign := func(w Worker) bool { return w.ClusterID != cluster }
-	if me := slices.IndexFunc(workers, func(w Worker) bool { return w.Me }); me >= 0 {
-		cluster = workers[me].ClusterID
-	} else if slices.ContainsFunc(wanted, isForeign) {
-		return Worker{}, errors.New("the server has several clusters, and --gpustack.token-file does not say which is yours; use a worker's token, or --worker-id")
+	cluster, err := ownCluster(workers, wanted)
+	if err != nil {
+		return Worker{}, err
 	}
-	if wanted = slices.DeleteFunc(wanted, isForeign); len(wanted) == 0 {
+	if wanted = slices.DeleteFunc(wanted, func(w Worker) bool { return w.ClusterID != cluster }); len(wanted) == 0 {
 		return Worker{}, fmt.Errorf("worker %d is in another cluster, so it is not sent this cluster's registration token", s.WorkerID)
 	}
 	if _, err := setting.ReadToken(s.RegistrationTokenFile); err != nil {
 		return Worker{}, err
 	}
 	return s.firstWithPath(ctx, wanted)
+}
+
+// ownCluster is that of the worker whose token listed the workers. With any other token, all the wanted workers must be in one cluster.
+func ownCluster(workers, wanted []Worker) (int, error) {
+	if me := slices.IndexFunc(workers, func(w Worker) bool { return w.Me }); me >= 0 {
+		return workers[me].ClusterID, nil
+	}
+	if slices.ContainsFunc(wanted, func(w Worker) bool { return w.ClusterID != wanted[0].ClusterID }) {
+		return 0, errors.New("the server has several clusters, and --gpustack.token-file does not say which is yours; use a worker's token, or --worker-id")
+	}
+	return wanted[0].ClusterID, nil
 }
 
 func (s Selector) firstWithPath(ctx context.Context, workers []Worker) (Worker, error) {
