@@ -158,17 +158,8 @@ DCGM_FI_DEV_ROW_REMAP_FAILURE{gpu="0",UUID="GPU-a",Hostname="node"} %d
 func TestOneCauseGivesOnePage(t *testing.T) {
 	t.Parallel()
 	severities := map[string]model.LabelValue{}
-	for _, group := range decodeAs[struct {
-		Groups []struct {
-			Rules []struct {
-				Alert  string
-				Labels model.LabelSet
-			}
-		}
-	}](t, shipped(t, "mixin/generated/alerts.yml")).Groups {
-		for _, rule := range group.Rules {
-			severities[rule.Alert] = rule.Labels["severity"]
-		}
+	for _, rule := range shippedAlerts(t) {
+		severities[rule.Alert] = rule.Labels["severity"]
 	}
 	runIn(t, testbed.Root(), "amtool", "check-config", alertmanagerConfig)
 

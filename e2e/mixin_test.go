@@ -37,6 +37,19 @@ scrape_configs: [{job_name: inference_exporter, static_configs: [{targets: [%s]}
 `, filepath.Join(testbed.Root(), "mixin/generated/*.yml"), strings.Join(addresses, ", ")))
 }
 
+type alertRule struct {
+	Alert, Expr string
+	Labels      model.LabelSet
+}
+
+func shippedAlerts(t *testing.T) (alerts []alertRule) {
+	t.Helper()
+	for _, group := range decodeAs[struct{ Groups []struct{ Rules []alertRule } }](t, shipped(t, "mixin/generated/alerts.yml")).Groups {
+		alerts = append(alerts, group.Rules...)
+	}
+	return alerts
+}
+
 // startDemoBesideGPUStack is the demo with every module that the mixin shows, one GPUStack instance and one orphan.
 func startDemoBesideGPUStack(t *testing.T) *testbed.Exporter {
 	t.Helper()
@@ -300,25 +313,18 @@ func TestMixin(t *testing.T) {
 	// These have no drills, and the rule tests write their own series. This shows that the real ones have those names.
 	t.Run("every alert on the exporter sees the demo once its thresholds are gone", func(t *testing.T) {
 		threshold := regexp.MustCompile(`(>=|>|==) [\d.]+( \* [\d.]+)?`)
-		alerts := decodeAs[struct {
-			Groups []struct {
-				Rules []struct{ Alert, Expr string }
+		for _, rule := range shippedAlerts(t) {
+			if !strings.HasPrefix(rule.Alert, "InferenceExporter") {
+				continue
 			}
-		}](t, shipped(t, "mixin/generated/alerts.yml"))
-		for _, group := range alerts.Groups {
-			for _, rule := range group.Rules {
-				if !strings.HasPrefix(rule.Alert, "InferenceExporter") {
-					continue
+			query := threshold.ReplaceAllString(rule.Expr, "!= -1")
+			query = strings.NewReplacer("absent(", "(", "unless", "and").Replace(query)
+			testbed.Eventually(t, time.Minute, func() error {
+				if len(prometheus.Query(t, query)) == 0 {
+					return fmt.Errorf("%s selects nothing: %s", rule.Alert, query)
 				}
-				query := threshold.ReplaceAllString(rule.Expr, "!= -1")
-				query = strings.NewReplacer("absent(", "(", "unless", "and").Replace(query)
-				testbed.Eventually(t, time.Minute, func() error {
-					if len(prometheus.Query(t, query)) == 0 {
-						return fmt.Errorf("%s selects nothing: %s", rule.Alert, query)
-					}
-					return nil
-				})
-			}
+				return nil
+			})
 		}
 	})
 
